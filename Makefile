@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: demo test lint prove bench lock
+
+demo: $(READY)
+	$(BIN)/daybook demo
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto
+
+# Django's settings create their folder when loaded, so the checks get one of their own.
+lint: export DAYBOOK_HOME := $(CURDIR)/.venv/lint-home
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# Needs uv.
+lock:
+	uv pip compile -q pyproject.toml --extra postgres --group dev --universal --python-version 3.11 \
+		--generate-hashes --no-header --no-annotate -o requirements.lock
+
+$(READY): requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --require-hashes -r requirements.lock
+	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
+	touch $@
