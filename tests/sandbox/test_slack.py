@@ -120,3 +120,51 @@ def test_lost_access_is_refused_with_its_own_code(slack, client):
     assert refusal(client.users_list)["needed"] == "users:read"
     slack.dead_token = True
     assert refusal(client.auth_test)["error"] == "invalid_auth"
+
+
+def test_cursor_can_expire_or_be_left_out(slack, client):
+    slack.say("eng", "a")
+    slack.say("eng", "b")
+    cursor = client.conversations_history(channel="C1", limit=1)["response_metadata"]["next_cursor"]
+    slack.cursor_lifetime = slack.skew = 60
+    assert refusal(client.conversations_history, channel="C1", cursor=cursor)["error"] == "invalid_cursor"
+    slack.omits_cursors = True
+    page = client.conversations_history(channel="C1", limit=1)
+    assert (page["has_more"], page.get("response_metadata")) == (True, None)
+
+
+def test_edits_reactions_and_bots_show_on_a_rescan(slack, client):
+    ts = slack.say("eng", "tpyo", ago=60)
+    slack.edit("eng", ts, "typo")
+    slack.react("eng", ts, "eyes")
+    slack.say_as_bot("eng", "disk full")
+    bot, edited = client.conversations_history(channel="C1")["messages"]
+    assert (edited["text"], edited["reactions"][0]["count"], "edited" in edited) == ("typo", 1, True)
+    assert (bot["text"], bot.get("user"), bot["attachments"][0]["text"]) == ("", None, "disk full")
+
+
+def test_long_text_is_split_and_a_long_section_refused(slack, client):
+    section = {"type": "section", "text": {"type": "mrkdwn", "text": "x" * 3001}}
+    assert refusal(client.chat_postMessage, channel="C1", text="x", blocks=[section])["error"] == "invalid_blocks"
+    client.chat_postMessage(channel="C1", text="x" * 4001)
+    assert [len(post.words) for post in slack.posts] == [4000, 1]
+
+
+def test_direct_message_can_be_deleted_and_stays_on_record(slack, client):
+    channel = client.conversations_open(users=slack.add_person("ana"))["channel"]["id"]
+    client.chat_delete(channel=channel, ts=client.chat_postMessage(channel=channel, text="hello")["ts"])
+    assert (slack.messages(channel), slack.times_posted("hello")) == ([], 1)
+
+
+def test_callbacks_run_around_the_call_and_a_lasting_fault_ends_when_healed(slack, client):
+    counts = []
+
+    def count():
+        counts.append(len(slack.posts))
+
+    slack.on("*", lambda call: call.args["text"] == "watched", times=None).before(count).after(count)
+    for text in ("watched", "other", "watched"):
+        client.chat_postMessage(channel="C1", text=text)
+    slack.heal()
+    client.chat_postMessage(channel="C1", text="watched")
+    assert counts == [0, 1, 2, 3]

@@ -1,0 +1,1 @@
+"""The stand-in for GitHub's GraphQL and REST APIs."""
