@@ -1,0 +1,1 @@
+"""The top floor: behaviour, and everything that people touch."""

@@ -1,0 +1,1 @@
+"""The middle floor: decisions. Sending, reading back, reviews, approvals and bookmark moves."""

@@ -1,0 +1,1 @@
+"""Pure functions from lines to an edition."""

@@ -1,0 +1,32 @@
+from enum import StrEnum
+
+
+class Section(StrEnum):
+    """In the order of a post. Where one line fits two, the earlier wins."""
+
+    REPLY = "reply"
+    REVIEW = "review"
+    BROKEN = "broken"
+    YOURS = "yours"
+    FLAGGED = "flagged"
+    UNANSWERED = "unanswered"
+    NEEDS_REVIEWER = "needs_reviewer"
+    STUCK = "stuck"
+    READY = "ready"
+    ACTIVITY = "activity"
+    NOTE = "note"  # summed up outside the cap, under no heading
+
+
+ORDER = list(Section)
+HEADINGS = {
+    Section.REPLY: "Reply",
+    Section.REVIEW: "Review",
+    Section.BROKEN: "Your pull requests",
+    Section.YOURS: "Your pull requests",
+    Section.FLAGGED: "Flagged",
+    Section.UNANSWERED: "Unanswered",
+    Section.NEEDS_REVIEWER: "Needs a reviewer",
+    Section.STUCK: "Stuck",
+    Section.READY: "Ready to merge",
+    Section.ACTIVITY: "Pull requests",
+}

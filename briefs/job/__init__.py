@@ -1,0 +1,1 @@
+"""A run: reconcile, read, decide, compose, send, settle."""

@@ -1,0 +1,80 @@
+"""What is due, by the ledger alone. A task is only a wake-up for it, so a lost or repeated one is harmless."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from briefs.connectors import Connectors
+from briefs.job import reading, running, sending, slots, upkeep
+from ledger import clock
+from ledger.models import Bookmark, Brief, Effect, Gap, Run, Source
+from ledger.transactions import writing
+
+CLAIM = timedelta(seconds=90)  # after which work that nobody has finished is handed out again
+MOST_AT_ONCE = 200
+
+WORK: dict[str, Callable[[Sequence[int], Connectors], None]] = {
+    "deliver": sending.deliver,
+    "advance": running.advance,
+    "retry_gaps": upkeep.retry_gaps,
+    "refresh": upkeep.refresh,
+    "sweep": upkeep.sweep,
+}
+
+
+def claim_due() -> list[tuple[str, list[int]]]:
+    """Open the slots that have come, and claim all due work: the name of each job, with the ids to `perform` it on."""
+    now = clock.now()
+    for brief in Brief.objects.filter(next_slot__lte=now, paused=False, archived=False):
+        slots.open_due(brief)
+    _plan_reading_ahead(now)
+    claims = [(name, _claim(rows, field, now)) for name, (rows, field) in _waiting().items()]
+    return [(name, ids) for name, ids in claims if ids]
+
+
+def perform(name: str, ids: Sequence[int]) -> None:
+    WORK[name](ids, Connectors())
+
+
+def live_effects() -> QuerySet[Effect]:
+    """Those with something left to do. A pause stops scheduled posts, but not the search for doubtful ones."""
+    stopped = Q(brief__archived=True) | Q(brief__paused=True, edition__run__slot__isnull=False)
+    unsent_post = Q(state=Effect.State.PENDING, part=Effect.Part.POST)
+    return Effect.objects.filter(due_at__isnull=False).exclude(stopped & unsent_post)
+
+
+def live_runs() -> QuerySet[Run]:
+    return Run.objects.filter(Q(brief__paused=False) | Q(slot=None), due_at__isnull=False, brief__archived=False)
+
+
+def _waiting() -> dict[str, tuple[QuerySet[Any], str]]:
+    return {
+        "deliver": (live_effects(), "due_at"),
+        "advance": (live_runs(), "due_at"),
+        "retry_gaps": (Gap.objects.filter(follow__active=True, follow__brief__archived=False), "due_at"),
+        "refresh": (Source.objects.all(), "due_at"),
+        # Runs have first call on a service's rate limit.
+        "sweep": (upkeep.followed_sources().exclude(Exists(live_runs())), "sweep_due_at"),
+    }
+
+
+def _claim(rows: QuerySet[Any], field: str, now: datetime) -> list[int]:
+    is_due = Q(**{f"{field}__lte": now})
+    if not (ids := list(rows.filter(is_due).order_by(field).values_list("pk", flat=True)[:MOST_AT_ONCE])):
+        return []
+    with writing():
+        table = rows.model.objects
+        return [pk for pk in ids if table.filter(is_due, pk=pk).update(**{field: now + CLAIM})]
+
+
+def _plan_reading_ahead(now: datetime) -> None:
+    soon = Bookmark.objects.followed().filter(
+        source=OuterRef("pk"), brief__paused=False, brief__archived=False, brief__next_slot__lte=now + reading.AHEAD
+    )
+    rested = Q(read_at__lt=now - reading.AHEAD) & (Q(failed_at=None) | Q(failed_at__lt=now - reading.AHEAD))
+    busy = Source.objects.filter(rested, Exists(soon), is_busy=True, due_at=None)
+    if busy.exists():
+        with writing():
+            busy.update(due_at=now)

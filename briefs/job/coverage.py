@@ -1,0 +1,60 @@
+"""Whether a bookmark's source was read for a brief, and the gap that says so if it was not."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from briefs.connectors import Connectors
+from briefs.job.reading import Want
+from ledger.errors import Trouble
+from ledger.models import Bookmark, Brief, Gap
+from ledger.transactions import locked
+from reconciliation import gaps
+
+PRIVATE = Trouble(
+    "it is private, and this brief goes to people who may not be in it",
+    "set share_private = true on the source if its text may be shown there",
+    lasting=True,
+)
+BEHIND = Trouble("it was not caught up in time", "Daybook goes on reading it")
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    kind: Gap.Kind
+    trouble: Trouble
+
+
+def followed(brief: Brief) -> QuerySet[Bookmark]:
+    return brief.bookmarks.followed().select_related("source", "follow").order_by("follow__position", "source__name")
+
+
+def shortfall(bookmark: Bookmark, want: Want, now: datetime, brief: Brief, connectors: Connectors) -> Shortfall | None:
+    """None if the source was read whole and its text may be shown. It may ask the service."""
+    source = bookmark.source
+    if source.is_private and not bookmark.follow.share_private:
+        try:
+            if not connectors[source.kind].may_show(source, brief):
+                return Shortfall(Gap.Kind.PRIVATE, PRIVATE)
+        except Trouble as trouble:
+            return Shortfall(Gap.Kind.PRIVATE, trouble)
+    if not want.missing(source, now):
+        return None
+    if want.has_failed(source, now):
+        return Shortfall(Gap.Kind.UNREADABLE, Trouble(source.error, source.advice))
+    return Shortfall(Gap.Kind.BEHIND, BEHIND)
+
+
+def is_barred(short: Shortfall | None) -> bool:
+    """Whether even what is stored of the source must stay out of the edition."""
+    return short is not None and short.kind == Gap.Kind.PRIVATE
+
+
+def record(bookmark: Bookmark, short: Shortfall, *, only_if_open: bool = False) -> None:
+    with locked(bookmark.brief_id):
+        if only_if_open and not gaps.growing().filter(bookmark=bookmark).exists():
+            return
+        # As it is now: a person may have moved it, or taken its source out of the brief.
+        if current := Bookmark.objects.followed().filter(pk=bookmark.pk).select_related("follow").first():
+            gaps.grow(current.follow, current, short.kind, short.trouble)

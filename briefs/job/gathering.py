@@ -1,0 +1,153 @@
+"""Collecting from the ledger all that an edition needs. No network, so a preview can do it and roll back."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Case, Min, Q, QuerySet, When
+
+from briefs import links
+from briefs.compose.layout import Note
+from briefs.compose.sections import ORDER, Section
+from briefs.compose.warnings import Unconfirmed, Uncovered
+from briefs.connectors import Connectors
+from briefs.job import coverage, deciding
+from briefs.job.coverage import Shortfall
+from briefs.verdicts import Occasion
+from ledger import bookmarks
+from ledger.models import Bookmark, Effect, Entry, Gap, Run
+from reconciliation.models import Review
+
+MOST_PAST_THE_CAP = 100  # more would not fit in any overflow
+
+
+@dataclass(frozen=True)
+class Story:
+    """The owed entries that share one line."""
+
+    lead: Entry
+    entry_ids: list[int]
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class Material:
+    stories: list[Story]
+    unlisted: int
+    notes: list[Note]
+    uncovered: list[Uncovered]
+    unconfirmed: list[Unconfirmed]
+    sources: int
+    sources_read: int
+    read_through: datetime | None
+    coverage: list[dict[str, Any]]
+
+
+def gather(
+    occasion: Occasion,
+    run: Run | None,
+    shortfalls: Mapping[Bookmark, Shortfall | None],
+    connectors: Connectors,
+) -> Material:
+    """Decide about every source, and collect what is then owed."""
+    spans = _decide(occasion, run, shortfalls, connectors)
+    whole = [mark for mark, short in shortfalls.items() if not short]
+    shown = [mark for mark, short in shortfalls.items() if not coverage.is_barred(short)]
+    owed = Entry.objects.filter(Q(carried=0) | Q(bookmark__in=whole), bookmark__in=shown, state=Entry.State.OWED)
+    stories, unlisted = _stories(owed.exclude(section=Section.NOTE), shown, occasion.rules.max_lines)
+    notes = [
+        note
+        for kind in dict.fromkeys(mark.source.kind for mark in shown)
+        for note in connectors[kind].notes([mark for mark in shown if mark.source.kind == kind], occasion)
+    ]
+    open_gaps = _open_gaps(occasion)
+    through = [max(filter(None, [mark.source.cursor, mark.source.topped_up_at])) for mark in whole]
+    return Material(
+        stories,
+        unlisted,
+        notes,
+        uncovered=[_uncovered(gap, review_id) for gap, review_id in open_gaps],
+        unconfirmed=_unconfirmed(occasion),
+        sources=len(shortfalls) + sum(not gap.bookmark_id for gap, _ in open_gaps),
+        sources_read=len(whole),
+        read_through=min(through, default=None),
+        coverage=spans,
+    )
+
+
+def _decide(
+    occasion: Occasion, run: Run | None, shortfalls: Mapping[Bookmark, Shortfall | None], connectors: Connectors
+) -> list[dict[str, Any]]:
+    before, away_until, spans = bookmarks.times(occasion.brief.pk), deciding.away_until(occasion), []
+    for mark, short in shortfalls.items():
+        start, first_change = mark.decided_through, mark.seen_change
+        decision = deciding.Decision(mark, connectors[mark.source.kind], occasion, run, not short, away_until)
+        if not coverage.is_barred(short):
+            decision.make()
+        if short:
+            coverage.record(mark, short)
+        through = start if short else max(start, mark.source.cursor or start)
+        spans.append(
+            {
+                "bookmark": mark.pk,
+                "source": mark.source.name,
+                "before": before[mark.pk].isoformat(),
+                "start": start.isoformat(),
+                "through": through.isoformat(),
+                "changes": [first_change, mark.seen_change],
+                "judged": decision.judged,
+                "state": short.kind if short else "covered",
+                "cause": short.trouble.cause if short else "",
+            }
+        )
+    return spans
+
+
+def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -> tuple[list[Story], int]:
+    """The lines with a claim to a place, and how many others there are. A backlog is counted, not loaded."""
+    rank = Case(*(When(section=section, then=index) for index, section in enumerate(ORDER)))
+    was_told = Case(When(carried=0, then=0), default=1)
+    lines = owed.values_list("bookmark", "line").annotate(rank=Min(rank)).order_by(Min(was_told), Min("since"), "line")
+    chosen: dict[tuple[int, str], list[Entry]] = {}
+    ranks, unlisted = set(), 0
+    for bookmark_id, line, line_rank in lines.iterator():
+        if len(chosen) < max_lines + MOST_PAST_THE_CAP or line_rank not in ranks:
+            chosen[bookmark_id, line] = []
+            ranks.add(line_rank)
+        else:
+            unlisted += 1
+    if not chosen:
+        return [], 0
+    marks, found = {mark.pk: mark for mark in shown}, defaultdict(list)
+    for entry in owed.filter(line__in={line for _, line in chosen}).select_related("item"):
+        entry.bookmark = marks[entry.bookmark_id]
+        found[entry.bookmark_id, entry.line].append(entry)
+    return [_story(found[line]) for line in chosen if found[line]], unlisted
+
+
+def _story(entries: list[Entry]) -> Story:
+    # What is new leads, or it would count as reported behind a quote that readers have seen.
+    lead = min(entries, key=lambda entry: (entry.carried > 0, ORDER.index(Section(entry.section)), entry.since))
+    return Story(lead, [entry.pk for entry in entries], not lead.carried)
+
+
+def _open_gaps(occasion: Occasion) -> list[tuple[Gap, int]]:
+    reviews = Review.objects.open().filter(brief=occasion.brief, kind=Review.Kind.COVERAGE_GAP)
+    loaded = reviews.select_related("gap__follow", "gap__bookmark__source")
+    return [(review.gap, review.pk) for review in loaded if review.gap]
+
+
+def _uncovered(gap: Gap, review_id: int) -> Uncovered:
+    cause, end = "" if gap.kind == Gap.Kind.BEHIND else gap.cause, gap.end if gap.kind == Gap.Kind.LOST else None
+    return Uncovered(gap.source_name, cause, gap.start, end, links.review(review_id))
+
+
+def _unconfirmed(occasion: Occasion) -> list[Unconfirmed]:
+    in_doubt = occasion.brief.effects.filter(state__in=[Effect.State.UNCERTAIN, Effect.State.SENDING])
+    found = []
+    for effect in in_doubt.select_related("edition__run").order_by("pk"):
+        review = effect.reviews.filter(closed_at=None).first()
+        found.append(Unconfirmed(effect.edition.run.moment, links.review(review.pk) if review else ""))
+    return found

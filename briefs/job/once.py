@@ -1,0 +1,57 @@
+"""All due work, once, in this process: what `daybook run` does."""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Min
+
+from briefs.connectors import Connectors
+from briefs.job import agenda, running, sending, slots, upkeep
+from ledger import clock, runs, throttles
+from ledger.models import Actor, Brief, Effect, Gap, Source
+
+SHORT_PAUSE = timedelta(seconds=30)
+SENDING_ROUNDS = 3
+
+
+def run_once(
+    briefs: Sequence[Brief], *, extra_by: Actor | None = None, on_pause: Callable[[datetime], None] = lambda until: None
+) -> None:
+    """With `extra_by`, the edition is an extra one. `on_pause` hears of each wait for a service or another reader."""
+    connectors, began = Connectors(), clock.now()
+    effects = agenda.live_effects().filter(brief__in=briefs)
+    # Whoever runs this wants an answer now, so backoffs are cut short. A service's own pauses are kept.
+    sending.deliver(list(effects.values_list("pk", flat=True)), connectors)
+    sources = upkeep.followed_sources().filter(bookmarks__brief__in=briefs)
+    upkeep.sweep(list(sources.filter(sweep_due_at__lte=began).values_list("pk", flat=True).distinct()), connectors)
+
+    for brief in briefs:
+        if extra_by:
+            runs.open_extra(brief, extra_by)
+        else:
+            slots.open_due(brief, first_at_once=True)
+    waiting = agenda.live_runs().filter(brief__in=briefs)
+    while ids := list(waiting.values_list("pk", flat=True)):
+        running.advance(ids, connectors)
+        _pause(waiting.aggregate(due=Min("due_at"))["due"], on_pause)
+
+    for _ in range(SENDING_ROUNDS):
+        throttled = effects.filter(state=Effect.State.PENDING, trouble=throttles.CAUSE)
+        if not (due := dict(throttled.filter(due_at__lte=clock.now() + SHORT_PAUSE).values_list("pk", "due_at"))):
+            break
+        _pause(max(filter(None, due.values())), on_pause)
+        sending.deliver(list(due), connectors)
+
+    untried = Gap.objects.filter(follow__brief__in=briefs, due_at__isnull=False, end__lt=began)
+    if ids := list(untried.values_list("pk", flat=True)):
+        upkeep.retry_gaps(ids, connectors)
+    asked = Source.objects.filter(bookmarks__brief__in=briefs, due_at__isnull=False, backfill_from__isnull=False)
+    if ids := list(asked.values_list("pk", flat=True).distinct()):
+        upkeep.refresh(ids, connectors)
+
+
+def _pause(until: datetime | None, on_pause: Callable[[datetime], None]) -> None:
+    if until and (seconds := (until - clock.now()).total_seconds()) > 0:
+        on_pause(until)
+        time.sleep(seconds)

@@ -1,0 +1,122 @@
+"""The edition that a brief would post now. Sources are really read; nothing about the brief is kept."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Q
+
+from briefs.compose.layout import lay_out
+from briefs.compose.rows import Row
+from briefs.connectors import Connectors, kind_of
+from briefs.job import coverage, drafting, gathering, reading, resolving
+from briefs.job.reading import Want
+from briefs.job.running import PATIENCE
+from briefs.verdicts import Occasion
+from ledger import bookmarks, clock, runs
+from ledger.models import MACHINE, Bookmark, Brief, Entry, Follow, Item, Run, Source
+from ledger.transactions import locked, writing
+from reconciliation import editions
+
+MOST_LEFT_OUT = 200
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    source: str
+    text: str
+    url: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Preview:
+    post: list[Row]
+    overflow: list[Row]
+    is_silent: bool  # nothing would be posted
+    left_out: list[LeftOut]  # the newest of them
+    left_out_count: int
+
+
+def preview(brief: Brief) -> Preview:
+    """It calls the services and may wait for them, so a web request hands it to a task."""
+    connectors, asked_at = Connectors(), clock.now()
+    follows = list(brief.follows.filter(active=True))
+    resolved = resolving.find([follow for follow in follows if not follow.source_id], connectors)
+
+    with locked(brief.pk):
+        _open(brief, follows, resolved, asked_at)
+        marks = list(coverage.followed(brief))
+        transaction.set_rollback(True)
+    wants = {mark.source_id: Want(asked_at, asked_at, backfill=mark.rejudge) for mark in marks}
+    with writing():
+        for mark in marks:
+            bookmarks.need_from(mark.source, mark.decided_through)
+    sources = _read(wants, connectors, asked_at)
+
+    occasion, by_source = Occasion(brief, clock.now(), is_extra=True), {}
+    for mark in marks:
+        mark.source = sources[mark.source_id]
+        by_source[mark.source_id] = coverage.shortfall(mark, wants[mark.source_id], occasion.now, brief, connectors)
+    with locked(brief.pk):
+        run = _open(brief, follows, resolved, asked_at)
+        editions.make_way(run)
+        marks = [mark for mark in coverage.followed(brief) if mark.source_id in by_source]
+        shown = [mark for mark in marks if not coverage.is_barred(by_source[mark.source_id])]
+        fresh = [(mark, _unjudged(mark)) for mark in shown]
+        material = gathering.gather(occasion, run, {mark: by_source[mark.source_id] for mark in marks}, connectors)
+        left_out, count = _left_out(fresh, run, connectors)
+        transaction.set_rollback(True)
+    draft = drafting.draft(material, occasion, connectors)
+    layout = lay_out(draft, connectors[kind_of(brief.target)].room)
+    is_silent = draft.is_quiet and occasion.rules.when_quiet == "silent"
+    return Preview(layout.post.rows, layout.overflow.rows, is_silent, left_out, count)
+
+
+def _open(brief: Brief, follows: Sequence[Follow], resolved: resolving.Resolved, now: datetime) -> Run:
+    runs.start_follows(brief, now)
+    resolving.settle(brief.pk, follows, resolved)
+    return runs.open_extra(brief, MACHINE)
+
+
+def _read(wants: dict[int, Want], connectors: Connectors, asked_at: datetime) -> dict[int, Source]:
+    while True:
+        reading.read(wants, connectors)
+        sources, now = Source.objects.in_bulk(wants), clock.now()
+        if not (resume_at := reading.next_step(wants, sources, now, asked_at + PATIENCE)):
+            return sources
+        time.sleep((resume_at - now).total_seconds())
+
+
+def _unjudged(mark: Bookmark) -> Q:
+    """The items that the coming decision is about."""
+    changed = Q(change__gt=mark.seen_change, at__gte=mark.start)
+    return changed | Q(is_open=True) | (Q(at__gte=mark.decided_through) if mark.rejudge else Q())
+
+
+def _left_out(fresh: Sequence[tuple[Bookmark, Q]], run: Run, connectors: Connectors) -> tuple[list[LeftOut], int]:
+    found, count = [], 0
+    for mark, unjudged in fresh:
+        owed = mark.entries.filter(state=Entry.State.OWED).values("item")
+        judged_now = Q(pk__in=mark.entries.filter(run=run).values("item"))
+        items = Item.objects.filter(unjudged | judged_now, source=mark.source_id).exclude(pk__in=owed)
+        count += items.count()
+        newest = list(items.order_by("-at")[:MOST_LEFT_OUT])
+        entries = {entry.item_id: entry for entry in mark.entries.filter(is_latest=True, item__in=newest)}
+        for item in newest:
+            text, url = connectors[mark.source.kind].caption(item, mark.source)
+            found.append((item.at, LeftOut(mark.source.name, text, url, _why(entries.get(item.pk)))))
+    found.sort(key=lambda pair: pair[0], reverse=True)
+    return [left for _, left in found[:MOST_LEFT_OUT]], count
+
+
+def _why(entry: Entry | None) -> str:
+    if entry is None:
+        return "no rule fits"
+    if entry.state == Entry.State.SKIPPED:
+        return entry.reason
+    if entry.state == Entry.State.HELD:
+        return "it is in an edition that is not yet confirmed"
+    return f"it was {entry.get_state_display().lower()} before"

@@ -1,0 +1,148 @@
+"""Reading the sources that somebody is waiting for: concurrently, in a bounded step, and never sleeping."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import Error as DatabaseError
+
+from briefs import parallel
+from briefs.connectors import Connector, Connectors
+from ledger import clock, reading
+from ledger.errors import Trouble
+from ledger.models import Read, Source
+from ledger.reading import LeaseLost, Window
+
+logger = logging.getLogger(__name__)
+
+STEP_SECONDS = 20.0
+AHEAD = timedelta(minutes=10)
+POLL = timedelta(milliseconds=250)
+
+Purpose = Read.Purpose
+
+
+@dataclass(frozen=True)
+class Want:
+    """What is asked of one source."""
+
+    asked_at: datetime  # a failure since then is the answer
+    fresh_since: datetime | None = None  # a whole read that began no earlier
+    backfill: bool = False
+    sweep: bool = False  # asked for only when one is due
+    may_top_up: bool = False
+
+    def __or__(self, other: "Want") -> "Want":
+        return Want(
+            max(self.asked_at, other.asked_at),
+            max(filter(None, [self.fresh_since, other.fresh_since]), default=None),
+            self.backfill or other.backfill,
+            self.sweep or other.sweep,
+            self.may_top_up and other.may_top_up,
+        )
+
+    def missing(self, source: Source, now: datetime) -> Purpose | None:
+        """The next read that it takes, if any."""
+        reads = [source.read_at, source.topped_up_at if self.may_top_up else None]
+        if self.fresh_since and not any(_between(self.fresh_since, moment, now) for moment in reads):
+            was_read_ahead = source.is_busy and _between(self.fresh_since - AHEAD - AHEAD / 2, source.read_at, now)
+            return Purpose.TOP_UP if self.may_top_up and was_read_ahead else Purpose.FORWARD
+        if self.backfill and source.backfill_from:
+            return Purpose.BACKFILL if source.cursor else Purpose.FORWARD
+        return Purpose.SWEEP if self.sweep else None
+
+    def has_failed(self, source: Source, now: datetime) -> bool:
+        return _between(self.asked_at, source.failed_at, now)
+
+    def resume_at(self, source: Source, now: datetime) -> datetime | None:
+        """When reading can go on, or None once there is an answer."""
+        if not self.missing(source, now) or self.has_failed(source, now):
+            return None
+        return max(source.wait_until or now, now + POLL if source.lease_until else now)
+
+
+def _between(start: datetime, moment: datetime | None, now: datetime) -> bool:
+    """A time after now was written before the clock was set back, and proves nothing."""
+    return moment is not None and start <= moment <= now
+
+
+def merged(wants: Iterable[tuple[int, Want]]) -> dict[int, Want]:
+    """One want per source, so that those who ask together share the read."""
+    by_source: dict[int, Want] = {}
+    for source_id, want in wants:
+        by_source[source_id] = by_source.get(source_id, want) | want
+    return by_source
+
+
+def next_step(
+    wants: Mapping[int, Want], sources: Mapping[int, Source], now: datetime, give_up_at: datetime
+) -> datetime | None:
+    """When to read on. None once every source has answered, or could not before `give_up_at`."""
+    moments = (want.resume_at(sources[pk], now) for pk, want in wants.items())
+    return min((moment for moment in moments if moment and moment < give_up_at), default=None)
+
+
+def read(
+    wants: Mapping[int, Want], connectors: Connectors, after_each: Callable[[Sequence[int]], None] = lambda ids: None
+) -> None:
+    """`after_each` is told the ids of sources that have just been worked on, in the thread that did it."""
+    deadline = time.monotonic() + STEP_SECONDS
+    # Windows already under way go last, so that long catch-ups cannot keep a quick source waiting step after step.
+    under_way = set(Read.objects.filter(finished_at__isnull=True).values_list("source", flat=True))
+    by_kind: dict[str, list[int]] = defaultdict(list)
+    for pk, kind in Source.objects.filter(pk__in=wants).order_by("pk").values_list("pk", "kind"):
+        by_kind[kind].append(pk)
+    batches = [
+        (kind, ids[at : at + connectors[kind].batch_size])
+        for kind, ids in by_kind.items()
+        for at in range(0, len(ids), connectors[kind].batch_size)
+    ]
+    batches.sort(key=lambda batch: not under_way.isdisjoint(batch[1]))
+
+    def work(batch: tuple[str, list[int]]) -> None:
+        kind, ids = batch
+        in_time = batch is batches[0] or time.monotonic() < deadline
+        while in_time and (windows := _claim(ids, wants)):
+            _read(connectors[kind], windows, deadline)
+            after_each(ids)
+            in_time = time.monotonic() < deadline and windows[0].read.purpose != Purpose.SWEEP
+
+    parallel.each(work, batches)
+
+
+def _claim(ids: Sequence[int], wants: Mapping[int, Want]) -> list[Window]:
+    sources, windows = list(Source.objects.filter(pk__in=ids).order_by("pk")), []
+    now = clock.now()
+    for source in sources:
+        want = wants[source.pk]
+        purpose = want.missing(source, now)
+        is_free = max(source.wait_until or now, source.lease_until or now) <= now
+        if purpose and is_free and not want.has_failed(source, now):
+            windows.append(reading.claim(source.pk, purpose, source.fence))
+    return list(filter(None, windows))
+
+
+def _read(connector: Connector, windows: Sequence[Window], deadline: float) -> None:
+    trouble = None
+    try:
+        connector.read(windows, deadline)
+    except LeaseLost:
+        pass
+    except Trouble as failure:
+        trouble = failure
+    except DatabaseError:
+        raise
+    except Exception as error:  # one source's surprise must not stop the others
+        logger.error("Reading %s failed: %s", windows[0].source, type(error).__name__)
+        trouble = Trouble("its answer was not understood", f"please report this {type(error).__name__}")
+    for window in windows:
+        try:
+            if trouble and not window.ended:
+                window.fail(trouble)
+            elif not window.ended:
+                window.release()
+        except LeaseLost:
+            pass

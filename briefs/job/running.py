@@ -1,0 +1,118 @@
+"""Taking runs as far as they can go without waiting. Any number of workers may do so at once."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from briefs import parallel
+from briefs.compose.layout import lay_out
+from briefs.connectors import Connectors, kind_of
+from briefs.job import coverage, drafting, gathering, reading, resolving, sending
+from briefs.job.deciding import Decision
+from briefs.job.reading import Want
+from briefs.verdicts import Occasion
+from ledger import clock
+from ledger import runs as run_records
+from ledger.errors import Trouble
+from ledger.models import Bookmark, Effect, Follow, Gap, Read, Run, Source
+from ledger.transactions import writing
+from reconciliation import editions
+
+logger = logging.getLogger(__name__)
+
+PATIENCE = timedelta(minutes=5)
+
+
+def advance(run_ids: Sequence[int], connectors: Connectors) -> None:
+    """Each run is finished as soon as its own sources have answered. The rest get a time to be taken up again."""
+    runs = _resolve(run_records.under_way(run_ids), connectors)
+    needs = {run: {mark.source_id: _want(run, mark) for mark in _prepared(run, connectors)} for run in runs}
+    wants = reading.merged(want for own in needs.values() for want in own.items())
+    lock = threading.Lock()
+
+    def finish_ready(source_ids: Sequence[int] = ()) -> None:
+        with lock:
+            touched = [run for run, own in needs.items() if not source_ids or not own.keys().isdisjoint(source_ids)]
+            sources = Source.objects.in_bulk({pk for run in touched for pk in needs[run]})
+            now, ready = clock.now(), []
+            for run in touched:
+                if not (resume_at := reading.next_step(needs[run], sources, now, run.started_at + PATIENCE)):
+                    ready.append(run)
+                    del needs[run]
+                elif not source_ids:
+                    _take_up_at(run, resume_at)
+        parallel.each(lambda run: _finish(run, connectors), ready)
+
+    reading.read(wants, connectors, finish_ready)
+    finish_ready()
+
+
+def _want(run: Run, bookmark: Bookmark) -> Want:
+    return Want(run.started_at, run.started_at, backfill=bookmark.rejudge, may_top_up=bool(run.slot))
+
+
+def _take_up_at(run: Run, moment: datetime) -> None:
+    with writing():
+        Run.objects.filter(pk=run.pk, state=Run.State.READING).update(due_at=moment)
+
+
+def _resolve(runs: Sequence[Run], connectors: Connectors) -> list[Run]:
+    """Give each run's follows their bookmarks or gaps. Returns the runs that need not wait for that."""
+    briefs = [run.brief_id for run in runs]
+    follows = defaultdict(list)
+    for follow in Follow.objects.filter(brief__in=briefs, active=True):
+        follows[follow.brief_id].append(follow)
+    attached = set(Bookmark.objects.filter(brief__in=briefs, follow__active=True).values_list("brief", "source"))
+    tried = dict(
+        Gap.objects.filter(follow__brief__in=briefs, bookmark=None, state=Gap.State.OPEN).values_list("follow", "end")
+    )
+
+    def is_open(run: Run, follow: Follow) -> bool:
+        if follow.source_id:
+            return (follow.brief_id, follow.source_id) not in attached
+        return all(not at or at < run.started_at for at in (follow.resolved_at, tried.get(follow.pk)))
+
+    todo = {run: [follow for follow in follows[run.brief_id] if is_open(run, follow)] for run in runs}
+    resolved = resolving.find([one for own in todo.values() for one in own if not one.source_id], connectors)
+    going = []
+    for run, own in todo.items():
+        answers = [resolved.get(follow.target) for follow in own]
+        pauses = [answer.wait_until for answer in answers if isinstance(answer, Trouble) and answer.wait_until]
+        if pauses and max(pauses) < run.started_at + PATIENCE:
+            _take_up_at(run, max(pauses))
+            continue
+        if own:
+            with writing():
+                run_records.start_follows(run.brief, run.started_at)  # one may have been added since the run opened
+            resolving.settle(run.brief_id, own, resolved)
+        going.append(run)
+    return going
+
+
+def _prepared(run: Run, connectors: Connectors) -> list[Bookmark]:
+    """A top-up checks the items that are about to get a line, so what was read ahead is judged first."""
+    marks, now = list(coverage.followed(run.brief)), clock.now()
+    for mark in marks:
+        if _want(run, mark).missing(mark.source, now) == Read.Purpose.TOP_UP:
+            Decision(mark, connectors[mark.source.kind], Occasion(run.brief, now), run, is_whole=False).make()
+    return marks
+
+
+def _finish(run: Run, connectors: Connectors) -> None:
+    run.brief.refresh_from_db()
+    brief, marks = run.brief, list(coverage.followed(run.brief))
+    occasion = Occasion(brief, clock.now(), is_extra=not run.slot)
+    shortfalls = {mark: coverage.shortfall(mark, _want(run, mark), occasion.now, brief, connectors) for mark in marks}
+    if not editions.make_way(run):
+        return
+    material = gathering.gather(occasion, run, shortfalls, connectors)
+    draft, connector = drafting.draft(material, occasion, connectors), connectors[kind_of(brief.target)]
+    is_silent = draft.is_quiet and occasion.rules.when_quiet == "silent" and not any(shortfalls.values())
+    parts = [] if is_silent else drafting.parts(lay_out(draft, connector.room), run, connector)
+    if not (edition := editions.freeze(run, parts, material.coverage)):
+        _take_up_at(run, clock.now())
+        return
+    logger.info("brief=%s run=%s read %s of %s sources", brief, run.pk, material.sources_read, material.sources)
+    sending.deliver(list(edition.effects.filter(part=Effect.Part.POST).values_list("pk", flat=True)), connectors)

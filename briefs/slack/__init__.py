@@ -1,0 +1,1 @@
+"""Slack, as a source and as a destination."""

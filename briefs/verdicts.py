@@ -1,0 +1,88 @@
+"""What a service's rules are given about an item, and what they answer."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from briefs.compose import ages
+from briefs.compose.sections import Section
+from briefs.rules import Rules, Words
+from ledger.models import Brief
+
+
+class Candidate(NamedTuple):
+    """A stored item. A tuple, since a catch-up judges tens of thousands."""
+
+    id: int
+    remote_id: str
+    thread: str
+    at: datetime
+    text: str
+    data: dict[str, Any]
+    is_open: bool
+    is_erased: bool
+    change: int
+
+
+class Carry(Enum):
+    NEVER = auto()
+    FEW = auto()  # in three editions
+    FADING = auto()  # on five days, then once a week
+
+
+@dataclass(frozen=True, slots=True)
+class Earned:
+    section: Section
+    reason: str  # the rule that fits, for "why is this here?"
+    finding: str  # the item is news when this differs from its latest entry's
+    since: datetime  # where its age counts from
+    line: str  # items of one source that share this share a line
+    carry: Carry = Carry.NEVER
+    once: bool = False  # having been told, it is never news again
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    reason: str  # a clause: "it is a draft"
+    look_again: datetime | None = None  # when time alone may change the verdict
+
+
+Verdict = Earned | Skipped | None  # None: no rule fits
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """One brief at one moment."""
+
+    brief: Brief
+    now: datetime
+    is_extra: bool = False
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules.load(self.brief.rules)
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        return self.brief.zone
+
+    @cached_property
+    def watch(self) -> Words:
+        return Words(self.rules.watch)
+
+    @cached_property
+    def muted(self) -> list[str]:
+        return self.rules.muted_on(self.now.astimezone(self.zone).date())
+
+    @cached_property
+    def mute(self) -> Words:
+        return Words(self.muted)
+
+    def age(self, since: datetime) -> str:
+        return ages.in_words(since, self.now, self.zone, self.rules.days_off)
+
+    def working_days_after(self, since: datetime, days: int) -> datetime:
+        return ages.working_days_after(since, days, self.zone, self.rules.days_off)

@@ -1,0 +1,43 @@
+"""Who may see and decide what. Viewers look, members decide, both per team; admins do everything."""
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+
+from ledger.errors import Refused
+from ledger.models import Actor, Brief, Membership
+
+LONGEST_REASON = 2000
+
+
+def visible_briefs(user: User) -> QuerySet[Brief]:
+    if user.is_superuser:
+        return Brief.objects.all()
+    return Brief.objects.filter(team__in=Membership.objects.filter(user=user).values("team"))
+
+
+def deciders(brief: Brief) -> QuerySet[User]:
+    members = Membership.objects.filter(team=brief.team_id, role=Membership.Role.MEMBER)
+    return User.objects.filter(Q(is_superuser=True) | Q(pk__in=members.values("user")), is_active=True)
+
+
+def may_decide(user: User, brief: Brief) -> bool:
+    return deciders(brief).filter(pk=user.pk).exists()
+
+
+def require_member(by: Actor, brief: Brief) -> User:
+    if not by.user or not may_decide(by.user, brief):
+        raise Refused(f"Only a member of the team {brief.team} or an admin may do this, and {by} is neither.")
+    return by.user
+
+
+def require_admin(by: Actor) -> User:
+    if not by.user or not (by.user.is_active and by.user.is_superuser):
+        raise Refused(f"Only an admin may do this, and {by} is not one.")
+    return by.user
+
+
+def require_reason(reason: str) -> None:
+    if not reason.strip():
+        raise Refused("Give a reason: it is kept with the decision.")
+    if len(reason) > LONGEST_REASON:
+        raise Refused(f"The reason has {len(reason):,} characters; the most is {LONGEST_REASON:,}.")

@@ -1,0 +1,74 @@
+"""The life of an entry: owed, held, and then reported, skipped or written off. Callers hold the brief's lock."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, QuerySet
+
+from ledger import bulk, clock
+from ledger.models import Bookmark, Effect, Entry, Run
+
+State = Entry.State
+
+
+class Fate(NamedTuple):
+    """A new entry."""
+
+    item_id: int
+    state: str
+    finding: str
+    reason: str
+    since: datetime
+    section: str = ""
+    line: str = ""
+    pin: datetime | None = None
+    look_again: datetime | None = None
+    carried: int = 0
+    snoozed: bool = False
+    possibly_sent: bool = False
+    decided_by_id: int | None = None
+
+
+def record(bookmark: Bookmark, run: Run | None, fates: Sequence[Fate], replaced: Sequence[int]) -> None:
+    """Make each fate its item's latest entry. Of those it replaces, owed ones go and the rest become history."""
+    if replaced:
+        earlier = Entry.objects.filter(pk__in=replaced)
+        earlier.filter(state=State.OWED).delete()
+        earlier.update(is_latest=False, look_again=None)
+    shared = (bookmark.pk, run.pk if run else None, clock.now(), True)
+    columns = [*Fate._fields, "bookmark_id", "run_id", "created_at", "is_latest"]
+    bulk.insert(Entry, columns, ((*fate, *shared) for fate in fates))
+
+
+def hold(effect: Effect, entry_ids: Sequence[int]) -> bool:
+    """False if any of them is no longer owed."""
+    held = 0
+    for at in range(0, len(entry_ids), 5000):
+        owed = Entry.objects.filter(pk__in=entry_ids[at : at + 5000], state=State.OWED)
+        held += owed.update(state=State.HELD, effect=effect)
+    return held == len(entry_ids)
+
+
+def report(effect: Effect) -> int:
+    """The post exists. That also overrules a write-off, and a fold whose entries have not gone out again."""
+    return effect.entries.exclude(state=State.SKIPPED).update(state=State.REPORTED, pin=None, decided_by=None)
+
+
+def release(effect: Effect) -> None:
+    """Owe an effect's entries again. One that a later entry has overtaken hands its debt to that one."""
+    held = effect.entries.filter(state=State.HELD)
+    for old in held.filter(is_latest=False):
+        heir = Entry.objects.get(bookmark=old.bookmark_id, item=old.item_id, is_latest=True)
+        if old.pin and heir.state in (State.OWED, State.HELD):
+            Entry.objects.filter(pk=heir.pk).update(pin=min(old.pin, heir.pin or old.pin), carried=0)
+    held.filter(is_latest=False).update(state=State.SKIPPED, pin=None, reason="a later entry took its place")
+    held.update(state=State.OWED)
+
+
+def write_off(entries: QuerySet[Entry], person: User) -> None:
+    """What is still open goes on being carried; the rest is never mentioned again."""
+    still_open = Entry.objects.filter(pk=OuterRef("pk"), item__is_open=True)
+    entries.exclude(Exists(still_open)).update(look_again=None)
+    entries.update(state=State.WRITTEN_OFF, pin=None, decided_by=person)

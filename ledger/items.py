@@ -1,0 +1,61 @@
+"""Storing the states of items, each change under its own number."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from ledger import bulk
+from ledger.models import Item
+
+
+class State(NamedTuple):
+    """An item as its source has it now."""
+
+    remote_id: str
+    at: datetime
+    text: str
+    data: dict[str, Any]
+    thread: str = ""
+    is_open: bool = False
+
+
+_COLUMNS = ["remote_id", "at", "text", "data", "thread", "is_open", "is_erased", "fingerprint", "source_id", "change"]
+_UPSERT = (
+    "ON CONFLICT (source_id, remote_id) DO UPDATE SET "
+    + ", ".join(f'"{column}" = excluded."{column}"' for column in _COLUMNS[1:] if column != "source_id")
+    + f" WHERE {Item._meta.db_table}.fingerprint <> excluded.fingerprint"
+)
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_ESCAPED_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL and lone surrogates, and one such message must not stall its source."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def as_rows(states: Iterable[State], known: Mapping[str, str]) -> list[tuple[object, ...]]:
+    """The work of storing that needs no transaction."""
+    rows: dict[str, tuple[object, ...]] = {}
+    for remote_id, at, text, data, thread, is_open in states:
+        text, encoded = storable(text), storable(_encode(data))
+        if "\\u0000" in encoded:
+            encoded = _ESCAPED_NUL.sub("\\1\ufffd", encoded)
+        fingerprint = blake2b(f"{is_open}{encoded}{text}".encode(), digest_size=12).hexdigest()
+        rows[remote_id] = (remote_id, at, text, encoded, thread, is_open, False, fingerprint)
+    return [row for remote_id, row in rows.items() if known.get(remote_id) != row[-1]]
+
+
+def upsert(source_id: int, rows: list[tuple[object, ...]], first_change: int) -> None:
+    """Write the rows that are new or differ. Unchanged ones keep their change number."""
+    bulk.insert(Item, _COLUMNS, ((*row, source_id, n) for n, row in enumerate(rows, first_change)), _UPSERT)
+
+
+def states_of(items: QuerySet[Item]) -> list[State]:
+    return [State(*row) for row in items.values_list(*State._fields)]

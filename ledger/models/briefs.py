@@ -1,0 +1,95 @@
+"""Who answers for a brief, and what it was told to do."""
+
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.db import models
+
+
+class Team(models.Model):
+    slug = models.SlugField(max_length=64, unique=True)
+
+    class Meta:
+        ordering = ["slug"]
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class Membership(models.Model):
+    """Admins need none: they are Django's superusers."""
+
+    class Role(models.TextChoices):
+        VIEWER = "viewer"
+        MEMBER = "member"
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role, default=Role.MEMBER)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "team"], name="one_role_per_team")]
+
+    def __str__(self) -> str:
+        return f"{self.user}, {self.role} of {self.team}"
+
+
+class Brief(models.Model):
+    slug = models.SlugField(max_length=64, unique=True)
+    team = models.ForeignKey(Team, models.PROTECT, related_name="briefs")
+    title = models.TextField()
+    created_at = models.DateTimeField()
+
+    schedule = models.TextField()
+    timezone = models.TextField()
+    next_slot = models.DateTimeField(help_text="The earliest slot that has no run yet.")
+    paused = models.BooleanField(default=False)
+    resumed_at = models.DateTimeField(null=True, blank=True)
+    archived = models.BooleanField(default=False)
+
+    destination = models.TextField(help_text="As it was typed.")
+    target = models.TextField(help_text="The destination in its one canonical spelling.")
+    address = models.TextField(blank=True, help_text="What the target resolved to, once it has.")
+    share_outside = models.BooleanField(default=False)
+    repost_approvals = models.PositiveSmallIntegerField(default=1)
+
+    rules = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        ordering = ["slug"]
+
+    def __str__(self) -> str:
+        return self.slug
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+
+class Follow(models.Model):
+    """A source as a brief spells it. It resolves to one bookmark or, ending in `*`, to many."""
+
+    brief = models.ForeignKey(Brief, models.PROTECT, related_name="follows")
+    spelling = models.TextField(help_text="As it was typed.")
+    target = models.TextField(help_text="The one canonical spelling.")
+    position = models.PositiveIntegerField(default=0)
+    active = models.BooleanField(default=True)
+
+    include = models.CharField(max_length=16, default="attention")
+    retention_days = models.PositiveIntegerField(null=True, blank=True)
+    share_private = models.BooleanField(default=False)
+
+    start = models.DateTimeField(null=True, blank=True, help_text="Set by the first run that includes it.")
+    resolved_at = models.DateTimeField(null=True, blank=True)
+    source = models.ForeignKey("Source", models.PROTECT, null=True, blank=True, related_name="follows")
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["brief", "target"], name="one_follow_per_spelling")]
+
+    def __str__(self) -> str:
+        return self.spelling
+
+    @property
+    def is_wildcard(self) -> bool:
+        return self.target.endswith("*")

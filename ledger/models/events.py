@@ -1,0 +1,84 @@
+"""The audit trail."""
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import models
+
+from ledger import clock
+
+
+class Door(models.TextChoices):
+    WORKER = "worker"
+    WEB = "web"
+    ADMIN = "admin"
+    SHELL = "shell", "Shell, where a name is taken on trust"
+
+
+@dataclass(frozen=True)
+class Actor:
+    user: User | None
+    door: Door
+
+    def __str__(self) -> str:
+        if self.user:
+            return self.user.get_username()
+        return "Daybook" if self.door == Door.WORKER else "someone at the shell"
+
+
+MACHINE = Actor(None, Door.WORKER)
+
+
+class AppendOnly(models.QuerySet["Event"]):
+    def update(self, **kwargs: Any) -> NoReturn:
+        raise TypeError("Audit events are never changed.")
+
+    def delete(self) -> NoReturn:
+        raise TypeError("Audit events are never deleted.")
+
+
+class Event(models.Model):
+    at = models.DateTimeField(db_index=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+")
+    actor = models.TextField(help_text="The name at the time.")
+    door = models.CharField(max_length=16, choices=Door)
+    brief = models.ForeignKey("Brief", models.PROTECT, null=True, blank=True, related_name="events")
+    subject_type = models.CharField(max_length=32)
+    subject_id = models.BigIntegerField()
+    action = models.CharField(max_length=32)
+    reason = models.TextField(blank=True)
+    detail = models.JSONField(default=dict, blank=True)
+
+    objects = AppendOnly.as_manager()
+
+    class Meta:
+        default_permissions = ["view"]
+        indexes = [models.Index(fields=["subject_type", "subject_id"], name="events_by_subject")]
+
+    def __str__(self) -> str:
+        return f"{self.actor}: {self.subject_type} {self.subject_id} {self.action}"
+
+    @classmethod
+    def record(
+        cls,
+        brief_id: int | None,
+        subject: models.Model,
+        action: str,
+        by: Actor = MACHINE,
+        reason: str = "",
+        **detail: object,
+    ) -> None:
+        cls.objects.create(
+            at=clock.now(),
+            user=by.user,
+            actor=str(by),
+            door=by.door,
+            brief_id=brief_id,
+            subject_type=str(subject._meta.model_name),
+            subject_id=subject.pk,
+            action=action,
+            reason=reason,
+            detail=detail,
+        )

@@ -1,0 +1,198 @@
+"""One reader per source: its lease, its window, and the cursor that moves only when the window is whole."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import F, Min, Q, QuerySet
+
+from ledger import clock, items
+from ledger.errors import Trouble
+from ledger.items import State
+from ledger.models import Bookmark, Entry, Event, Item, Loss, Read, Source
+from ledger.transactions import writing
+
+LEASE = timedelta(seconds=60)
+OVERLAP = timedelta(minutes=10)
+SWEEP_EVERY = timedelta(days=7)
+SWEEP_PAUSE = timedelta(minutes=1)  # between its steps, so that it leaves requests for others
+BUSY = timedelta(seconds=2)
+SWEEP_RETRY = timedelta(minutes=30)
+
+
+class LeaseLost(Exception):
+    """Another reader has taken the source over."""
+
+
+class Lost(NamedTuple):
+    """The source had discarded everything before `until`."""
+
+    until: datetime
+    cause: str
+
+
+@dataclass
+class Window:
+    """A reader's hold on one source. Every write through it checks the fence."""
+
+    source: Source
+    read: Read
+    ended: bool = False
+
+    @property
+    def items(self) -> QuerySet[Item]:
+        return Item.objects.filter(source=self.source)
+
+    @property
+    def retention(self) -> timedelta | None:
+        """The least that any brief declared."""
+        days = self.source.follows.filter(active=True).aggregate(least=Min("retention_days"))["least"]
+        return timedelta(days=days) if days else None
+
+    def awaited(self, *, owed_too: bool) -> QuerySet[Item]:
+        """Items that some brief is carrying or, with `owed_too`, is about to give a line."""
+        entries = Entry.objects.filter(bookmark__in=Bookmark.objects.followed().filter(source=self.source))
+        carried = Q(look_again__isnull=False) & ~Q(state=Entry.State.SKIPPED)
+        wanted = (carried | Q(state=Entry.State.OWED)) if owed_too else carried
+        return Item.objects.filter(pk__in=entries.filter(wanted).values("item"))
+
+    def describe(self, name: str, url: str, is_private: bool) -> None:
+        facts = {"name": items.storable(name), "url": url, "is_private": is_private}
+        if any(getattr(self.source, field) != value for field, value in facts.items()):
+            with writing():
+                self._update(**facts)
+            self.source.name, self.source.url, self.source.is_private = name, url, is_private
+
+    def heard_clock(self, source_time: datetime) -> None:
+        """The window ends no later than the source's own clock read, at its first answer."""
+        self.read.until = min(self.read.until, source_time)
+
+    def store(
+        self, states: Iterable[State], progress: dict[str, Any], known: Mapping[str, str] | None = None
+    ) -> None:
+        """Store a page, and with it where to resume. `known` fingerprints, by remote id, spare needless writes."""
+        rows = items.as_rows(states, known or {})
+        with writing():
+            self._store(rows, lease_until=clock.now() + LEASE)
+            self.read.progress = progress
+            self.read.save()
+
+    def finish(
+        self, states: Iterable[State] = (), notes: dict[str, Any] | None = None, lost: Lost | None = None
+    ) -> None:
+        """Store the last page. The window is whole."""
+        rows, source, read = items.as_rows(states, {}), self.source, self.read
+        with writing():
+            now = clock.now()
+            self._store(rows, lease_until=None, wait_until=None, notes=source.notes | (notes or {}), **self._gains(now))
+            if read.purpose == Read.Purpose.BACKFILL or source.cursor is None:
+                Source.objects.filter(pk=source.pk, backfill_from__gte=read.since).update(backfill_from=None)
+            if lost:
+                self._record_loss(lost)
+            read.finished_at, read.progress = now, {}
+            read.save()
+        self.ended = True
+
+    def fail(self, trouble: Trouble) -> None:
+        """Give up for now. The cursor stays, and so does what was stored."""
+        source = self.source
+        with writing():
+            now = clock.now()
+            if self.read.purpose == Read.Purpose.SWEEP:
+                self._update(lease_until=None, sweep_due_at=trouble.wait_until or now + SWEEP_RETRY)
+            elif trouble.wait_until:
+                self._update(lease_until=None, wait_until=trouble.wait_until)
+            else:
+                self._update(lease_until=None, error=trouble.cause, advice=trouble.advice, failed_at=now)
+                if trouble.cause != source.error:
+                    Event.record(None, source, "unreadable", reason=str(trouble))
+        self.ended = True
+
+    def release(self) -> None:
+        """Stop part way, for any reader to resume."""
+        with writing():
+            is_sweep = self.read.purpose == Read.Purpose.SWEEP
+            self._update(lease_until=None, **({"sweep_due_at": clock.now() + SWEEP_PAUSE} if is_sweep else {}))
+        self.ended = True
+
+    def _update(self, **fields: object) -> None:
+        if not Source.objects.filter(pk=self.source.pk, fence=self.source.fence).update(**fields):
+            self.ended = True
+            raise LeaseLost(self.source.name)
+
+    def _store(self, rows: list[tuple[object, ...]], **fields: object) -> None:
+        # Numbers are handed out under the source's row lock, so they become visible in order.
+        self._update(changes=self.source.changes + len(rows), **fields)
+        items.upsert(self.source.pk, rows, self.source.changes + 1)
+        self.source.changes += len(rows)
+
+    def _gains(self, now: datetime) -> dict[str, object]:
+        """What a whole window changes about its source."""
+        source, read = self.source, self.read
+        healthy = {"error": "", "advice": "", "failed_at": None}
+        floor = min(read.since, source.floor or read.since)
+        match read.purpose:
+            case Read.Purpose.FORWARD:
+                return healthy | {
+                    "floor": source.floor or floor,
+                    "cursor": max(read.until, source.cursor or read.until),
+                    "read_at": read.started_at,
+                    "is_busy": now - read.started_at > BUSY,
+                    "sweep_due_at": source.sweep_due_at or now + SWEEP_EVERY,
+                }
+            case Read.Purpose.TOP_UP:
+                return healthy | {"topped_up_at": read.started_at}
+            case Read.Purpose.BACKFILL:
+                return healthy | {"floor": floor}
+            case _:
+                return {"sweep_due_at": now + SWEEP_EVERY}
+
+    def _record_loss(self, lost: Lost) -> None:
+        """Only what was not stored already is lost."""
+        source, read = self.source, self.read
+        if read.purpose == Read.Purpose.FORWARD:
+            start, end = source.cursor or read.since, min(lost.until, read.until)
+        else:
+            start, end = read.since, min(lost.until, source.floor or read.since)
+        if start < end:
+            Loss.objects.create(source=source, start=start, end=end, cause=lost.cause)
+
+
+def claim(source_id: int, purpose: Read.Purpose, seen_fence: int) -> Window | None:
+    """Take the lease and resume or begin a window, unless another reader has it or has had it since."""
+    with writing():
+        now = clock.now()
+        free = Q(lease_until__isnull=True) | Q(lease_until__lte=now)
+        mine = Source.objects.filter(free, pk=source_id, fence=seen_fence)
+        if not mine.update(fence=F("fence") + 1, lease_until=now + LEASE):
+            return None
+        source = Source.objects.get(pk=source_id)
+        read = source.reads.filter(purpose=purpose, finished_at__isnull=True).first()
+        return Window(source, read or _begin(source, purpose, now))
+
+
+def _begin(source: Source, purpose: Read.Purpose, now: datetime) -> Read:
+    """Unsaved until a page is stored: a window that got nowhere is not worth resuming."""
+    if source.cursor is None:
+        since, until = source.backfill_from or now, now
+    elif purpose == Read.Purpose.BACKFILL:
+        since, until = source.backfill_from or source.cursor, source.cursor
+    elif purpose == Read.Purpose.SWEEP:
+        since, until = source.floor or source.cursor, source.cursor
+    else:
+        since, until = source.cursor - OVERLAP, now
+    return Read(source=source, purpose=purpose, since=since, until=until, started_at=now)
+
+
+def want_from(source_id: int, since: datetime) -> None:
+    """Ask for the source to be read, or read again, from this time on."""
+    later = Q(backfill_from__isnull=True) | Q(backfill_from__gt=since)
+    Source.objects.filter(later, pk=source_id).update(backfill_from=since)
+
+
+def read_again(bookmark: Bookmark, since: datetime) -> None:
+    """Have the workers read a span once more. Text that was erased there is fetched again."""
+    want_from(bookmark.source_id, since)
+    Source.objects.filter(pk=bookmark.source_id).update(due_at=clock.now())
+    Item.objects.filter(source=bookmark.source_id, at__gte=since, is_erased=True).update(fingerprint="")

@@ -1,0 +1,27 @@
+"""Short write transactions. None may be open during a network call."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from django.db import connection, transaction
+
+from ledger.models import Brief
+
+# SQLite makes a second writer poll. Threads that queue here instead start the moment it is free.
+_sqlite_writer = threading.RLock()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+        yield
+
+
+@contextmanager
+def locked(brief_id: int) -> Iterator[None]:
+    """A transaction in which nobody else changes this brief's runs, entries, gaps, effects or reviews."""
+    with writing():
+        if connection.vendor != "sqlite":  # there, every transaction already excludes all other writers
+            Brief.objects.select_for_update(no_key=True).values_list("pk").get(pk=brief_id)
+        yield

@@ -1,0 +1,106 @@
+"""A team's leave to post an uncertain effect again. Callers that change anything hold the brief's lock."""
+
+import json
+from datetime import timedelta
+from hashlib import sha256
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+
+from ledger import access, clock
+from ledger.errors import Refused
+from ledger.models import Actor, Attempt, Effect, Event
+from reconciliation import effects, reviews
+from reconciliation.models import RepostRequest, Review
+
+LIFETIME = timedelta(days=1)
+
+State = RepostRequest.State
+
+
+def live_request(effect: Effect) -> RepostRequest | None:
+    live = effect.repost_requests.filter(state=State.LIVE, expires_at__gt=clock.now(), digest=_digest(effect))
+    return live.first()
+
+
+def approvers(request: RepostRequest) -> QuerySet[User]:
+    """Everyone whose approval would count."""
+    return access.deciders(request.effect.brief).exclude(pk=request.requested_by_id)
+
+
+def approvals_missing(request: RepostRequest) -> int:
+    """Counted afresh, so that the word of someone who has since left no longer counts."""
+    given = request.votes.filter(approves=True, user__in=approvers(request)).count()
+    return max(request.approvals_needed - given, 0)
+
+
+def approved_repost(effect: Effect) -> RepostRequest | None:
+    request = live_request(effect)
+    return request if request and not request.fold and not approvals_missing(request) else None
+
+
+def ask(review: Review, effect: Effect, by: Actor, reason: str, fold: bool) -> RepostRequest:
+    assert by.user
+    expire(effect)
+    if earlier := live_request(effect):
+        raise Refused(f"{earlier.requested_by} has already asked for a {'fold' if earlier.fold else 'repost'}.")
+    now = clock.now()
+    request = RepostRequest.objects.create(
+        review=review,
+        effect=effect,
+        fold=fold,
+        requested_by=by.user,
+        reason=reason,
+        digest=_digest(effect),
+        approvals_needed=review.brief.repost_approvals,
+        created_at=now,
+        expires_at=now + LIFETIME,
+    )
+    Event.record(review.brief_id, review, "fold_requested" if fold else "repost_requested", by, reason)
+    _act_if_approved(request, by, reason)
+    return request
+
+
+def vote(request: RepostRequest, by: Actor, reason: str, approves: bool) -> None:
+    """One decline ends a request. Its requester may decline it, to withdraw it, but never approve it."""
+    assert by.user
+    if approves and by.user.pk == request.requested_by_id:
+        raise Refused(f"{by} asked for this, so someone else must approve it.")
+    if approves and request.votes.filter(user=by.user).exists():
+        raise Refused(f"{by} has already approved this.")
+    request.votes.update_or_create(user=by.user, defaults={"approves": approves, "reason": reason, "at": clock.now()})
+    Event.record(request.effect.brief_id, request.review, "approved" if approves else "declined", by, reason)
+    if approves:
+        _act_if_approved(request, by, reason)
+    else:
+        request.state = State.DECLINED
+        request.save()
+
+
+def _act_if_approved(request: RepostRequest, by: Actor, reason: str) -> None:
+    if approvals_missing(request):
+        return
+    if request.fold:
+        request.state = State.USED
+        request.save()
+        effects.fold(request.effect, by, reason)
+        reviews.close(Review.objects.filter(pk=request.review_id), Review.Resolution.FOLDED, reason, by)
+    else:
+        Effect.objects.filter(pk=request.effect_id).update(due_at=clock.now(), tries=0)
+
+
+def give_back(attempt: Attempt) -> None:
+    """A repost that was certainly not applied does not use its approval up."""
+    if not attempt.effect.repost_requests.filter(state=State.LIVE).exists():
+        RepostRequest.objects.filter(attempt=attempt).update(state=State.LIVE)
+
+
+def expire(effect: Effect) -> None:
+    for request in effect.repost_requests.filter(state=State.LIVE, expires_at__lte=clock.now()):
+        request.state = State.VOID
+        request.save()
+        Event.record(effect.brief_id, request.review, "request_expired")
+
+
+def _digest(effect: Effect) -> str:
+    return sha256(json.dumps([effect.address, effect.thread, effect.payload], sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,107 @@
+"""One request for an effect: committed before it is made, and its outcome committed after."""
+
+from datetime import timedelta
+
+from ledger import clock
+from ledger.backoff import backoff
+from ledger.errors import Trouble
+from ledger.models import Attempt, Effect
+from ledger.transactions import locked
+from reconciliation import approvals, effects, reviews
+from reconciliation.destination import Destination, NotApplied, Outcome, Sent, Unknown
+from reconciliation.models import RepostRequest, Review
+
+DEADLINE = timedelta(seconds=60)
+LAST_START = timedelta(seconds=20)  # after which a request might still be running at the deadline
+LONGEST_RETRY = timedelta(minutes=5)
+
+State = Effect.State
+
+
+def attempt_once(effect: Effect, destination: Destination) -> None:
+    """Send the effect if it is pending or its repost is approved."""
+    if not (attempt := begin(effect)):
+        return
+    effect = Effect.objects.get(pk=effect.pk)
+    if effect.state == State.SENDING and clock.now() < attempt.started_at + LAST_START:
+        outcome = destination.send(effect.address, effect.thread, effect.payload)
+    else:
+        outcome = NotApplied(Trouble("the worker was overtaken before it made the request"))
+    finish(attempt, outcome)
+
+
+def begin(seen: Effect) -> Attempt | None:
+    with locked(seen.brief_id):
+        effect, now = Effect.objects.get(pk=seen.pk), clock.now()
+        approval = approvals.approved_repost(effect) if effect.state == State.UNCERTAIN else None
+        if effect.state != seen.state or not (approval or effect.state == State.PENDING):
+            return None
+        attempt = effect.attempts.create(started_at=now, deadline=now + DEADLINE, is_repost=bool(approval))
+        if approval:
+            approval.state, approval.attempt = RepostRequest.State.USED, attempt
+            approval.save()
+        effect.due_at = attempt.deadline
+        effects.move(effect, State.SENDING)
+    return attempt
+
+
+def finish(attempt: Attempt, outcome: Outcome) -> None:
+    """Record an answer, however late it comes."""
+    with locked(attempt.effect.brief_id):
+        effect = Effect.objects.get(pk=attempt.effect_id)
+        attempt.finished_at = clock.now()
+        match outcome:
+            case Sent(remote_id, link):
+                _save(attempt, Attempt.Outcome.SUCCEEDED, remote_id)
+                effects.saw_copy(effect, remote_id, link, Effect.Evidence.RESPONSE)
+            case Unknown(detail):
+                _save(attempt, Attempt.Outcome.UNKNOWN, detail)
+                if _waits_on_nothing(effect):
+                    effects.doubt(effect, detail)
+            case NotApplied(trouble):
+                _save(attempt, Attempt.Outcome.REJECTED if trouble.lasting else Attempt.Outcome.NOT_APPLIED, trouble)
+                if _waits_on_nothing(effect):
+                    _not_applied(effect, attempt, trouble)
+
+
+def expire(effect: Effect) -> None:
+    """An attempt that is silent at its deadline may have been applied."""
+    with locked(effect.brief_id):
+        for attempt in effect.attempts.filter(outcome=Attempt.Outcome.IN_FLIGHT, deadline__lte=clock.now()):
+            finish(attempt, Unknown("the worker stopped before it recorded an answer"))
+
+
+def hold_back(effect: Effect, trouble: Trouble) -> None:
+    """Nothing was sent, or what was sent was certainly not applied. The caller holds the lock."""
+    if trouble.lasting:
+        effects.reject(effect, str(trouble))
+    else:
+        _wait(effect, trouble)
+        effects.move(effect, State.PENDING, reason=str(trouble))
+
+
+def _not_applied(effect: Effect, attempt: Attempt, trouble: Trouble) -> None:
+    if effect.attempts.filter(outcome=Attempt.Outcome.UNKNOWN).exists():
+        approvals.give_back(attempt)
+        _wait(effect, trouble)
+        effects.move(effect, State.UNCERTAIN, reason=str(trouble))
+    else:
+        doubts = effect.reviews.filter(kind=Review.Kind.UNCERTAIN_POST)
+        reviews.close(doubts, Review.Resolution.EVIDENCE, "a late answer showed that nothing was posted")
+        hold_back(effect, trouble)
+
+
+def _wait(effect: Effect, trouble: Trouble) -> None:
+    effect.due_at = trouble.wait_until or clock.now() + backoff(effect.tries, LONGEST_RETRY)
+    effect.trouble, effect.tries = str(trouble), effect.tries + 1
+
+
+def _waits_on_nothing(effect: Effect) -> bool:
+    """Whether its state is still the attempts' to give: no evidence, no decision, no other request in flight."""
+    undecided = effect.state in (State.SENDING, State.UNCERTAIN)
+    return undecided and not effect.attempts.filter(outcome=Attempt.Outcome.IN_FLIGHT).exists()
+
+
+def _save(attempt: Attempt, outcome: Attempt.Outcome, detail: object) -> None:
+    attempt.outcome, attempt.detail = outcome, str(detail)
+    attempt.save()

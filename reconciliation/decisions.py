@@ -1,0 +1,158 @@
+"""What people may do with a review. The site and the command line both come through here.
+
+Each function raises `Refused`, having changed nothing, or returns a sentence that says what follows.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ledger import access, clock, reading
+from ledger.errors import Refused, Trouble
+from ledger.models import Actor, Effect, Event, Gap
+from ledger.transactions import locked
+from reconciliation import approvals, effects, gaps, reviews
+from reconciliation.destination import Destinations
+from reconciliation.models import RepostRequest, Review
+
+Kind, Resolution, State = Review.Kind, Review.Resolution, Effect.State
+
+
+@contextmanager
+def _deciding(review: Review, by: Actor, reason: str) -> Iterator[Review]:
+    with locked(review.brief_id):
+        access.require_member(by, review.brief)
+        access.require_reason(reason)
+        yield reviews.require_open(review)
+
+
+def _at_rest(review: Review) -> Effect:
+    assert review.effect
+    if review.effect.state == State.SENDING:
+        raise Refused("It is being sent at this moment. Wait for the outcome, a minute at most.")
+    if review.effect.state == State.SUPERSEDED:
+        raise Refused("A fresh edition is being made in its place. Wait for that one's outcome.")
+    return review.effect
+
+
+def _close(review: Review, how: Review.Resolution, by: Actor, reason: str) -> None:
+    reviews.close(Review.objects.filter(pk=review.pk), how, reason, by)
+
+
+def confirm(review: Review, by: Actor, reason: str, *, delete_extra: bool = False) -> str:
+    """On the person's word."""
+    with _deciding(review, by, reason) as review:
+        if delete_extra and review.kind != Kind.DUPLICATE_POST:
+            raise Refused("Only a duplicate post has an extra copy to delete.")
+        if review.gap:
+            gaps.close(review.gap, Gap.State.CHECKED, reason, by)
+            return f"Recorded that {by} checked the span. The bookmark may pass it."
+        effect = _at_rest(review)
+        if review.kind == Kind.REJECTED_POST:
+            raise Refused("A rejected post was certainly not posted. Retry it, or mark it unrecoverable.")
+        _close(review, Resolution.CONFIRMED, by, reason)
+        if review.kind == Kind.UNCERTAIN_POST:
+            effects.attest(effect, by, reason)
+            return f"Confirmed on {by}'s word. Its items count as reported."
+        extras = effect.copies.filter(deleted_at__isnull=True).exclude(remote_id=effect.remote_id)
+        if delete_extra and extras.update(delete_wanted=True):
+            Effect.objects.filter(pk=effect.pk).update(due_at=clock.now(), tries=0)
+            return "Acknowledged. The extra copy will be deleted."
+        return "Acknowledged. Nothing is deleted."
+
+
+def confirm_by_link(review: Review, by: Actor, reason: str, link: str, destinations: Destinations) -> str:
+    """The link is checked against the destination, so this counts as a read-back."""
+    with _deciding(review, by, reason) as review:
+        if review.kind != Kind.UNCERTAIN_POST:
+            raise Refused("Only an uncertain post is confirmed with a link.")
+        effect = _at_rest(review)
+    try:
+        sighting = destinations(effect.target).find_linked(effect.address, effect.thread, link.strip())
+    except Trouble as trouble:
+        raise Refused(f"The link could not be checked, because {trouble}.") from trouble
+    if not sighting:
+        raise Refused("That link does not lead to a post by Daybook at this edition's destination.")
+    if sighting.key != effect.key:
+        raise Refused(f"That link leads to another of Daybook's posts ({sighting.key}), not to this one.")
+    with _deciding(review, by, reason) as review:
+        assert review.effect
+        _close(review, Resolution.CONFIRMED, by, reason)
+        effects.saw_copy(review.effect, sighting.remote_id, sighting.link, Effect.Evidence.READ_BACK)
+    return "The post is there. Its items count as reported."
+
+
+def retry(review: Review, by: Actor, reason: str, *, fold: bool = False) -> str:
+    with _deciding(review, by, reason) as review:
+        if fold and review.kind != Kind.UNCERTAIN_POST:
+            raise Refused("Only an uncertain post can be folded into the next edition.")
+        if review.gap:
+            _read_now(review.gap)
+            Event.record(review.brief_id, review, "retried", by, reason)
+            if review.gap.kind == Gap.Kind.LOST:
+                return "The span will be read again, but no read can prove that it is whole."
+            return "The span will be read again. The review closes if that covers it."
+        effect = _at_rest(review)
+        if review.kind == Kind.DUPLICATE_POST:
+            raise Refused("A duplicate post can only be confirmed.")
+        if review.kind == Kind.UNCERTAIN_POST:
+            return _standing(approvals.ask(review, effect, by, reason, fold))
+        if effect.state == State.PENDING:
+            raise Refused("It is already waiting to be sent again.")
+        effect.due_at, effect.tries = clock.now(), 0
+        effects.move(effect, State.PENDING, by, reason)
+        Event.record(review.brief_id, review, "retried", by, reason)
+        return "It will be sent again. The review closes when it gets through."
+
+
+def _read_now(gap: Gap) -> None:
+    if gap.bookmark and gap.kind == Gap.Kind.LOST:
+        reading.read_again(gap.bookmark, gap.start)
+    else:
+        Gap.objects.filter(pk=gap.pk).update(due_at=clock.now())
+
+
+def vote(review: Review, by: Actor, reason: str, *, approves: bool, request_id: int | None = None) -> str:
+    """`request_id` names the request that the person was shown, so that a stale form approves no other."""
+    with _deciding(review, by, reason) as review:
+        request = approvals.live_request(_at_rest(review)) if review.kind == Kind.UNCERTAIN_POST else None
+        if not request:
+            raise Refused(f"Review {review.pk} has no request waiting: none was made, or it has ended or expired.")
+        if request_id not in (None, request.pk):
+            raise Refused(f"That request has ended, and {request.requested_by} has made another. Look at it first.")
+        approvals.vote(request, by, reason, approves)
+        return _standing(request) if approves else "Declined. Nothing is sent, and the post stays uncertain."
+
+
+def _standing(request: RepostRequest) -> str:
+    if missing := approvals.approvals_missing(request):
+        waiting = f"It needs {missing} more approval{'s' * (missing > 1)} within a day."
+        if approvals.approvers(request).count() < request.approvals_needed:
+            return f"{waiting} Too few people could give that: add a member to the team."
+        return waiting
+    if request.fold:
+        return "Folded. Its items go into the next edition."
+    return "Approved. Daybook looks for the original once more, and reposts only if it is not there."
+
+
+def mark_unrecoverable(review: Review, by: Actor, reason: str) -> str:
+    with _deciding(review, by, reason) as review:
+        if review.gap:
+            gaps.close(review.gap, Gap.State.WRITTEN_OFF, reason, by)
+            return "History there is recorded as incomplete. The bookmark may pass it."
+        if review.kind == Kind.DUPLICATE_POST:
+            raise Refused("A duplicate post can only be confirmed.")
+        effects.write_off(_at_rest(review), by, reason)
+        _close(review, Resolution.UNRECOVERABLE, by, reason)
+        return f"Its items are written off in {by}'s name. Nothing is sent."
+
+
+def check_again(review: Review, by: Actor) -> str:
+    """Look for evidence now, not at the next backoff. It decides nothing, so it needs no reason."""
+    with _deciding(review, by, "check again") as review:
+        if review.gap:
+            _read_now(review.gap)
+            return "Reading the source again."
+        if review.kind == Kind.REJECTED_POST:
+            raise Refused("A rejected post was certainly not posted, so there is nothing to look for.")
+        Effect.objects.filter(pk=_at_rest(review).pk).update(due_at=clock.now(), tries=0)
+        return "Looking at the destination again."

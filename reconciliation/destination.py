@@ -1,0 +1,60 @@
+"""All that this floor knows of a place to post. Every method but `send` raises `Trouble` when it fails."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from ledger.errors import Trouble
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A post by our own bot that carries a key."""
+
+    key: str
+    remote_id: str
+    link: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Sent:
+    remote_id: str
+    link: str
+
+
+@dataclass(frozen=True)
+class NotApplied:
+    """The destination certainly holds nothing from this request."""
+
+    trouble: Trouble
+
+
+@dataclass(frozen=True)
+class Unknown:
+    detail: str
+
+
+Outcome = Sent | NotApplied | Unknown
+
+
+class Destination(Protocol):
+    def resolve(self, target: str, address: str, share_outside: bool) -> str:
+        """The stable address (the given one, if any), once it is checked that we may post there."""
+
+    def find(self, address: str, thread: str, since: datetime) -> list[Sighting]:
+        """Our own posts since then, from every page. `thread` is empty, or the post to look under."""
+
+    def find_linked(self, address: str, thread: str, link: str) -> Sighting | None:
+        """Our own post at this link, or None if the link leads to anything else."""
+
+    def send(self, address: str, thread: str, payload: dict[str, Any]) -> Outcome:
+        """Make at most one request."""
+
+    def delete(self, address: str, remote_id: str) -> None:
+        """A post that is gone already counts as deleted."""
+
+
+# From a target such as "service:place" to its destination.
+Destinations = Callable[[str], Destination]

@@ -1,0 +1,100 @@
+"""Spans that a brief could not cover. Callers hold the brief's lock."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Max, Q, QuerySet
+
+from ledger import clock
+from ledger.errors import Trouble
+from ledger.models import MACHINE, Actor, Bookmark, Brief, Event, Follow, Gap, Loss
+from reconciliation import reviews
+from reconciliation.models import Review
+
+SOONEST_RETRY, LONGEST_RETRY = timedelta(seconds=20), timedelta(minutes=30)
+BY_A_PERSON = (Gap.State.CHECKED, Gap.State.WRITTEN_OFF)
+_RESOLUTIONS = {
+    Gap.State.COVERED: Review.Resolution.EVIDENCE,
+    Gap.State.CHECKED: Review.Resolution.CONFIRMED,
+    Gap.State.WRITTEN_OFF: Review.Resolution.UNRECOVERABLE,
+}
+
+
+def growing() -> QuerySet[Gap]:
+    """The open gaps that a read could still cover."""
+    return Gap.objects.filter(state=Gap.State.OPEN).exclude(kind=Gap.Kind.LOST)
+
+
+def grow(follow: Follow, bookmark: Bookmark | None, kind: Gap.Kind, trouble: Trouble) -> Gap:
+    """Open a gap up to now, or stretch the one that is open: a cause that goes on keeps one review."""
+    now = clock.now()
+    gap = growing().filter(follow=follow, bookmark=bookmark).first()
+    if gap is None:
+        start = bookmark.decided_through if bookmark else _unresolved_since(follow)
+        gap = Gap(follow=follow, bookmark=bookmark, start=min(start, now), opened_at=now)
+    gap.kind, gap.end, gap.cause, gap.advice = kind, max(now, gap.start), trouble.cause, trouble.advice
+    gap.due_at = now + min(max(now - gap.opened_at, SOONEST_RETRY), LONGEST_RETRY)
+    gap.save()
+    reviews.open_for_gap(gap)
+    return gap
+
+
+def _unresolved_since(follow: Follow) -> datetime:
+    passed = follow.gaps.filter(bookmark=None, state__in=BY_A_PERSON).aggregate(end=Max("end"))["end"]
+    return max(filter(None, [follow.start, follow.resolved_at, passed]))
+
+
+def follow_resolved(follow: Follow) -> None:
+    """Its bookmarks now answer for the span. A single one inherits the gap, and with it the review."""
+    for gap in growing().filter(follow=follow, bookmark=None):
+        heir = None if follow.is_wildcard else follow.bookmarks.first()
+        if heir and not growing().filter(bookmark=heir).exists():
+            Gap.objects.filter(pk=gap.pk).update(bookmark=heir)
+        else:
+            close(gap, Gap.State.COVERED, "its sources were found")
+
+
+def open_losses(bookmark: Bookmark) -> None:
+    """Open a gap for each lost span that the bookmark is about to pass, unless one is on record."""
+    for loss in Loss.objects.filter(source=bookmark.source_id, end__gt=bookmark.decided_through):
+        start = max(loss.start, bookmark.decided_through)
+        recorded = bookmark.gaps.filter(Q(kind=Gap.Kind.LOST) | Q(state__in=BY_A_PERSON), end__gte=loss.end)
+        if not recorded.filter(start__lte=start).exclude(state=Gap.State.TAKEN_BACK).exists():
+            gap = Gap.objects.create(
+                follow_id=bookmark.follow_id,
+                bookmark=bookmark,
+                kind=Gap.Kind.LOST,
+                start=start,
+                end=loss.end,
+                cause=loss.cause,
+                opened_at=clock.now(),
+            )
+            reviews.open_for_gap(gap)
+
+
+def cover(bookmark: Bookmark) -> None:
+    """A whole read has reached past the bookmark's gap. What that read found lost takes its place."""
+    open_losses(bookmark)
+    for gap in growing().filter(bookmark=bookmark):
+        close(gap, Gap.State.COVERED, "a later read covered the span")
+
+
+def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:
+    """One that a person closes stays on record as a span that the bookmark may pass."""
+    gap.state, gap.closed_at, gap.closed_by, gap.reason = how, clock.now(), by.user, reason
+    gap.due_at = None
+    gap.save()
+    Event.record(gap.follow.brief_id, gap, how, by, reason)
+    reviews.close(gap.reviews.all(), _RESOLUTIONS[how], reason, by)
+    if how in BY_A_PERSON and gap.bookmark_id and gap.kind != Gap.Kind.LOST:
+        bookmark = Bookmark.objects.filter(pk=gap.bookmark_id)
+        bookmark.filter(decided_through__range=(gap.start, gap.end)).update(decided_through=gap.end)
+        bookmark.filter(listed=False).update(retired=True)
+
+
+def match_reviews_to_follows(brief: Brief) -> None:
+    """A source that was taken out of a brief keeps its gap, but asks nothing of anyone until it is put back."""
+    for gap in Gap.objects.filter(follow__brief=brief, state=Gap.State.OPEN).select_related("follow"):
+        if gap.follow.active and not brief.archived:
+            reviews.open_for_gap(gap)
+        else:
+            reviews.close(gap.reviews.all(), Review.Resolution.CAUSE_ENDED, "the source is no longer followed")

@@ -1,0 +1,45 @@
+"""Opening and closing reviews. Callers hold the brief's lock."""
+
+from django.db.models import QuerySet
+
+from ledger import clock
+from ledger.errors import Refused
+from ledger.models import MACHINE, Actor, Effect, Event, Gap
+from reconciliation.models import Review
+
+
+def open_for_effect(kind: Review.Kind, effect: Effect, cause: str) -> None:
+    # A destination that rejects one edition rejects the next: that is one question, not one a day.
+    is_lasting = kind == Review.Kind.REJECTED_POST
+    subject = f"brief {effect.brief_id} {effect.part}" if is_lasting else f"effect {effect.pk}"
+    _open(effect.brief_id, kind, subject, cause, effect=effect)
+
+
+def open_for_gap(gap: Gap) -> None:
+    _open(gap.follow.brief_id, Review.Kind.COVERAGE_GAP, f"gap {gap.pk}", gap.cause, gap=gap)
+
+
+def _open(brief_id: int, kind: Review.Kind, subject: str, cause: str, **about: Effect | Gap) -> None:
+    if not Review.objects.open().filter(kind=kind, subject=subject).update(cause=cause, **about):
+        review = Review.objects.create(
+            brief_id=brief_id, kind=kind, subject=subject, cause=cause, opened_at=clock.now(), **about
+        )
+        Event.record(brief_id, review, "opened", reason=cause, kind=kind)
+
+
+def close(reviews: QuerySet[Review], how: Review.Resolution, reason: str, by: Actor = MACHINE) -> None:
+    for review in reviews.filter(closed_at__isnull=True):
+        review.closed_at, review.resolution, review.closed_by, review.reason = clock.now(), how, by.user, reason
+        review.save()
+        Event.record(review.brief_id, review, how, by, reason)
+
+
+def require_open(review: Review) -> Review:
+    """The review as it stands now. Of two people who decide at once, the second is told of the first."""
+    review = Review.objects.select_related("effect", "gap", "brief").get(pk=review.pk)
+    if review.closed_at and review.closed_by:
+        how = review.get_resolution_display().lower()
+        raise Refused(f"{review.closed_by} has already decided review {review.pk} ({how}): {review.reason}")
+    if review.closed_at:
+        raise Refused(f"Review {review.pk} has already closed by itself: {review.reason}.")
+    return review

@@ -1,0 +1,45 @@
+from datetime import UTC, datetime
+
+import pytest
+import time_machine
+from hypothesis import settings as hypothesis_settings
+
+from briefs.sandbox import GitHub, Slack
+from tests.driver import MONDAY, Daybook
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A ticking clock, five seconds after Monday's 09:00 slot. Move it with `clock.shift(timedelta)`."""
+    monkeypatch.setattr("ledger.clock.database_now", lambda: datetime.now(UTC))  # PostgreSQL's cannot be moved
+    with time_machine.travel(MONDAY) as traveller:
+        datetime.now(UTC)  # it starts to tick at its first reading
+        yield traveller
+
+
+@pytest.fixture
+def slack(settings):
+    with Slack() as server:
+        settings.SLACK_API_URL, settings.SLACK_BOT_TOKEN = server.url, server.token
+        yield server
+
+
+@pytest.fixture
+def github(settings):
+    with GitHub() as server:
+        settings.GITHUB_API_URL, settings.GITHUB_TOKEN = server.url, server.token
+        yield server
+
+
+@pytest.fixture
+def support(slack):
+    """A channel to read."""
+    return slack.add_channel("support")
+
+
+@pytest.fixture
+def daybook(transactional_db, clock, slack, tmp_path):
+    return Daybook(slack, clock, tmp_path)
