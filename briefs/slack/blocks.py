@@ -1,0 +1,79 @@
+"""An edition as a Slack message. Text stays text: it is escaped, and `verbatim` keeps Slack from linking it."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from briefs.compose.layout import Room
+from briefs.compose.rows import Row, Span
+
+EVENT_TYPE = "daybook_edition"
+BLOCK_PREFIX = "daybook:"
+LONGEST_SECTION = 2900
+_MARKS = {"line": "• {}", "warning": ":warning: {}", "heading": "*{}*"}
+
+
+def _escaped(text: str) -> str:
+    # A backtick could open a code span that swallows a link.
+    return escape(text, quote=False).replace("`", "'")
+
+
+def _span(span: Span) -> str:
+    if span.mention:
+        return f"<@{span.mention}>"
+    return f"<{_escaped(span.url).replace('|', '%7C')}|{_escaped(span.text)}>" if span.url else _escaped(span.text)
+
+
+def markup(row: Row) -> str:
+    return _MARKS.get(row.kind, "{}").format("".join(map(_span, row.spans)))
+
+
+def _size(text: str) -> int:
+    """Slack counts as JavaScript does."""
+    return len(text.encode("utf-16-le", "replace")) // 2 + 1
+
+
+ROOM = Room(lambda row: _size(markup(row)), post=10_000, overflow=10_000, has_threads=True)
+
+
+def payload(rows: Sequence[Row], key: str) -> dict[str, Any]:
+    blocks: list[dict[str, Any]] = []
+    previous = ""
+    for row in rows:
+        text = {"type": "mrkdwn", "text": markup(row), "verbatim": True}
+        if row.kind == "title":
+            blocks.append({"type": "section", "text": text | {"text": f"*{text['text']}*"}})
+        elif row.kind == "footer":
+            blocks.append({"type": "context", "elements": [text]})
+        elif (
+            _continues(previous, row)
+            and _size(joined := f"{blocks[-1]['text']['text']}\n{text['text']}") < LONGEST_SECTION
+        ):
+            blocks[-1]["text"]["text"] = joined
+        else:
+            blocks.append({"type": "section", "text": text})
+        previous = row.kind
+    # Twice, since Slack may drop metadata with only a warning.
+    blocks[0]["block_id"] = BLOCK_PREFIX + key
+    return {
+        "text": _escaped(rows[0].text if rows[0].kind == "title" else "More from this brief"),
+        "blocks": blocks,
+        "metadata": {"event_type": EVENT_TYPE, "event_payload": {"key": key}},
+        "mrkdwn": False,
+        "parse": "none",
+        "unfurl_links": False,
+        "unfurl_media": False,
+    }
+
+
+def _continues(previous: str, row: Row) -> bool:
+    return row.kind == previous or (previous, row.kind) == ("heading", "line")
+
+
+def key_of(message: dict[str, Any]) -> str:
+    """Never from the text, which Slack rewrites and which quotes other people."""
+    metadata = message.get("metadata") or {}
+    if metadata.get("event_type") == EVENT_TYPE and (key := (metadata.get("event_payload") or {}).get("key")):
+        return str(key)
+    ids = (str(block.get("block_id", "")) for block in message.get("blocks") or ())
+    return next((one.removeprefix(BLOCK_PREFIX) for one in ids if one.startswith(BLOCK_PREFIX)), "")

@@ -1,0 +1,25 @@
+"""The Slack app that each team makes for itself: an app distributed by others gets one history call a minute."""
+
+import json
+from urllib.parse import urlencode
+
+SCOPES = {
+    "channels:history": "read public channels",
+    "channels:read": "find public channels by name",
+    "chat:write": "post",
+    "groups:history": "read private channels",
+    "groups:read": "find private channels, and who is in them",
+    "im:history": "check that a direct message arrived",
+    "im:write": "start a direct message",
+    "users:read": "show names",
+}
+MANIFEST = {
+    "display_information": {"name": "Daybook", "description": "A short brief of what needs attention."},
+    "features": {"bot_user": {"display_name": "daybook"}, "app_home": {"messages_tab_enabled": True}},
+    "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+}
+
+
+def create_app_url() -> str:
+    query = {"new_app": 1, "manifest_json": json.dumps(MANIFEST, separators=(",", ":"))}
+    return f"https://api.slack.com/apps?{urlencode(query)}"

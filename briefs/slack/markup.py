@@ -1,0 +1,60 @@
+"""Reading Slack's markup."""
+
+import re
+from collections.abc import Mapping
+
+_TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
+_BARE_URL = re.compile(r"https?://[^\s<>]+")
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
+_EMPHASIS = re.compile(r"(?<![\w*~])([*_~])(?=\S)([^*_~\n]{1,500})(?<=\S)\1(?![\w*~])")
+_NAMED = re.compile(r"<(?:@([UW]\w+)|#([CG]\w+)|!subteam\^(S\w+))\|?>|<@([UW]\w+)\|")
+
+
+def prose(text: str) -> str:
+    """The words alone: no addresses and no ids."""
+    if "<" in text:
+        text = _TOKEN.sub(
+            lambda token: " " if token[1] in (token[2] or token[1]) or _is_url(token[2]) else token[2], text
+        )
+    return _unescape(_BARE_URL.sub(" ", text) if "://" in text else text)
+
+
+def _is_url(label: str) -> bool:
+    return bool(re.fullmatch(r"\S+\.\w+/\S*", label))
+
+
+def asks(text: str) -> bool:
+    return any(mark in text for mark in "?？؟") and bool(re.search("[?？؟]", prose(_CODE.sub(" ", text))))
+
+
+def mentions(text: str, user: str) -> bool:
+    return f"<@{user}>" in text or f"<@{user}|" in text
+
+
+def named_ids(text: str) -> set[str]:
+    """The ids that `shown` would like names for."""
+    return {"".join(groups) for groups in _NAMED.findall(text)}
+
+
+def shown(text: str, names: Mapping[str, str]) -> str:
+    """Plain text, as a reader would see it in Slack."""
+
+    def replace(token: re.Match[str]) -> str:
+        target, label = token.groups()
+        match target[0]:
+            case "@":
+                return f"@{names.get(target[1:]) or label or 'someone'}"
+            case "#":
+                return f"#{label or names.get(target[1:]) or 'channel'}"
+            case "!" if target.startswith("!subteam^"):
+                return label or f"@{names.get(target.partition('^')[2]) or 'group'}"
+            case "!":
+                return label if target.startswith("!date") and label else f"@{target[1:]}"
+        return label or re.sub(r"^(https?://(www\.)?|mailto:)", "", target)
+
+    return _unescape(_EMPHASIS.sub(r"\2", _TOKEN.sub(replace, text).replace("`", "")))
+
+
+def _unescape(text: str) -> str:
+    """Slack escapes only these three."""
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if "&" in text else text

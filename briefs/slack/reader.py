@@ -1,0 +1,178 @@
+"""Reading one window of a channel, newest first, resuming by timestamp since page cursors expire."""
+
+import time
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from briefs.slack import messages, retention, threads
+from briefs.slack.client import AT_ONCE, Answer, Client, incomplete
+from briefs.slack.spelling import from_ts, to_ts
+from briefs.slack.workspace import Workspace
+from ledger.errors import Trouble
+from ledger.items import State
+from ledger.models import Read
+from ledger.reading import Window
+
+# A reply does not move its parent, and edits and deletions show nowhere else, so this much is scanned every time.
+RESCAN = timedelta(days=30)
+SWEEP_PAGES = 5
+MOST_TOPPED_UP = 40
+BEFORE_SLACK = datetime(2012, 1, 1, tzinfo=UTC)
+
+Purpose = Read.Purpose
+
+
+@dataclass
+class Progress:
+    reached: str = ""  # everything newer is stored, with its thread
+    scanned: bool = False
+    oldest_back: str = ""
+    is_limited: bool = False
+    missing: list[str] = field(default_factory=list)  # they count as deleted only once the window is whole
+    followed: str = ""  # the last of the threads that are fetched after the scan
+
+
+class Scan:
+    def __init__(self, client: Client, workspace: Workspace, window: Window, deadline: float) -> None:
+        self.client, self.window, self.deadline = client, window, deadline
+        channel = workspace.channel(window.source.remote_id)
+        window.describe(channel.name, workspace.channel_url(channel.id), channel.is_private)
+        self.me, self.purpose = workspace.identity, window.read.purpose
+        self.progress, self.fetched = Progress(**window.read.progress), set[str]()
+        self.floor = to_ts(min(window.read.since, window.source.floor or window.read.since))
+
+    @property
+    def bounds(self) -> tuple[datetime, datetime]:
+        read = self.window.read
+        match self.purpose:
+            case Purpose.FORWARD:
+                return (self.window.source.cursor or read.since) - RESCAN, read.until
+            case Purpose.BACKFILL:
+                return read.since - RESCAN, read.until
+            case Purpose.SWEEP:
+                return BEFORE_SLACK, read.until - RESCAN
+            case _:
+                return read.since, read.until
+
+    def run(self) -> None:
+        pages = 0
+        while not self.progress.scanned:
+            self._page()
+            pages += 1
+            if not self.progress.scanned and (
+                self._is_late() or (self.purpose == Purpose.SWEEP and pages >= SWEEP_PAGES)
+            ):
+                return
+        if self._follow_threads():
+            self._finish()
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    def _page(self) -> None:
+        oldest, latest = self.bounds
+        # Bounds are exclusive, and with `oldest` alone the pages would run the other way.
+        upper = self.progress.reached or to_ts(latest + timedelta(microseconds=1))
+        answer = self._history(to_ts(oldest), upper)
+        if not self.progress.reached and (date := answer.date) and self.purpose in (Purpose.FORWARD, Purpose.TOP_UP):
+            self.window.heard_clock(date)
+        found = [messages.state_of(raw, self.me) for raw in answer.listed("messages") if messages.has_ts(raw)]
+        page = sorted((state for state in found if state.remote_id < upper), reverse=True, key=lambda s: s.remote_id)
+        if answer.has_more and not page:
+            raise incomplete()
+        lower = page[-1].at if answer.has_more else oldest + timedelta(microseconds=1)
+        stored = self.window.items.filter(at__gte=lower, at__lt=from_ts(upper), thread="")
+        known = dict(stored.values_list("remote_id", "fingerprint"))
+        self.progress.is_limited |= bool(answer.body.get("is_limited"))
+        self._store(page, known, is_last=not answer.has_more)
+
+    def _history(self, oldest: str, latest: str) -> Answer:
+        """A short page is not the end, not even an empty one."""
+        params = {"channel": self.window.source.remote_id, "oldest": oldest, "latest": latest, "limit": 999}
+        answer, cursor = self.client.call("conversations.history", **params), ""
+        while not answer.listed("messages") and answer.cursor not in ("", cursor):
+            cursor = answer.cursor
+            answer = self.client.call("conversations.history", **params, cursor=cursor)
+        return answer
+
+    def _store(self, page: list[State], known: dict[str, str], is_last: bool) -> None:
+        """A parent is stored only together with its thread, or the thread would look read. So, a few at a time."""
+        woken, progress = self._woken(page, known), self.progress
+        absent = sorted(known.keys() - {state.remote_id for state in page})
+        while True:
+            chunk, woken = woken[:AT_ONCE], woken[AT_ONCE:]
+            results = dict(zip(chunk, threads.fetch(self.client, self.me, self.window, chunk), strict=True))
+            failed = [(ts, result) for ts, result in results.items() if isinstance(result, Trouble)]
+            # Everything newer than the first thread that is still to be fetched is done.
+            stop = failed[0][0] if failed else woken[0] if woken else ""
+            done, page = [s for s in page if s.remote_id > stop], [s for s in page if s.remote_id <= stop]
+            if done:
+                progress.reached = progress.oldest_back = done[-1].remote_id
+            progress.scanned = is_last and not stop
+            passed = {ts for ts in absent if progress.scanned or (progress.reached and ts > progress.reached)}
+            progress.missing = sorted(passed.union(progress.missing))
+            kept = [state for state in done if self.purpose != Purpose.SWEEP or state.remote_id in results]
+            replies = [state for result in results.values() if isinstance(result, list) for state in result]
+            self.fetched.update(chunk)
+            self.window.store([*kept, *replies], asdict(progress), known)
+            if failed:
+                raise failed[0][1]
+            if not woken or self._is_late():
+                return
+
+    def _woken(self, page: list[State], known: dict[str, str]) -> list[str]:
+        """The parents, newest first, whose threads differ from what is stored and reach into what briefs are owed."""
+        was = {}
+        if page and known:
+            parents = self.window.items.filter(at__range=(page[-1].at, page[0].at), data__has_key="latest")
+            was = {ts: (data["latest"], data["replies"]) for ts, data in parents.values_list("remote_id", "data")}
+        again_from = to_ts(self.window.read.since) if self.purpose == Purpose.BACKFILL else "~"
+        woken = []
+        for state in page:
+            if "latest" in state.data or state.remote_id in was:
+                now, before = (state.data.get("latest", ""), state.data.get("replies")), was.get(state.remote_id)
+                newest = max(now[0], before[0] if before else "")
+                if newest >= self.floor and (now != before or newest >= again_from):
+                    woken.append(state.remote_id)
+        return woken
+
+    def _follow_threads(self) -> bool:
+        """Fetch the threads whose changes the scan cannot show. False if time ran out."""
+        parents = sorted(ts for ts in self._unseen_threads() - self.fetched if ts > self.progress.followed)
+        for at in range(0, len(parents), AT_ONCE):
+            if at and self._is_late():
+                return False
+            chunk, states, trouble = parents[at : at + AT_ONCE], [], None
+            for ts, result in zip(chunk, threads.fetch(self.client, self.me, self.window, chunk), strict=True):
+                if isinstance(result, Trouble):
+                    trouble = result
+                    break
+                states += result
+                self.progress.followed = ts
+                self.progress.missing += [] if result or self.purpose != Purpose.TOP_UP else [ts]
+            self.window.store(states, asdict(self.progress))
+            if trouble:
+                raise trouble
+        return True
+
+    def _unseen_threads(self) -> set[str]:
+        window, oldest = self.window, self.bounds[0]
+        if self.purpose == Purpose.SWEEP:
+            return set()
+        if self.purpose == Purpose.TOP_UP:
+            awaited = window.awaited(owed_too=True).filter(at__lte=oldest).order_by("at")[:MOST_TOPPED_UP]
+            return {thread or ts for thread, ts in awaited.values_list("thread", "remote_id")}
+        old_but_active = window.items.filter(thread__gt="", thread__lte=to_ts(oldest), at__gt=oldest)
+        # A reaction to a reply does not show on its parent.
+        carried = window.awaited(owed_too=False).filter(thread__gt="")
+        return {thread for replies in (old_but_active, carried) for thread in replies.values_list("thread", flat=True)}
+
+    def _finish(self) -> None:
+        window, progress = self.window, self.progress
+        gone = [messages.deleted(ts) for ts in progress.missing]
+        if gone:
+            kept_since = retention.surely_kept_since(window, progress.oldest_back)
+            gone = [state for state in gone if state.at > kept_since]
+        is_owed = self.purpose in (Purpose.FORWARD, Purpose.BACKFILL)
+        lost = retention.lost(window, self.bounds[0], progress.oldest_back, progress.is_limited) if is_owed else None
+        window.finish(gone, {"oldest": progress.oldest_back} if self.purpose == Purpose.FORWARD else {}, lost)

@@ -1,0 +1,114 @@
+"""Who the bot is, and which channels there are. Each is asked for once per piece of work."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from briefs import parallel
+from briefs.slack.client import Client, incomplete
+from ledger.errors import Trouble
+
+T = TypeVar("T")
+_TYPES = "public_channel,private_channel"
+
+
+@dataclass(frozen=True)
+class Identity:
+    user_id: str
+    bot_id: str
+    url: str
+    team: str
+    scopes: frozenset[str]
+
+    def wrote(self, message: dict[str, Any]) -> bool:
+        return message.get("user") == self.user_id or message.get("bot_id") == self.bot_id
+
+
+@dataclass(frozen=True)
+class Channel:
+    id: str
+    name: str
+    is_member: bool
+    is_private: bool
+    is_archived: bool
+    has_outsiders: bool
+
+    @classmethod
+    def of(cls, raw: dict[str, Any], *, is_member: bool = False) -> "Channel":
+        return cls(
+            raw["id"],
+            f"#{raw.get('name', raw['id'])}",
+            raw.get("is_member", is_member),
+            any(raw.get(flag) for flag in ("is_private", "is_group", "is_im", "is_mpim")),
+            bool(raw.get("is_archived")),
+            any(raw.get(flag) for flag in ("is_ext_shared", "is_pending_ext_shared")),
+        )
+
+
+class Workspace:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._answers: dict[str, object] = {}
+        self._locks: dict[str, threading.Lock] = {}
+
+    @property
+    def identity(self) -> Identity:
+        return self._once("identity", self._identify)
+
+    def channel_url(self, channel_id: str) -> str:
+        return f"{self.identity.url}archives/{channel_id}"
+
+    def channel(self, place: str) -> Channel:
+        """By id or `#name`. One listing of the bot's own channels answers for nearly all."""
+        if channel := self._once("joined", self._joined).get(place):
+            return channel
+        if place.startswith("#"):
+            channel = self._once("all", lambda: self._list("conversations.list", is_member=False)).get(place)
+        else:
+            raw = self._once(place, lambda: self._client.call("conversations.info", channel=place).body.get("channel"))
+            channel = raw and Channel.of(raw)
+        if not channel:
+            raise self._client.refusal("channel_not_found", place)
+        self._client.places[channel.id] = channel.name
+        return channel
+
+    def members(self, channel_id: str) -> list[str]:
+        method = "conversations.members"
+        return self._once(f"members {channel_id}", lambda: self._client.all(method, "members", channel=channel_id))
+
+    def _identify(self) -> Identity:
+        answer = self._client.call("auth.test")
+        body, scopes = answer.body, answer.headers.get("x-oauth-scopes", "").replace(",", " ").split()
+        if not body.get("user_id") or not body.get("url"):
+            raise incomplete()
+        if not body.get("bot_id"):
+            raise self._client.refusal("not_allowed_token_type")
+        self._client.bot = body.get("user") or self._client.bot
+        url = body["url"].rstrip("/") + "/"
+        return Identity(body["user_id"], body["bot_id"], url, body.get("team", ""), frozenset(scopes))
+
+    def _joined(self) -> dict[str, Channel]:
+        """Whoever needs a channel needs the identity next, so both are fetched together."""
+        calls: list[Callable[[], Any]] = [lambda: self.identity, lambda: self._list("users.conversations", True)]
+        channels: dict[str, Channel] = parallel.each(lambda call: call(), calls)[1]
+        self._client.places.update((channel.id, channel.name) for channel in channels.values())
+        return channels
+
+    def _list(self, method: str, is_member: bool) -> dict[str, Channel]:
+        channels = [Channel.of(raw, is_member=is_member) for raw in self._client.all(method, "channels", types=_TYPES)]
+        return {key: channel for channel in channels for key in (channel.id, channel.name.lower())}
+
+    def _once(self, question: str, ask: Callable[[], T]) -> T:
+        """A failure is remembered too, or fifty sources would each wait out the same outage. A pause is not."""
+        with self._locks.setdefault(question, threading.Lock()):
+            if question not in self._answers:
+                try:
+                    self._answers[question] = ask()
+                except Trouble as trouble:
+                    if trouble.wait_until:
+                        raise
+                    self._answers[question] = trouble
+        if isinstance(answer := self._answers[question], Trouble):
+            raise answer
+        return cast(T, answer)
