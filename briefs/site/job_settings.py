@@ -1,47 +1,49 @@
 """What the job itself needs. Commands that serve no page load only this, and start sooner for it."""
 
 import sqlite3
-from pathlib import Path
 from typing import Any
 
 import environ
-import platformdirs
 
-env = environ.Env()
+from briefs.site import environment
+from briefs.site.environment import number, text, url
 
-DAYBOOK_HOME = Path(env.str("DAYBOOK_HOME", "") or platformdirs.user_data_dir("daybook")).expanduser()
-DAYBOOK_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-if (DAYBOOK_HOME / ".env").exists():
-    env.read_env(DAYBOOK_HOME / ".env", encoding="utf-8-sig")
-
-
-def text(name: str, default: str = "") -> str:
-    return env.ENVIRON.get(name, "").strip() or default
-
-
-DAYBOOK_URL = text("DAYBOOK_URL").rstrip("/")
+DAYBOOK_HOME = environment.home()
+DAYBOOK_URL = environment.origin("DAYBOOK_URL")
 DAYBOOK_CONNECTORS = {
     "slack": "briefs.slack.connector.Slack",
     "github": "briefs.github.connector.GitHub",
 }
+DAYBOOK_KEEP_TEXT_DAYS = number("DAYBOOK_KEEP_TEXT_DAYS", 90)
 
 SLACK_BOT_TOKEN = text("SLACK_BOT_TOKEN")
-SLACK_API_URL = text("SLACK_API_URL", "https://slack.com/api/")
+SLACK_API_URL = url("SLACK_API_URL", "https://slack.com/api/")
 GITHUB_TOKEN = text("GITHUB_TOKEN")
-GITHUB_API_URL = text("GITHUB_API_URL", "https://api.github.com")
+GITHUB_API_URL = url("GITHUB_API_URL", "https://api.github.com")
 GITHUB_APP_ID = text("GITHUB_APP_ID")
 GITHUB_APP_INSTALLATION_ID = text("GITHUB_APP_INSTALLATION_ID")
 GITHUB_APP_PRIVATE_KEY_FILE = text("GITHUB_APP_PRIVATE_KEY_FILE")
 
+DAYBOOK_ALERT_WEBHOOK = url("DAYBOOK_ALERT_WEBHOOK")
+DAYBOOK_ALERT_SLACK_USERS = text("DAYBOOK_ALERT_SLACK_USERS").upper().replace(",", " ").split()
+EMAIL_URL = url("EMAIL_URL", schemes=("smtp+tls", "smtp+ssl", "smtp"))
+if EMAIL_URL:
+    vars().update(environ.Env.email_url_config(EMAIL_URL))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = text("EMAIL_FROM", "daybook@localhost")
+
 
 def _sqlite() -> dict[str, Any]:
+    file = DAYBOOK_HOME / "daybook.sqlite3"
+    if not file.exists():
+        file.touch(mode=0o600)  # SQLite gives its journal the same mode
     # Other versions have a write-ahead log that can lose commits when several processes write.
     version = sqlite3.sqlite_version_info
     wal_is_safe = version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45)
     pragmas = [f"journal_mode={'WAL' if wal_is_safe else 'TRUNCATE'}", "synchronous=FULL", "secure_delete=ON"]
     return {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DAYBOOK_HOME / "daybook.sqlite3",
+        "NAME": file,
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
@@ -50,8 +52,11 @@ def _sqlite() -> dict[str, Any]:
     }
 
 
-DATABASES = {"default": env.db_url_config(text("DATABASE_URL")) if text("DATABASE_URL") else _sqlite()}
+DATABASES = {"default": environment.postgresql("DATABASE_URL") if text("DATABASE_URL") else _sqlite()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "ledger", "reconciliation", "briefs"]
 TIME_ZONE = "UTC"
 USE_I18N = False
+
+LOGGING_CONFIG = "briefs.site.logs.configure"
+LOGGING = {"level": "WARNING"}

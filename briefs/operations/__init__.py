@@ -1,0 +1,1 @@
+"""Running unattended: tasks, health, alerts, metrics, backups and erasing."""

@@ -1,0 +1,100 @@
+"""django-q2's ORM broker, handing a node a task only when that lane has a worker free for it.
+
+A row's key is `LANE:LABEL` while any node may take it, `LANE>NODE` if only that one may, and `LANE@NODE` once taken.
+"""
+
+import time
+from collections import Counter
+from datetime import timedelta
+from typing import Any
+
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.db.models import Q
+from django_q.brokers.orm import ORM
+from django_q.models import OrmQ
+from django_q.tasks import async_task
+
+from briefs.operations import lanes
+from briefs.operations.lanes import Lane
+from ledger import clock
+
+POLL_SECONDS = 0.2
+OUTAGE_POLL_SECONDS = 1.0
+GRACE = timedelta(seconds=10)
+
+
+def enqueue(lane: Lane, function: str, *args: object, node: str = "", label: str = "") -> None:
+    """Arguments are names and ids only. `label` tells this task from the lane's others in `waiting`."""
+    key = f"{lane.name}>{node}" if node else f"{lane.name}:{label or lane.name}"
+    async_task("briefs.operations.tasks.run", function, *args, broker=LaneBroker(key), timeout=lane.timeout)
+
+
+def waiting() -> set[str]:
+    """The labels of tasks that no node has taken."""
+    return {key.partition(":")[2] for _, key in _rows() if ":" in key}
+
+
+def is_waiting_for(node: str, lane: Lane) -> bool:
+    return any(key == f"{lane.name}>{node}" for _, key in _rows())
+
+
+def drop_abandoned() -> None:
+    """A task whose worker died would fill its place in the lane. The ledger hands its work out again."""
+    now = clock.now()
+    lapsed = Q(key__contains="@", lock__lt=now) | Q(key__contains=">", lock__lt=now - timedelta(hours=1))
+    if (abandoned := OrmQ.objects.filter(lapsed)).exists():
+        abandoned.delete()
+
+
+def give_back(node: str) -> None:
+    """Offer again what a node's workers had taken. Only for when none of them is running."""
+    for lane in lanes.ALL.values():
+        taken = OrmQ.objects.filter(key=f"{lane.name}@{node}")
+        if lane is lanes.BEAT:
+            taken.delete()
+        else:
+            taken.update(key=f"{lane.name}:{lane.name}")
+
+
+def _rows() -> list[tuple[int, str]]:
+    # Plain SQL, since an idle node does little but this.
+    with connection.cursor() as cursor:
+        cursor.execute(f'SELECT id, "key" FROM {OrmQ._meta.db_table} ORDER BY id')
+        return list(cursor.fetchall())
+
+
+class LaneBroker(ORM):  # type: ignore[misc]
+    """For a cluster, `list_key` is its node's name."""
+
+    def dequeue(self) -> list[tuple[int, str]]:
+        try:
+            if tasks := self._take():
+                return tasks
+        except DatabaseError:  # the clock reports the outage
+            connection.close()
+            time.sleep(OUTAGE_POLL_SECONDS)
+        time.sleep(POLL_SECONDS)
+        return []
+
+    def delete(self, task_id: Any) -> None:
+        """It outlasts an outage: until the row is gone, its worker counts as busy."""
+        while True:
+            try:
+                super().delete(task_id)
+            except DatabaseError:
+                connection.close()
+                time.sleep(OUTAGE_POLL_SECONDS)
+            else:
+                return
+
+    def _take(self) -> list[tuple[int, str]]:
+        rows = _rows()
+        busy = Counter(key for _, key in rows)
+        for pk, key in rows:
+            lane = lanes.ALL.get(key.removesuffix(f">{self.list_key}").partition(":")[0])
+            if lane and busy[mine := f"{lane.name}@{self.list_key}"] < lane.workers:
+                until = clock.now() + timedelta(seconds=lane.timeout) + GRACE
+                if OrmQ.objects.filter(pk=pk, key=key).update(key=mine, lock=until):
+                    return list(OrmQ.objects.filter(pk=pk).values_list("pk", "payload"))
+        return []

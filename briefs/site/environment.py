@@ -1,0 +1,86 @@
+"""Reading settings from the environment. A bad one is named in a sentence, without its value: it may be a secret."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+
+class BadSetting(Exception):
+    """Not Django's `ImproperlyConfigured`, which its command line swallows while it loads settings."""
+
+
+def home() -> Path:
+    """Daybook's folder. It is made if need be, and its `.env` joins the environment."""
+    folder = Path(text("DAYBOOK_HOME") or platformdirs.user_data_dir("daybook")).expanduser().absolute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if (folder / ".env").exists():
+            environ.Env.read_env(folder / ".env", encoding="utf-8-sig")
+    except OSError as error:
+        raise BadSetting(f"DAYBOOK_HOME cannot be used: {error.filename}: {error.strerror}.") from None
+    except UnicodeError:
+        raise BadSetting(f"{folder / '.env'} must be saved as UTF-8.") from None
+    return folder
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def number(name: str, default: int, least: int = 1, most: int = 36_500) -> int:
+    with suppress(ValueError):
+        if least <= (value := int(text(name, str(default)))) <= most:
+            return value
+    raise BadSetting(f"{name} must be a whole number from {least} to {most}.")
+
+
+def url(name: str, default: str = "", schemes: tuple[str, ...] = ("https", "http")) -> str:
+    if not (value := text(name, default)):
+        return ""
+    with suppress(ValueError):
+        parts = urlsplit(value)
+        if parts.scheme in schemes and parts.hostname and parts.port != 0 and len(value.split()) == 1:
+            return value
+    raise BadSetting(f"{name} must be an address that starts with {' or '.join(f'{s}://' for s in schemes)}.")
+
+
+def origin(name: str) -> str:
+    parts = urlsplit(url(name))
+    if parts.path.strip("/") or parts.query or parts.fragment or parts.username:
+        raise BadSetting(f"{name} must be a host alone, such as https://daybook.example.com, with no path.")
+    return parts.netloc and f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def postgresql(name: str) -> dict[str, Any]:
+    if not text(name).startswith(("postgres://", "postgresql://")):
+        raise BadSetting(f"{name} must look like postgres://USER:PASSWORD@HOST/NAME; leave it out for SQLite.")
+    try:
+        database: dict[str, Any] = environ.Env.db_url_config(text(name))
+    except (ValueError, ImproperlyConfigured):
+        raise BadSetting(f"{name} cannot be read: check its port, and percent-encode its password.") from None
+    if not database.get("NAME"):
+        raise BadSetting(f"{name} must end with the database's name, and its password must be percent-encoded.")
+    # Without these, a server that vanishes holds a process for as long as TCP keeps trying.
+    patience = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+    return database | {"OPTIONS": patience | database.get("OPTIONS", {})}
+
+
+def secret_key(file: Path) -> str:
+    """Generated once. It is linked into place whole, so processes that start together agree on it."""
+    if not file.exists():
+        with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(48))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, file)
+    if not (key := file.read_text().strip()):
+        raise BadSetting(f"{file} is empty: delete it, and a new key will be made.")
+    return key
