@@ -1,0 +1,1 @@
+"""Describing briefs: the file, its validation (shared with the web form), and saving."""

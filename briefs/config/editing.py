@@ -1,0 +1,126 @@
+"""Every change to a brief, and the description from which it could be made again."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from briefs import schedule
+from briefs.config.spec import SourceSpec, Spec
+from ledger import clock
+from ledger.errors import Refused
+from ledger.models import Actor, Brief, Effect, Event, Follow, Team
+from ledger.transactions import locked, writing
+from reconciliation import editions, effects, gaps
+
+_COLUMNS = ("title", "schedule", "timezone", "destination", "target", "rules")
+_OPTIONS = ("repost_approvals", "share_outside", "paused", "archived")
+_SOURCE_OPTIONS = ("include", "retention_days", "share_private")
+
+
+def describe(brief: Brief) -> dict[str, Any]:
+    """The brief in the file's shape, with dates as ISO text and without the keys that are at their default."""
+    return {
+        "slug": brief.slug,
+        "title": brief.title,
+        "team": brief.team.slug,
+        "schedule": brief.schedule,
+        "timezone": brief.timezone,
+        "destination": brief.destination,
+        "sources": [_describe_source(follow) for follow in brief.follows.all() if follow.active],
+        **_unusual(brief, Spec, _OPTIONS),
+        **dict(sorted(brief.rules.items())),
+    }
+
+
+def _describe_source(follow: Follow) -> str | dict[str, Any]:
+    options = _unusual(follow, SourceSpec, _SOURCE_OPTIONS)
+    return {"from": follow.spelling, **options} if options else follow.spelling
+
+
+def _unusual(row: Brief | Follow, defaults: type, names: Sequence[str]) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in names if getattr(row, name) != getattr(defaults, name)}
+
+
+def changed_keys(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    return [key for key in before | after if before.get(key) != after.get(key)]
+
+
+def save(spec: Spec, by: Actor) -> Brief:
+    """Create the brief, or make the one with this slug match."""
+    columns = {name: getattr(spec, name) for name in (*_COLUMNS, *_OPTIONS)}
+    with writing():
+        now, team = clock.now(), Team.objects.get_or_create(slug=spec.team)[0]
+        at_birth = {"team": team, "created_at": now, "next_slot": _next_slot(spec, now)}
+        brief, is_new = Brief.objects.get_or_create(slug=spec.slug, defaults=columns | at_birth)
+        if is_new:
+            _follow(brief, spec.sources)
+            Event.record(brief.pk, brief, "created", by)
+            return brief
+        with _editing(brief, "edited", by):
+            brief.team = team
+            for name, value in columns.items():
+                setattr(brief, name, value)
+            _follow(brief, spec.sources)
+    return brief
+
+
+def set_paused(brief: Brief, paused: bool, by: Actor) -> None:
+    with _editing(brief, "paused" if paused else "resumed", by):
+        brief.paused = paused
+
+
+def set_archived(brief: Brief, archived: bool, by: Actor) -> None:
+    with _editing(brief, "archived" if archived else "unarchived", by):
+        brief.archived = archived
+
+
+def set_away(brief: Brief, until: date | None, by: Actor) -> None:
+    """`until` is the reader's first day back. None ends the absence."""
+    with _editing(brief, "away" if until else "back", by):
+        if not (reader := brief.rules.get("reader")):
+            raise Refused(f"{brief} has no reader who could be away. Pause it instead.")
+        if until and until <= clock.now().astimezone(brief.zone).date():
+            raise Refused("Choose a date after today.")
+        reader = {key: value for key, value in reader.items() if key != "away_until"}
+        brief.rules = brief.rules | {"reader": reader | ({"away_until": until.isoformat()} if until else {})}
+
+
+@contextmanager
+def _editing(brief: Brief, action: str, by: Actor) -> Iterator[None]:
+    """Refresh the brief under its lock; afterwards save what the block changed, and do what follows from that."""
+    with locked(brief.pk):
+        brief.refresh_from_db()
+        before, old_target = describe(brief), brief.target
+        yield
+        changed, now = changed_keys(before, describe(brief)), clock.now()
+        if not changed:
+            return
+        if "schedule" in changed or "timezone" in changed or ("archived" in changed and not brief.archived):
+            brief.next_slot = _next_slot(brief, now)
+        if "paused" in changed and not brief.paused:
+            brief.resumed_at = now
+        if brief.target != old_target:
+            brief.address = ""
+            for post in brief.effects.filter(part=Effect.Part.POST, state__in=effects.UNSENT).order_by("-pk"):
+                editions.replace(post, "the destination changed")
+        brief.save()
+        gaps.match_reviews_to_follows(brief)
+        Event.record(brief.pk, brief, action, by, changed=changed)
+
+
+def _next_slot(brief: Brief | Spec, now: datetime) -> datetime:
+    return next(schedule.slots_after(brief.schedule, ZoneInfo(brief.timezone), now))
+
+
+def _follow(brief: Brief, sources: Sequence[SourceSpec]) -> None:
+    """A follow that is taken out is kept, with its bookmarks, so that it catches up if it is put back."""
+    follows = [Follow(brief=brief, position=position, **vars(source)) for position, source in enumerate(sources)]
+    brief.follows.update(active=False)
+    Follow.objects.bulk_create(
+        follows,
+        update_conflicts=True,
+        unique_fields=["brief", "target"],
+        update_fields=["spelling", "position", "active", *_SOURCE_OPTIONS],
+    )

@@ -1,0 +1,31 @@
+"""From a source or destination as it was typed or pasted to its one canonical spelling. No network."""
+
+from collections.abc import Callable
+
+from django.conf import settings
+
+from briefs.config import values
+from briefs.connectors import Connector, Connectors, kind_of
+
+
+def source(text: str, connectors: Connectors) -> str:
+    what = "a source such as slack:#support or github:acme/api, or a link to one"
+    return _spell(text, connectors, lambda connector: connector.spell_source(text), what)
+
+
+def destination(text: str, connectors: Connectors) -> str:
+    what = "a destination such as slack:#daily, slack:U0456789123 or github:acme/ops#12, or a link to one"
+    return _spell(text, connectors, lambda connector: connector.spell_destination(text), what)
+
+
+def _spell(text: str, connectors: Connectors, ask: Callable[[Connector], str | None], what: str) -> str:
+    # The named service goes first, so that the others need not be imported.
+    named = kind_of(text).strip().lower()
+    for kind in sorted(settings.DAYBOOK_CONNECTORS, key=lambda kind: kind != named):
+        try:
+            target = ask(connectors[kind])
+        except ValueError as error:
+            raise ValueError(f"{values.shown(text)}: {error}") from error
+        if target:
+            return target
+    raise values.expected(what, text)

@@ -1,0 +1,76 @@
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from briefs.compose.rows import as_text
+from briefs.job.once import run_once
+from briefs.management import wording
+from briefs.management.base import NEEDS_ATTENTION, SHELL, WRONG_USAGE, DaybookCommand, find_brief
+from briefs.management.progress import Progress
+from briefs.reports.status import BriefStatus, latest_editions, statuses
+from ledger.errors import Refused
+from ledger.models import Brief
+
+EDITIONS_COMPARED = 3
+
+
+class Command(DaybookCommand):
+    help = "Reconcile, send what is pending or approved, then make the edition of each brief's latest slot."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slugs", nargs="*", metavar="SLUG", help="only these briefs")
+        mode = parser.add_mutually_exclusive_group()
+        mode.add_argument("--extra", action="store_true", help="make an extra edition now, outside the schedule")
+        mode.add_argument("--dry-run", action="store_true", help="print the edition; post nothing and settle nothing")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if (options["extra"] or options["dry_run"]) and not options["slugs"]:
+            raise CommandError("--extra and --dry-run need the slug of a brief.", returncode=WRONG_USAGE)
+        briefs = list(dict.fromkeys(map(find_brief, options["slugs"])) or Brief.objects.filter(archived=False))
+        if archived := [brief for brief in briefs if brief.archived]:
+            raise Refused(f"{archived[0]} is archived. Apply it again to bring it back.")
+        if not briefs:
+            self.say("There are no briefs yet. `daybook apply FILE` adds them.")
+        elif options["dry_run"]:
+            for brief in briefs:
+                self._preview(brief)
+        else:
+            self._run(briefs, options["extra"])
+
+    def _run(self, briefs: list[Brief], is_extra: bool) -> None:
+        ids = [brief.pk for brief in briefs]
+        before = latest_editions(ids, EDITIONS_COMPARED)
+        with Progress(self.stderr) as progress:
+            run_once(briefs, extra_by=SHELL if is_extra else None, on_pause=progress.pausing)
+        after = statuses(Brief.objects.filter(pk__in=ids), EDITIONS_COMPARED)
+        for status in after:
+            changed = [edition for edition in reversed(status.editions) if edition not in before[status.brief.pk]]
+            self._report(status, [wording.edition(edition, status.brief.zone) for edition in changed])
+        if any(status.needs_attention for status in after):
+            raise SystemExit(NEEDS_ATTENTION)
+
+    def _report(self, status: BriefStatus, news: list[str]) -> None:
+        self.say(
+            f"{status.brief}: {wording.coverage(status)}; {wording.schedule(status)}",
+            *(f"  {line}" for line in news or ["no new edition"]),
+            *(f"  ! {line}" for line in wording.troubles(status)),
+        )
+        if status.reviews:
+            ids = ", ".join(f"{review.id} ({review.kind.replace('_', ' ')})" for review in status.reviews)
+            self.say(f"  ! open reviews: {ids}; decide them on the site or with `daybook review`")
+
+    def _preview(self, brief: Brief) -> None:
+        from briefs.job.preview import preview  # a scheduled run has no use for it
+
+        with Progress(self.stderr):
+            shown = preview(brief)
+        self.say(as_text(shown.post))
+        if shown.overflow:
+            self.say("", "Past the cap:", as_text(shown.overflow))
+        if shown.left_out:
+            self.say("", f"Left out ({shown.left_out_count:,}), newest first:")
+            self.say(*(f"  {item.source}: {item.text} ({item.reason})" for item in shown.left_out))
+            if more := shown.left_out_count - len(shown.left_out):
+                self.say(f"  and {more:,} older")
+        silent = ' A real run would post nothing either: when_quiet is "silent".' * shown.is_silent
+        self.say("", f"This was a dry run of {brief}: nothing was posted.{silent}")

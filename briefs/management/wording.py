@@ -1,0 +1,61 @@
+"""A brief's status in words, for the terminal."""
+
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from briefs.compose.text import counted
+from briefs.reports.status import BriefStatus, EditionStatus, OpenReview
+from reconciliation.models import Review
+
+_EVIDENCE = {"response": "the destination's response", "read_back": "a read-back", "attested": "a person's word"}
+
+
+def local(moment: datetime | None, zone: ZoneInfo) -> str:
+    return f"{moment.astimezone(zone):%a %Y-%m-%d %H:%M %Z}" if moment else "none yet"
+
+
+def schedule(status: BriefStatus) -> str:
+    plan, brief = status.schedule, status.brief
+    last = f"last slot {local(plan.last_slot, brief.zone)}" if plan.last_slot else "no slot yet"
+    if plan.last_note:
+        last += f" (skipped: {plan.last_note})"
+    elif plan.late_by:
+        last += f" (began {counted(plan.late_by // timedelta(minutes=1), 'minute')} late)"
+    if plan.next_slot:
+        upcoming = f"next {local(plan.next_slot, brief.zone)}{' (overdue: is Daybook running?)' * plan.is_overdue}"
+    else:
+        upcoming = "archived" if brief.archived else "paused"
+    missed = [f"{counted(plan.missed, 'slot')} missed in 30 days"] if plan.missed else []
+    return "; ".join([last, upcoming, *missed])
+
+
+def coverage(status: BriefStatus) -> str:
+    covered = sum(source.state == "covered" for source in status.sources)
+    return f"{covered} of {counted(len(status.sources), 'source')} covered"
+
+
+def edition(shown: EditionStatus, zone: ZoneInfo) -> str:
+    name = f"the {'' if shown.slot else 'extra '}edition of {local(shown.slot or shown.created_at, zone)}"
+    if shown.evidence:
+        return f"{name} is {shown.state} by {_EVIDENCE[shown.evidence]} {shown.link}".rstrip()
+    return f"{name} is {shown.state}{': there was nothing to post' * (shown.state == 'quiet')}"
+
+
+def troubles(status: BriefStatus) -> list[str]:
+    """One sentence for each, with its advice. Sources that share a cause share a sentence."""
+    names: dict[tuple[str, str, str], list[str]] = {}
+    for source in status.uncovered:
+        names.setdefault((source.state, source.error, source.advice), []).append(source.name)
+    lines = [
+        f"{', '.join(sources)} {'could not be read' if state == 'unreadable' else 'not covered yet'}: "
+        + ": ".join(filter(None, [error or "the bookmark was moved back, and the next run judges that span", advice]))
+        for (state, error, advice), sources in names.items()
+    ]
+    for effect in status.unsettled:
+        lines.append(": ".join(filter(None, [f"a {effect.part} is {effect.state}", effect.trouble])))
+    return lines
+
+
+def review(shown: OpenReview) -> str:
+    about = f" in {shown.source}" if shown.source else ""
+    return f"review {shown.id}, {Review.Kind(shown.kind).label.lower()}{about}: {shown.cause}"

@@ -1,0 +1,1 @@
+"""Read-only answers, shared by the commands and the site."""

@@ -1,0 +1,72 @@
+"""How far each source of each brief is covered."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from ledger.models import Bookmark, Follow, Gap
+
+State = Literal["new", "covered", "behind", "unreadable"]
+
+_UNREADABLE = (Gap.Kind.UNREADABLE, Gap.Kind.PRIVATE)
+
+
+@dataclass(frozen=True, slots=True)
+class SourceStatus:
+    spelling: str  # as the brief has it: the rows of one wildcard share it
+    name: str
+    state: State
+    cursor: datetime | None
+    bookmark: datetime | None
+    bookmark_id: int | None  # None while its follow is unresolved
+    error: str
+    advice: str
+
+
+def source_statuses(brief_ids: Sequence[int]) -> dict[int, list[SourceStatus]]:
+    """By brief, in its own order. Rows are loaded as tuples, since there may be thousands."""
+    gaps: dict[tuple[int | None, int | None], Any] = {}
+    open_gaps = Gap.objects.filter(follow__brief__in=brief_ids, state=Gap.State.OPEN)
+    for gap in open_gaps.values_list("follow", "bookmark", "kind", "cause", "advice", named=True):
+        key = (None, gap.bookmark) if gap.bookmark else (gap.follow, None)
+        if key not in gaps or gap.kind != Gap.Kind.LOST:  # what goes on matters more than what is over
+            gaps[key] = gap
+
+    marks = Bookmark.objects.filter(brief__in=brief_ids, retired=False).with_time().order_by("source__name")
+    fields = ("pk", "brief", "follow", "source", "source__name", "source__cursor", "time", "rejudge", "rules_digest")
+    by_source: dict[tuple[int, int], list[Any]] = {}
+    by_follow: dict[int, list[Any]] = defaultdict(list)
+    for mark in marks.values_list(*fields, named=True):
+        by_source[mark.brief, mark.source] = [mark]
+        by_follow[mark.follow].append(mark)
+
+    follows = Follow.objects.filter(brief__in=brief_ids, active=True)
+    found = defaultdict(list)
+    for follow in follows.values_list(
+        "pk", "brief", "source", "spelling", "target", "start", "resolved_at", named=True
+    ):
+        # Two spellings of one source share its bookmark, so a single source is looked up by what it resolved to.
+        own = by_source.get((follow.brief, follow.source), []) if follow.source else by_follow[follow.pk]
+        if (unresolved := gaps.get((follow.pk, None))) or not own:
+            found[follow.brief].append(_without_bookmark(follow, unresolved))
+        found[follow.brief] += [_with_bookmark(follow.spelling, mark, gaps.get((None, mark.pk))) for mark in own]
+    return found
+
+
+def _without_bookmark(follow: Any, gap: Any) -> SourceStatus:
+    state, error, advice = _state(gap, "covered" if follow.resolved_at else "new")
+    name, time = follow.target.partition(":")[2], follow.resolved_at or follow.start
+    return SourceStatus(follow.spelling, name, state, None, time, None, error, advice)
+
+
+def _with_bookmark(spelling: str, mark: Any, gap: Any) -> SourceStatus:
+    state, error, advice = _state(gap, "new" if not mark.rules_digest else "behind" if mark.rejudge else "covered")
+    return SourceStatus(spelling, mark.source__name, state, mark.source__cursor, mark.time, mark.pk, error, advice)
+
+
+def _state(gap: Any, otherwise: State) -> tuple[State, str, str]:
+    if not gap:
+        return otherwise, "", ""
+    return "unreadable" if gap.kind in _UNREADABLE else "behind", gap.cause, gap.advice

@@ -1,0 +1,140 @@
+"""Three separate answers for each brief: schedule, coverage and delivery. The number of queries is fixed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+
+from briefs.reports.sources import SourceStatus, source_statuses
+from ledger import clock
+from ledger.models import Brief, Edition, Effect, Run
+from reconciliation.models import Review
+
+LATE = timedelta(minutes=5)
+MISSED_WITHIN = timedelta(days=30)
+UNSETTLED = (Effect.State.PENDING, Effect.State.SENDING, Effect.State.UNCERTAIN, Effect.State.REJECTED)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    last_slot: datetime | None
+    last_state: str  # its run's
+    last_note: str  # why it was skipped
+    late_by: timedelta | None  # how long after that slot its run began, if that was late
+    next_slot: datetime | None  # None while paused or archived
+    is_overdue: bool  # the next slot has passed, and nothing has taken it up
+    missed: int  # in the last 30 days
+
+
+@dataclass(frozen=True)
+class EditionStatus:
+    id: int
+    slot: datetime | None  # None for an extra one
+    created_at: datetime
+    state: str
+    evidence: str
+    link: str
+
+
+@dataclass(frozen=True)
+class Unsettled:
+    """A post or reply that is not known to have arrived."""
+
+    edition_id: int
+    part: str
+    state: str
+    trouble: str
+
+
+@dataclass(frozen=True)
+class OpenReview:
+    id: int
+    kind: str
+    brief: str
+    source: str  # for a gap
+    cause: str
+    opened_at: datetime
+
+
+@dataclass(frozen=True)
+class BriefStatus:
+    brief: Brief
+    schedule: Schedule
+    sources: list[SourceStatus]
+    editions: list[EditionStatus]  # newest first
+    unsettled: list[Unsettled]
+    reviews: list[OpenReview]
+
+    @property
+    def uncovered(self) -> list[SourceStatus]:
+        return [source for source in self.sources if source.state in ("behind", "unreadable")]
+
+    @property
+    def needs_attention(self) -> bool:
+        return bool(self.reviews or self.unsettled or self.uncovered)
+
+
+def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:
+    """Each with so many of its latest editions."""
+    loaded = list(briefs.select_related("team"))
+    ids = [brief.pk for brief in loaded]
+    schedules, sources, latest = _schedules(loaded), source_statuses(ids), latest_editions(ids, editions)
+    unsettled, reviews = _unsettled(ids), _reviews(ids)
+    return [
+        BriefStatus(brief, schedules[pk], sources[pk], latest[pk], unsettled[pk], reviews[pk])
+        for pk, brief in zip(ids, loaded, strict=True)
+    ]
+
+
+def _schedules(briefs: Sequence[Brief]) -> dict[int, Schedule]:
+    now, ids = clock.now(), [brief.pk for brief in briefs]
+    newest = Run.objects.filter(brief=OuterRef("pk"), slot__isnull=False).order_by("-slot").values("pk")[:1]
+    last_ids = Brief.objects.filter(pk__in=ids).values(run=Subquery(newest))
+    last_runs = {run.brief_id: run for run in Run.objects.filter(pk__in=last_ids)}
+    missed = Run.objects.filter(brief__in=ids, state=Run.State.MISSED, slot__gte=now - MISSED_WITHIN)
+    counts = dict(missed.values_list("brief").annotate(Count("pk")))
+    return {brief.pk: _schedule(brief, last_runs.get(brief.pk), counts.get(brief.pk, 0), now) for brief in briefs}
+
+
+def _schedule(brief: Brief, last: Run | None, missed: int, now: datetime) -> Schedule:
+    upcoming = None if brief.paused or brief.archived else brief.next_slot
+    is_overdue = bool(upcoming and now - upcoming > LATE)
+    if not last:
+        return Schedule(None, "", "", None, upcoming, is_overdue, missed)
+    delay = last.created_at - last.moment
+    was_late = delay > LATE and last.moment > brief.created_at and not last.note
+    return Schedule(last.slot, last.state, last.note, delay if was_late else None, upcoming, is_overdue, missed)
+
+
+def latest_editions(brief_ids: Sequence[int], count: int) -> dict[int, list[EditionStatus]]:
+    # A subquery for each place walks a few steps of an index, where a window function would read every edition.
+    newest = Edition.objects.filter(brief=OuterRef("pk")).order_by("-pk").values("pk")
+    places = Brief.objects.filter(pk__in=brief_ids).values_list(*(Subquery(newest[n : n + 1]) for n in range(count)))
+    ids = [pk for row in places for pk in row if pk]
+    posts = Effect.objects.filter(edition__in=ids, part=Effect.Part.POST).values_list("edition", "evidence", "link")
+    proofs = {pk: (evidence, link) for pk, evidence, link in posts}
+    rows = Edition.objects.filter(pk__in=ids).order_by("-pk")
+    found = defaultdict(list)
+    for brief_id, pk, slot, created_at, state in rows.values_list("brief", "pk", "run__slot", "created_at", "state"):
+        found[brief_id].append(EditionStatus(pk, slot, created_at, state, *proofs.get(pk, ("", ""))))
+    return found
+
+
+def _unsettled(brief_ids: Sequence[int]) -> dict[int, list[Unsettled]]:
+    rows = Effect.objects.filter(brief__in=brief_ids, state__in=UNSETTLED).order_by("pk")
+    waits_for_its_post = {"part": Effect.Part.REPLY, "thread": ""}
+    found = defaultdict(list)
+    for row in rows.exclude(**waits_for_its_post).values_list("brief", "edition", "part", "state", "trouble"):
+        found[row[0]].append(Unsettled(*row[1:]))
+    return found
+
+
+def _reviews(brief_ids: Sequence[int]) -> dict[int, list[OpenReview]]:
+    rows = Review.objects.open().filter(brief__in=brief_ids)
+    fields = ("brief", "pk", "kind", "brief__slug", "gap__bookmark__source__name", "gap__follow__spelling")
+    found = defaultdict(list)
+    for brief_id, pk, kind, slug, name, spelling, cause, opened_at in rows.values_list(*fields, "cause", "opened_at"):
+        found[brief_id].append(OpenReview(pk, kind, slug, name or spelling or "", cause, opened_at))
+    return found
