@@ -1,0 +1,174 @@
+"""Reading pull requests: every open one, the closed ones down to the cursor, and by id any that vanished."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from briefs.github import queries
+from briefs.github.answers import Answer, Json, Missing, Overloaded, trouble_of
+from briefs.github.client import Client
+from briefs.github.pulls import Pull, Turn
+from briefs.github.turns import Look, seconds
+from ledger.errors import Trouble
+from ledger.items import State
+from ledger.models import Read
+from ledger.reading import LeaseLost, Window
+
+PAGE = 25  # GitHub ends a query after ten seconds
+LISTS = ("open", "closed")
+_MAY_BE_HIDDEN = {"statusCheckRollup", "requestedReviewer", "author"}
+
+
+class Scan:
+    """One repository's way through its window."""
+
+    def __init__(self, window: Window) -> None:
+        self.window = window
+        progress = window.read.progress
+        # The lists that have more, each with its page token; and the stored open ones that no page has had yet.
+        self.after: dict[str, str | None] = dict(progress.get("after", dict.fromkeys(LISTS)))
+        stored = window.items.filter(is_open=True).values_list("remote_id", flat=True)
+        self.unseen: set[str] = set(progress.get("unseen", stored))
+
+    @property
+    def progress(self) -> Json:
+        return {"after": self.after, "unseen": sorted(self.unseen)}
+
+    def take_page(self, answer: Answer, alias: str) -> None:
+        errors = answer.errors_under(alias)
+        if any(error.get("type") == "INVALID_CURSOR_ARGUMENTS" for error in errors) and any(self.after.values()):
+            self.after = dict.fromkeys(self.after)
+            return
+        repository, looks = checked(answer, alias), []
+        for name in list(self.after):
+            page = repository[name]
+            nodes = [(node, _hides_checks(errors, alias, name, "nodes", n)) for n, node in enumerate(page["nodes"])]
+            wanted = [(node, hides) for node, hides in nodes if name == "open" or not self._is_before_window(node)]
+            if page["pageInfo"]["hasNextPage"] and len(wanted) == len(nodes):
+                self.after[name] = page["pageInfo"]["endCursor"]
+            else:
+                del self.after[name]
+            looks += wanted
+        self._store(answer, repository, looks, [])
+
+    def take_vanished(self, answer: Answer, ids: Sequence[str]) -> None:
+        repository, looks, deleted = checked(answer, "repository"), [], []
+        for n, remote_id in enumerate(ids):
+            try:
+                looks.append((checked(answer, f"p{n}"), _hides_checks(answer.errors, f"p{n}")))
+            except Missing:
+                deleted.append(remote_id)
+        self._store(answer, repository, looks, deleted)
+
+    def _is_before_window(self, node: Json) -> bool:
+        return seconds(node["updatedAt"]) < int(self.window.read.since.timestamp())
+
+    def _store(self, answer: Answer, repository: Json, looks: list[tuple[Json, bool]], deleted: list[str]) -> None:
+        window, ids = self.window, [node["id"] for node, _ in looks] + deleted
+        window.heard_clock(answer.time)
+        window.describe(repository["nameWithOwner"], repository["url"], is_private=False)
+        rows = list(window.items.filter(remote_id__in=ids).values_list("remote_id", "data", "fingerprint"))
+        earlier = {remote_id: Pull.load(data) for remote_id, data, _ in rows}
+        now, last_read = int(answer.time.timestamp()), int((window.source.cursor or window.read.until).timestamp())
+        states: list[State] = []
+        for node, hides_checks in looks:
+            look = Look(node, earlier.get(node["id"]), last_read, now, hides_checks, repository["isArchived"])
+            states.append(look.pull().as_state(node["id"], node["title"]))
+        for remote_id in earlier.keys() & deleted:
+            states.append(replace(earlier[remote_id], turn=Turn.DELETED, updated=now).as_state(remote_id, ""))
+        self.unseen.difference_update(ids)
+        if self.after or self.unseen:
+            window.store(states, self.progress, {remote_id: fingerprint for remote_id, _, fingerprint in rows})
+        else:
+            window.finish(states)
+
+
+@dataclass
+class Reader:
+    """One step of reading, for repositories that share their requests."""
+
+    client: Client
+    deadline: float
+    size: int = PAGE
+
+    def read(self, windows: Sequence[Window]) -> None:
+        scans = []
+        for window in windows:
+            if window.read.purpose == Read.Purpose.SWEEP:  # every read sweeps all that is open
+                _alone(window, window.finish)
+            else:
+                scans.append(Scan(window))
+        while scans := [scan for scan in scans if not scan.window.ended]:
+            try:
+                self._step(scans)
+            except Overloaded:
+                if self.size == 1:
+                    return self._one_by_one(scans)
+                self.size //= 2
+                self._keep_leases(scans)
+                continue
+            if time.monotonic() >= self.deadline:
+                break
+        return None
+
+    def _step(self, scans: list[Scan]) -> None:
+        if paging := [scan for scan in scans if scan.after]:
+            variables: Json = {"size": self.size}
+            for n, scan in enumerate(paging):
+                variables |= page_variables(n, scan.window.source.remote_id, scan.after)
+            answer = self.client.query(queries.pages(len(paging)), variables, can_shrink=True)
+            for n, scan in enumerate(paging):
+                _alone(scan.window, partial(scan.take_page, answer, f"r{n}"))
+        else:
+            scan, ids = scans[0], sorted(scans[0].unseen)[: self.size]
+            variables = {"repository": scan.window.source.remote_id} | {f"id{n}": id_ for n, id_ in enumerate(ids)}
+            answer = self.client.query(queries.by_id(len(ids)), variables, can_shrink=True)
+            _alone(scan.window, partial(scan.take_vanished, answer, ids))
+
+    def _one_by_one(self, scans: list[Scan]) -> None:
+        """Even the smallest page failed. If one repository is the cause, the others must not fail with it."""
+        if len(scans) == 1:
+            raise Overloaded
+        for scan in scans:
+            _alone(scan.window, partial(self._step, [scan]))
+            self._keep_leases(scans)
+        if not all(scan.window.ended for scan in scans):
+            self.size = PAGE
+            self.read([scan.window for scan in scans if not scan.window.ended])
+
+    def _keep_leases(self, scans: list[Scan]) -> None:
+        """A run of slow failures stores nothing, and would otherwise outlast them."""
+        if time.monotonic() >= self.deadline:
+            for scan in scans:
+                if not scan.window.ended:
+                    _alone(scan.window, partial(scan.window.store, [], scan.progress))
+
+
+def page_variables(n: int, repository_id: str, after: dict[str, str | None]) -> Json:
+    wanted = {f"{name}{n}": name in after for name in LISTS}
+    return {f"id{n}": repository_id, **wanted, **{f"{name}After{n}": token for name, token in after.items()}}
+
+
+def checked(answer: Answer, alias: str) -> Json:
+    """That part of the answer, unless more is missing from it than a token may be refused."""
+    errors = [error for error in answer.errors_under(alias) if _MAY_BE_HIDDEN.isdisjoint(error.get("path") or ())]
+    if errors:
+        raise trouble_of(errors)
+    if not (node := answer.data.get(alias)):
+        raise Missing
+    return dict(node)
+
+
+def _hides_checks(errors: list[Json], *pull: str | int) -> bool:
+    return any((error.get("path") or [])[: len(pull) + 1] == [*pull, "statusCheckRollup"] for error in errors)
+
+
+def _alone(window: Window, work: Callable[[], None]) -> None:
+    """What goes wrong with one repository ends only its own window."""
+    with suppress(LeaseLost):
+        try:
+            work()
+        except Trouble as trouble:
+            window.fail(trouble)
