@@ -1,4 +1,4 @@
-"""Single values as people type them. Each reader returns the clean value, or raises ValueError with what it expected."""
+"""Single values as people type them. Each reader returns the clean value, or raises ValueError saying why not."""
 
 import re
 from collections.abc import Callable, Iterable

@@ -1,17 +1,14 @@
 """A brief's status in words, for the terminal."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from briefs.compose.text import counted
 from briefs.reports.status import BriefStatus, EditionStatus, OpenReview
+from briefs.reports.times import local
 from reconciliation.models import Review
 
 _EVIDENCE = {"response": "the destination's response", "read_back": "a read-back", "attested": "a person's word"}
-
-
-def local(moment: datetime | None, zone: ZoneInfo) -> str:
-    return f"{moment.astimezone(zone):%a %Y-%m-%d %H:%M %Z}" if moment else "none yet"
 
 
 def schedule(status: BriefStatus) -> str:

@@ -4,8 +4,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from briefs.config import editing, file
-from briefs.management import wording
 from briefs.management.base import SHELL, DaybookCommand
+from briefs.reports.times import local
 from ledger.models import Brief
 from ledger.transactions import writing
 
@@ -42,4 +42,4 @@ def _outcome(brief: Brief, before: dict[str, Any] | None) -> str:
         change = "unchanged"
     if brief.archived or brief.paused:
         return f"{brief}: {change}; {'archived' if brief.archived else 'paused'}"
-    return f"{brief}: {change}; next slot {wording.local(brief.next_slot, brief.zone)}"
+    return f"{brief}: {change}; next slot {local(brief.next_slot, brief.zone)}"

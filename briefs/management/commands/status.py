@@ -8,6 +8,7 @@ from django.db.models import Q
 from briefs.management import wording
 from briefs.management.base import NEEDS_ATTENTION, DaybookCommand
 from briefs.reports.status import BriefStatus, statuses
+from briefs.reports.times import local
 from ledger.models import Brief
 from reconciliation.models import Review
 
@@ -37,8 +38,8 @@ def _in_words(status: BriefStatus) -> str:
         f"  Schedule  {wording.schedule(status)}",
         f"  Coverage  {wording.coverage(status)}",
         *(
-            f"    {source.name:{width}}  {source.state:10}  bookmark {wording.local(source.bookmark, zone)}"
-            f", cursor {wording.local(source.cursor, zone)}"
+            f"    {source.name:{width}}  {source.state:10}  bookmark {local(source.bookmark, zone)}"
+            f", cursor {local(source.cursor, zone)}"
             for source in status.sources
         ),
         f"  Delivery  {wording.edition(status.editions[0], zone) if status.editions else 'no edition yet'}",
