@@ -17,6 +17,7 @@ LEASE = timedelta(seconds=60)
 OVERLAP = timedelta(minutes=10)
 SWEEP_EVERY = timedelta(days=7)
 SWEEP_PAUSE = timedelta(minutes=1)  # between its steps, so that it leaves requests for others
+STUCK = timedelta(hours=1)
 BUSY = timedelta(seconds=2)
 SWEEP_RETRY = timedelta(minutes=30)
 
@@ -38,6 +39,7 @@ class Window:
 
     source: Source
     read: Read
+    has_moved: bool = False
     ended: bool = False
 
     @property
@@ -75,6 +77,7 @@ class Window:
         rows = items.as_rows(states, known or {})
         with writing():
             self._store(rows, lease_until=clock.now() + LEASE)
+            self.has_moved |= progress != self.read.progress
             self.read.progress = progress
             self.read.save()
 
@@ -105,6 +108,8 @@ class Window:
                 self._update(lease_until=None, wait_until=trouble.wait_until)
             else:
                 self._update(lease_until=None, error=trouble.cause, advice=trouble.advice, failed_at=now)
+                if self.read.pk and not self.has_moved and now - self.read.started_at > STUCK:
+                    self.read.delete()  # begin afresh, or one bad page would hide everything newer for good
                 if trouble.cause != source.error:
                     Event.record(None, source, "unreadable", reason=str(trouble))
         self.ended = True

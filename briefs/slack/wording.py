@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from briefs.compose.layout import Note
 from briefs.compose.rows import DOT, Span, joined
@@ -77,7 +77,8 @@ def caption(item: Item) -> str:
 def alert_note(bookmark: Bookmark) -> Note | None:
     """One line for all of a channel's alerts, naming the commonest that have not been seen for a week."""
     owed = bookmark.entries.filter(state=Entry.State.OWED, section=Section.NOTE).order_by("since")
-    ids, counts, first = [], Counter[str](), {}
+    ids, counts = [], Counter[str]()
+    first: dict[str, tuple[str, datetime, str]] = {}
     for pk, ts, at, text in owed.values_list("pk", "item__remote_id", "since", "item__text").iterator():
         ids.append(pk)
         counts[group := _group(text)] += 1
