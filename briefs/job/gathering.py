@@ -109,7 +109,8 @@ def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -
     """The lines with a claim to a place, and how many others there are. A backlog is counted, not loaded."""
     rank = Case(*(When(section=section, then=index) for index, section in enumerate(ORDER)))
     was_told = Case(When(carried=0, then=0), default=1)
-    lines = owed.values_list("bookmark", "line").annotate(rank=Min(rank)).order_by(Min(was_told), Min("since"), "line")
+    grouped = owed.values("bookmark", "line").annotate(rank=Min(rank), was_told=Min(was_told), oldest=Min("since"))
+    lines = grouped.order_by("was_told", "oldest", "line").values_list("bookmark", "line", "rank")
     chosen: dict[tuple[int, str], list[Entry]] = {}
     ranks, unlisted = set(), 0
     for bookmark_id, line, line_rank in lines.iterator():

@@ -60,6 +60,14 @@ class Event(models.Model):
     def __str__(self) -> str:
         return f"{self.actor}: {self.subject_type} {self.subject_id} {self.action}"
 
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise TypeError("Audit events are never changed.")
+        super().save(*args, **kwargs)
+
+    def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("Audit events are never deleted.")
+
     @classmethod
     def record(
         cls,
