@@ -93,6 +93,9 @@ class Answer:
                 return _forbidden(self._message)
             case 404 | 410:
                 return Missing()
+            case 422 if "resolve to a node" in str(self.errors):
+                # GitHub at times fails to find what it was just asked to create, and may have created it.
+                return InDoubt("GitHub lost track of the request", TRY_LATER)
             case 400 | 413 | 422 | 451:
                 advice = "check that the token's account can do the same on GitHub's site"
                 return Trouble(f"GitHub refused the request with HTTP {self.status}", advice, lasting=True)

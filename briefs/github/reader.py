@@ -104,14 +104,13 @@ class Reader:
             try:
                 self._step(scans)
             except Overloaded:
-                if self.size == 1:
-                    return self._one_by_one(scans)
-                self.size //= 2
-                self._keep_leases(scans)
-                continue
+                if self.size > 1:
+                    self.size //= 2
+                    self._keep_leases(scans)
+                    continue
+                self._one_by_one(scans)
             if time.monotonic() >= self.deadline:
-                break
-        return None
+                return
 
     def _step(self, scans: list[Scan]) -> None:
         if paging := [scan for scan in scans if scan.after]:
@@ -134,9 +133,7 @@ class Reader:
         for scan in scans:
             _alone(scan.window, partial(self._step, [scan]))
             self._keep_leases(scans)
-        if not all(scan.window.ended for scan in scans):
-            self.size = PAGE
-            self.read([scan.window for scan in scans if not scan.window.ended])
+        self.size = PAGE
 
     def _keep_leases(self, scans: list[Scan]) -> None:
         """A run of slow failures stores nothing, and would otherwise outlast them."""

@@ -65,4 +65,4 @@ def _path(text: str) -> str | None:
 
 
 def _is_github(host: str) -> bool:
-    return host.removeprefix("www.").startswith("github.") or host == urlsplit(site()).hostname
+    return host == urlsplit(site()).hostname or bool(re.fullmatch(r"(www\.)?github\.[a-z]+", host))

@@ -1,0 +1,176 @@
+import pytest
+
+from ledger.models import Effect, Entry
+from tests.driver import DAY, HOUR
+
+ADA = {"github": "ada"}
+EVERYTHING = [{"from": "github:acme/api", "include": "all"}]
+
+
+@pytest.fixture
+def brief(daybook, api):
+    """Runs a brief, a day later each time, and gives its headings, lines and notes."""
+
+    def run(days=0, **options):
+        if options or not days:
+            daybook.apply(**{"sources": ["github:acme/api"], "max_lines": 20} | options)
+        daybook.wait(days * DAY)
+        assert daybook.run() == 0
+        rows = [row for row in Effect.objects.latest("pk").rows if row["kind"] in ("heading", "line", "note")]
+        texts = ["".join(span["text"] for span in row["spans"]) for row in rows]
+        return [text for text in texts if text != "Nothing needs attention."]
+
+    return run
+
+
+def reasons():
+    return list(Entry.objects.filter(is_latest=True).order_by("item__remote_id").values_list("reason", flat=True))
+
+
+def test_the_first_rule_that_fits_says_whose_turn_it_is(brief, github, api):
+    def pull(*reviews, **fields):
+        opened = github.open_pull(api, "T", "ada", ago=3 * HOUR, **fields)
+        for by, state in reviews:
+            github.review(opened, by, state, ago=2 * HOUR)
+        return opened
+
+    changes, approval = ("ben", "CHANGES_REQUESTED"), ("cyd", "APPROVED")
+    expected = {
+        pull(changes, approval, checks="FAILURE", reviewers=["dov"]): "changes requested",
+        pull(approval, checks="ERROR", mergeable="CONFLICTING"): "checks failing",
+        pull(approval, mergeable="CONFLICTING"): "has a conflict",
+        pull(approval, reviewers=["dov"]): "ready to merge",
+        pull(approval, requires_review=True): "ready to merge",
+        pull(approval, checks="PENDING"): "approved · checks running",
+        pull(reviewers=["acme/platform", "dov"]): "on dov to review",
+        pull(reviewers=["acme/platform"]): "on acme/platform to review",
+        pull(reviewers=[None]): "on a team to review",
+        pull(reviewers=["copilot[bot]"]): "needs a reviewer",
+        pull(("cyd", "DISMISSED")): "needs a reviewer",
+        (asked_again := pull(changes, approval)): "on ben to review",
+    }
+    github.request_review(asked_again, "ben", ago=2 * HOUR)
+    lines = {line.rpartition(" · ")[0] for line in brief(sources=EVERYTHING)[1:]}
+    assert lines == {f"api#{pull.number} T · ada · {words}" for pull, words in expected.items()}
+
+
+def test_a_reader_gets_what_is_their_turn_with_broken_ones_first(brief, github, api):
+    github.open_pull(api, "Mine", "Ada", ago=5 * HOUR)
+    github.open_pull(api, "Broken", "ada", checks="FAILURE", ago=HOUR)
+    github.open_pull(api, "Asked", None, reviewers=["Ada"], ago=3 * HOUR)
+    github.open_pull(api, "Ours", "ben", reviewers=["acme/platform"], ago=2 * HOUR)
+    github.open_pull(api, "Another team's", "ada", reviewers=["acme/web"])
+    github.open_pull(api, "Taken", "ben", reviewers=["acme/platform", "cyd"])
+    assert brief(reader=ADA | {"github_teams": ["acme/platform"]}) == [
+        "Review",
+        "api#3 Asked · +10 −2 · 3 hours",
+        "api#4 Ours · ben · +10 −2 · on acme/platform to review · 2 hours",
+        "Your pull requests",
+        "api#2 Broken · checks failing · 1 hour",
+        "api#1 Mine · needs a reviewer · 5 hours",
+    ]
+
+
+def test_a_team_hears_after_one_working_day_or_three(brief, github, api):
+    github.open_pull(api, "Unasked", "eli")
+    github.review(github.open_pull(api, "Approved", "eli"), "ben")
+    github.open_pull(api, "Slow", "eli", reviewers=["ada"])
+    assert brief() == []
+    assert brief(1) == [
+        "Needs a reviewer",
+        "api#1 Unasked · eli · +10 −2 · 1 day",
+        "Ready to merge",
+        "api#2 Approved · eli · +10 −2 · 1 day",
+    ]
+    assert "Stuck" not in brief(1)
+    assert brief(1)[2:4] == ["Stuck", "api#3 Slow · on ada to review · 3 days"]
+
+
+@pytest.mark.parametrize("fields", [{"checks": "FAILURE"}, {"mergeable": "CONFLICTING"}, {"checks": "SUCCESS"}])
+def test_pushes_comments_and_reruns_are_not_news_and_keep_the_age(brief, github, api, fields):
+    pull = github.open_pull(api, "T", "ada", **fields)
+    github.review(pull, "ben")
+    first = brief(reader=ADA)[1].rpartition(" · ")[0]
+    github.push(pull)
+    github.comment(pull, "Trying again")
+    second = brief(1)[1]
+    assert (second.startswith(first), second.endswith("still waiting, 1 day")) == (True, True)
+    vars(pull).update(fields)
+    assert brief(1)[1] == f"{first} · still waiting, 2 days"
+
+
+def test_a_change_of_reason_is_news_though_updated_at_stands_still(brief, github, api):
+    pull = github.open_pull(api, "T", "ada", ago=5 * DAY)
+    brief(reader=ADA)
+    pull.checks = "FAILURE"
+    assert brief(1)[1] == "api#1 T · checks failing · under an hour"
+
+
+def test_other_reviewers_coming_and_going_are_no_news_to_a_reader(brief, github, api):
+    pull = github.open_pull(api, "T", "eli", reviewers=["ada", "ben"])
+    brief(reader=ADA)
+    github.review(pull, "ben", "COMMENTED")
+    github.request_review(pull, "cyd")
+    assert brief(1)[1].endswith("still waiting, 1 day")
+
+
+def test_time_as_a_draft_is_not_time_waited(brief, github, api):
+    github.mark_ready(github.open_pull(api, "T", "eli", is_draft=True, reviewers=["ada"], ago=9 * DAY), ago=HOUR)
+    assert brief(reader=ADA)[1].endswith("1 hour")
+
+
+def test_checks_that_the_token_cannot_see_are_said_to_be_unknown(brief, github, api):
+    api.hides_checks = True
+    github.review(github.open_pull(api, "T", "ada"), "ben")
+    assert "ready to merge · checks unknown" in brief(reader=ADA)[1]
+
+
+def test_a_merge_is_a_line_once_only_with_all_and_only_after_the_start(brief, github, api):
+    old = github.open_pull(api, "Old", ago=9 * DAY)
+    github.merge(old, ago=5 * DAY)
+    github.comment(old, "Thanks")
+    github.close(github.open_pull(api, "Dropped"))
+    github.merge(new := github.open_pull(api, "New", "eli"))
+    assert brief(sources=EVERYTHING) == ["Pull requests", "api#3 New · eli · merged"]
+    github.comment(new, "Thanks")
+    assert brief(1) == []
+    github.merge(github.open_pull(api, "Quiet", "eli"))
+    assert brief(1, sources=["github:acme/api"]) == []
+
+
+def test_each_skip_has_its_reason(brief, github, api):
+    github.open_pull(api, "T", is_draft=True)
+    github.open_pull(api, "T", "renovate[bot]")
+    github.open_pull(api, "T", "Robo")
+    github.open_pull(api, "T", labels=["WIP"])
+    github.open_pull(api, "The Migration, part 2")
+    assert brief(sources=EVERYTHING, ignore_authors=["robo"], ignore_labels=["wip"], mute=["migration"]) == []
+    assert reasons() == [
+        "it is a draft",
+        "a bot opened it",
+        "its author is in ignore_authors",
+        'its label "wip" is in ignore_labels',
+        '"migration" is muted',
+    ]
+    api.is_archived = True
+    brief(1)
+    assert set(reasons()) == {"its repository is archived"}
+
+
+def test_an_idle_one_joins_a_linked_count_until_it_wakes_or_closes(brief, github, api):
+    waking, closing = (github.open_pull(api, "T", reviewers=["ada"], ago=days * DAY) for days in (19, 60))
+    assert brief(reader=ADA)[2:] == ["1 pull request idle for 20 days or more"]
+    assert brief(1) == ["2 pull requests idle for 20 days or more"]
+    assert "repo%3Aacme%2Fapi" in str(Effect.objects.latest("pk").payload)
+    github.comment(waking, "Any news?")
+    github.close(closing)
+    assert [line[:6] for line in brief(1)] == ["Review", "api#1 "]
+
+
+@pytest.mark.parametrize("mention", [True, False])
+def test_only_the_person_whose_turn_it_is_is_mentioned_and_only_on_request(brief, slack, github, api, mention):
+    people = {"ada": "U0000000ADA", "eli": "U0000000ELI"}
+    github.open_pull(api, "T", "eli", reviewers=["Ada"])
+    brief(sources=EVERYTHING, mention=mention, people=people)
+    sent = str(slack.calls("chat.postMessage")[0].args)
+    assert (people["ada"] in sent, people["eli"] in sent) == (mention, False)
