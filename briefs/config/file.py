@@ -1,7 +1,10 @@
 """The brief file: TOML, with `[defaults]` and any number of `[[brief]]`."""
 
+import io
 import json
+import re
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,7 +24,7 @@ MOST_MISTAKES_SHOWN = 50
 def load(path: Path) -> list[Spec]:
     """Raises `Refused`, naming every mistake, unless the whole file is right."""
     try:
-        return _specs(_document(path))
+        return _specs(_document(_text(path)))
     except Invalid as invalid:
         lines = [f"{key}: {message}" if key else message for key, message in invalid.mistakes]
         if (more := len(lines) - MOST_MISTAKES_SHOWN) > 0:
@@ -33,20 +36,31 @@ def dump(descriptions: Iterable[dict[str, Any]]) -> str:
     return "\n".join(tomli_w.dumps({"brief": [description]}) for description in descriptions)
 
 
-def _document(path: Path) -> dict[str, Any]:
+def _text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise Invalid([("", f"It is larger than {MOST_BYTES:,} bytes.")])
-        return tomllib.loads(data.decode(json.detect_encoding(data)))  # UTF-8 or UTF-16, with or without a BOM
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()  # UTF-8 or UTF-16, any line ends
     except OSError as error:
         raise Invalid([("", f"It could not be opened: {error.strerror}.")]) from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Invalid([(f"line {line}", "it is not UTF-8; save the file as UTF-8")]) from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Invalid([("", f"It is not valid TOML: {error}.")]) from error
+
+
+def _document(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        message = f"It is not valid TOML: {error}."
+        if place := re.search(r"at line (\d+), column (\d+)", message):
+            line, column = text.split("\n")[int(place[1]) - 1], int(place[2])
+            # A curly quote or a no-break space looks right, so it is named.
+            if not (character := line[column - 1 : column]).isascii():
+                message += f" There is a {unicodedata.name(character, 'special character').lower()} there."
+        raise Invalid([("", message)]) from error
 
 
 def _specs(document: dict[str, Any]) -> list[Spec]:

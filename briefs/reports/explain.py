@@ -63,7 +63,7 @@ def explain(brief: Brief, link: str) -> Story:
     rows = mark.entries.filter(item=item).select_related("decided_by", "effect__edition__run", "effect__decided_by")
     entries = list(rows.order_by("-pk")[: MOST_EARLIER + 1]) if item else []
     reviews = Review.objects.open().filter(effect__in=[entry.effect_id for entry in entries if entry.effect_id])
-    review_ids = dict(reviews.values_list("effect", "pk"))
+    review_ids: dict[int | None, int] = dict(reviews.values_list("effect", "pk"))
     steps = [_entry_step(entry, brief, review_ids.get(entry.effect_id)) for entry in entries]
     latest = steps[0] if steps else _without_entry(mark, item, item.at if item else located.at)
     if item and steps and item.change > mark.seen_change:
@@ -150,9 +150,7 @@ def _gap_step(gap: Gap, brief: Brief) -> Step:
 def _without_bookmark(brief: Brief, kind: str, connector: Connector, link: str) -> Step:
     """A link gives ids, where a follow that is still unresolved may have only a name."""
     unresolved = list(brief.follows.filter(active=True, resolved_at=None, target__startswith=f"{kind}:"))
-    target = ""
-    with suppress(ValueError):
-        target = connector.spell_source(link) or ""
+    target = _source_of(link, connector)
     for follow in unresolved:
         if target == follow.target or (follow.is_wildcard and target.startswith(follow.target[:-1])):
             gap = gaps.growing().filter(follow=follow).first()
@@ -161,3 +159,12 @@ def _without_bookmark(brief: Brief, kind: str, connector: Connector, link: str) 
         names = ", ".join(map(str, unresolved))
         return Step(Answer.NOT_FOLLOWED, f"Not followed by {brief}, unless it is in a source not read yet: {names}.")
     return Step(Answer.NOT_FOLLOWED, f"Not followed: it is in none of {brief}'s sources.")
+
+
+def _source_of(link: str, connector: Connector) -> str:
+    """An item's link begins with its source's."""
+    while link:
+        with suppress(ValueError):
+            return connector.spell_source(link) or ""
+        link = link.rpartition("/")[0]
+    return ""
