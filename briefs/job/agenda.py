@@ -1,10 +1,12 @@
 """What is due, by the ledger alone. A task is only a wake-up for it, so a lost or repeated one is harmless."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db import connection
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from briefs.connectors import Connectors
 from briefs.job import reading, running, sending, slots, upkeep
@@ -17,6 +19,7 @@ MOST_AT_ONCE = 200
 
 WORK: dict[str, Callable[[Sequence[int], Connectors], None]] = {
     "deliver": sending.deliver,
+    "start": running.advance,
     "advance": running.advance,
     "retry_gaps": upkeep.retry_gaps,
     "refresh": upkeep.refresh,
@@ -24,14 +27,23 @@ WORK: dict[str, Callable[[Sequence[int], Connectors], None]] = {
 }
 
 
-def claim_due() -> list[tuple[str, list[int]]]:
-    """Open the slots that have come, and claim all due work: the name of each job, with the ids to `perform` it on."""
+def claim_due(names: Collection[str] = WORK.keys()) -> list[tuple[str, list[int]]]:
+    """Open the slots that have come, and claim due work: the name of each job, with the ids to `perform` it on."""
     now = clock.now()
-    for brief in Brief.objects.filter(next_slot__lte=now, paused=False, archived=False):
+    for brief in _scheduled().filter(next_slot__lte=now):
         slots.open_due(brief)
     _plan_reading_ahead(now)
-    claims = [(name, _claim(rows, field, now)) for name, (rows, field) in _waiting().items()]
+    claims = [(name, _claim(rows, field, now)) for name, (rows, field) in _waiting().items() if name in names]
     return [(name, ids) for name, ids in claims if ids]
+
+
+def is_pressing(names: frozenset[str]) -> bool:
+    """Whether a slot or any of this work is due. It leaves out what can wait some seconds: sweeps, reading ahead."""
+    sql, params = _due_times(names - {"sweep"})
+    now = connection.ops.adapt_datetimefield_value(clock.now())
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT 1 FROM ({sql}) AS times WHERE due <= %s LIMIT 1", [*params, now])
+        return cursor.fetchone() is not None
 
 
 def perform(name: str, ids: Sequence[int]) -> None:
@@ -49,12 +61,25 @@ def live_runs() -> QuerySet[Run]:
     return Run.objects.filter(Q(brief__paused=False) | Q(slot=None), due_at__isnull=False, brief__archived=False)
 
 
+def _scheduled() -> QuerySet[Brief]:
+    return Brief.objects.filter(paused=False, archived=False)
+
+
+@cache
+def _due_times(names: frozenset[str]) -> tuple[str, Sequence[Any]]:
+    """Compiled once: an idle clock asks several times a second, and building the query costs more than running it."""
+    work = [rows.order_by().values(due=F(field)) for name, (rows, field) in _waiting().items() if name in names]
+    return _scheduled().order_by().values(due=F("next_slot")).union(*work, all=True).query.sql_with_params()
+
+
 def _waiting() -> dict[str, tuple[QuerySet[Any], str]]:
+    followed_gaps = Gap.objects.filter(follow__active=True, follow__brief__archived=False)
     return {
         "deliver": (live_effects(), "due_at"),
-        "advance": (live_runs(), "due_at"),
-        "retry_gaps": (Gap.objects.filter(follow__active=True, follow__brief__archived=False), "due_at"),
-        "refresh": (Source.objects.all(), "due_at"),
+        "start": (live_runs().filter(due_at=F("started_at")), "due_at"),
+        "advance": (live_runs().exclude(due_at=F("started_at")), "due_at"),
+        "retry_gaps": (followed_gaps.filter(due_at__isnull=False), "due_at"),
+        "refresh": (Source.objects.filter(due_at__isnull=False), "due_at"),
         # Runs have first call on a service's rate limit.
         "sweep": (upkeep.followed_sources().exclude(Exists(live_runs())), "sweep_due_at"),
     }

@@ -5,8 +5,9 @@ A row's key is `LANE:LABEL` while any node may take it, `LANE>NODE` if only that
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from typing import TypeVar
 
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -18,6 +19,8 @@ from django_q.tasks import async_task
 from briefs.operations import lanes
 from briefs.operations.lanes import Lane
 from ledger import clock
+
+R = TypeVar("R")
 
 POLL_SECONDS = 0.2
 OUTAGE_POLL_SECONDS = 1.0
@@ -57,6 +60,16 @@ def give_back(node: str) -> None:
             taken.update(key=f"{lane.name}:{lane.name}")
 
 
+def patiently(work: Callable[[], R]) -> R:
+    """Outlast a database outage, in silence: the clock reports it."""
+    while True:
+        try:
+            return work()
+        except DatabaseError:
+            connection.close()
+            time.sleep(OUTAGE_POLL_SECONDS)
+
+
 def _rows() -> list[tuple[int, str]]:
     # Plain SQL, since an idle node does little but this.
     with connection.cursor() as cursor:
@@ -68,25 +81,13 @@ class LaneBroker(ORM):  # type: ignore[misc]
     """For a cluster, `list_key` is its node's name."""
 
     def dequeue(self) -> list[tuple[int, str]]:
-        try:
-            if tasks := self._take():
-                return tasks
-        except DatabaseError:  # the clock reports the outage
-            connection.close()
-            time.sleep(OUTAGE_POLL_SECONDS)
-        time.sleep(POLL_SECONDS)
-        return []
+        if not (tasks := patiently(self._take)):
+            time.sleep(POLL_SECONDS)
+        return tasks
 
-    def delete(self, task_id: Any) -> None:
-        """It outlasts an outage: until the row is gone, its worker counts as busy."""
-        while True:
-            try:
-                super().delete(task_id)
-            except DatabaseError:
-                connection.close()
-                time.sleep(OUTAGE_POLL_SECONDS)
-            else:
-                return
+    def delete(self, task_id: int) -> None:
+        """Until the row is gone, its worker counts as busy."""
+        patiently(OrmQ.objects.filter(pk=task_id).delete)
 
     def _take(self) -> list[tuple[int, str]]:
         rows = _rows()

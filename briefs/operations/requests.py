@@ -3,7 +3,6 @@
 import dataclasses
 import json
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any, Literal
 from uuid import UUID
 
@@ -14,12 +13,11 @@ from django.utils.module_loading import import_string
 
 from briefs.models import Request
 from briefs.operations import broker, lanes
+from briefs.operations.housekeeping import RESULTS_KEPT
 from ledger import clock
 from ledger.errors import Refused, Trouble
 from ledger.models import Brief
 from ledger.transactions import writing
-
-KEPT = timedelta(minutes=10)  # results hold message text
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ def submit(name: Literal["preview", "doctor"], brief: Brief | None, user: User) 
     """The caller has checked that this person may see the result. Asking again while it waits gives the same id."""
     with writing():
         now = clock.now()
-        same = Request.objects.filter(name=name, brief=brief, user=user, created_at__gt=now - KEPT / 2)
+        same = Request.objects.filter(name=name, brief=brief, user=user, created_at__gt=now - RESULTS_KEPT / 2)
         if not (request := same.filter(result__isnull=True, error="").first()):
             request = Request.objects.create(name=name, brief=brief, user=user, created_at=now)
             broker.enqueue(lanes.REQUEST, f"{__name__}.perform", str(request.pk))
@@ -46,7 +44,7 @@ def submit(name: Literal["preview", "doctor"], brief: Brief | None, user: User) 
 def result(request_id: str | UUID, user: User) -> Pending | dict[str, Any] | Failed:
     """The dict is the function's dataclass as JSON would carry it: times are ISO text, and tuples are lists."""
     try:
-        request = Request.objects.get(pk=request_id, user=user, created_at__gt=clock.now() - KEPT)
+        request = Request.objects.get(pk=request_id, user=user, created_at__gt=clock.now() - RESULTS_KEPT)
     except (Request.DoesNotExist, ValidationError):
         return Failed("This result is no longer kept. Ask for it again.")
     if request.error:
@@ -73,7 +71,7 @@ def _call(request: Request) -> Any:
     if request.name == "preview":
         return import_string("briefs.job.preview.preview")(request.brief)
     briefs = [request.brief] if request.brief else list(Brief.objects.filter(archived=False))
-    return import_string("briefs.reports.doctor.examine")(briefs)
+    return import_string("briefs.reports.doctor.diagnose")(briefs)
 
 
 class _Encoder(DjangoJSONEncoder):

@@ -9,29 +9,43 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections
+
+from ledger.errors import Refused
 
 _LOCK_ID = 0x6461_7962
+_OWN_APPS = {"ledger", "reconciliation", "briefs"}
 
 
 def ensure() -> None:
-    if not _is_current():
+    try:
+        connection.ensure_connection()
+    except OperationalError as error:
+        raise Refused(f"The database cannot be reached: {' '.join(str(error).splitlines()[0].split())}.") from error
+    if not is_current(DEFAULT_DB_ALIAS):
         with _one_at_a_time():
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+            migrate(DEFAULT_DB_ALIAS)
 
 
-def _is_current() -> bool:
+def migrate(alias: str) -> None:
+    call_command("migrate", database=alias, verbosity=0, interactive=False, skip_checks=True)
+
+
+def is_current(alias: str) -> bool:
     """Compares names only: loading the migrations themselves would slow every command."""
-    if "django_migrations" not in connection.introspection.table_names():
+    if "django_migrations" not in connections[alias].introspection.table_names():
         return False
-    with connection.cursor() as cursor:
+    with connections[alias].cursor() as cursor:
         cursor.execute("SELECT app, name FROM django_migrations")
         applied = set(cursor.fetchall())
-    return all(
-        (app.label, module.name) in applied
+    known = {
+        (app.label, module.name)
         for app in apps.get_app_configs()
         for module in pkgutil.iter_modules([str(Path(app.path, "migrations"))])
-    )
+    }
+    if any(app in _OWN_APPS for app, _ in applied - known):
+        raise Refused("This database was written by a newer Daybook: upgrade this one, or restore an earlier backup.")
+    return known <= applied
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from briefs.job.once import run_once
 from briefs.management import wording
 from briefs.management.base import NEEDS_ATTENTION, SHELL, WRONG_USAGE, DaybookCommand, find_brief
 from briefs.management.progress import Progress
+from briefs.operations import housekeeping
 from briefs.reports.status import BriefStatus, latest_editions, statuses
 from ledger.errors import Refused
 from ledger.models import Brief
@@ -42,6 +43,7 @@ class Command(DaybookCommand):
         before = latest_editions(ids, EDITIONS_COMPARED)
         with Progress(self.stderr) as progress:
             run_once(briefs, extra_by=SHELL if is_extra else None, on_pause=progress.pausing)
+            housekeeping.run()
         after = statuses(Brief.objects.filter(pk__in=ids), EDITIONS_COMPARED)
         for status in after:
             changed = [edition for edition in reversed(status.editions) if edition not in before[status.brief.pk]]

@@ -1,0 +1,61 @@
+"""Calling for people: one alert per cause and route, and a daily reminder while the cause lasts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import partial
+
+from briefs import links, parallel
+from briefs.models import Chore
+from briefs.operations import chores, concerns, routes
+from briefs.operations.concerns import Concern
+from briefs.operations.routes import Route
+from ledger.models import Brief
+
+PREFIX = "alert "
+REMINDER = timedelta(hours=23, minutes=45)  # under a day, or a daily cron job would remind every other day
+MOST_NAMED = 5
+
+Alerts = dict[str, list[Concern]]  # by the name of the chore that sends each
+
+
+def send(*, check_tokens: bool) -> None:
+    briefs = Brief.objects.filter(archived=False).in_bulk()
+    if not (ways := routes.for_briefs(briefs)):
+        return
+    if check_tokens:
+        concerns.check_tokens(briefs)
+    current = concerns.current(briefs)
+    planned = [(route, alerts) for route in ways if (alerts := _grouped(route, current))]
+    _forget_ended({name: group for _, alerts in planned for name, group in alerts.items()})
+    parallel.each(lambda pair: _send_by(*pair), planned)
+
+
+def _grouped(route: Route, current: Sequence[Concern]) -> Alerts:
+    alerts = defaultdict(list)
+    for concern in current:
+        if concern.brief.pk in route.brief_ids:
+            alerts[f"{PREFIX}by {route.name} of {concern.cause}"].append(concern)
+    return alerts
+
+
+def _forget_ended(alerts: Alerts) -> None:
+    """A cause is new again once all that was told of it has ended, even if no look fell in between."""
+    told = dict(Chore.objects.filter(name__in=alerts).exclude(notes={}).values_list("name", "notes"))
+    ended = {name for name, notes in told.items() if not any(one.subject in notes["subjects"] for one in alerts[name])}
+    chores.keep_only(PREFIX, alerts.keys() - ended)
+
+
+def _send_by(route: Route, alerts: Alerts) -> None:
+    for name, group in alerts.items():
+        chores.do_if_due(name, partial(_tell, route, group), REMINDER if group[0].reminds else chores.NEVER_AGAIN)
+
+
+def _tell(route: Route, group: Sequence[Concern]) -> dict[str, object]:
+    slugs = sorted({concern.brief.slug for concern in group})
+    others = f" and {len(slugs) - MOST_NAMED} more" if len(slugs) > MOST_NAMED else ""
+    text, url = f"{', '.join(slugs[:MOST_NAMED])}{others}: {group[0].text}", group[0].url
+    if (reviews := sum(concern.is_review for concern in group)) > 1:
+        text, url = f"{text} {reviews} reviews have this cause.", links.page("/reviews/")
+    route.send(text, url)
+    return {"subjects": sorted({concern.subject for concern in group})}

@@ -1,0 +1,114 @@
+"""A backup is a SQLite file, whichever database it came from. So restoring one also moves between the two."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+
+from django.apps import apps
+from django.contrib.auth.models import User
+from django.contrib.contenttypes.models import ContentType
+from django.core.management.color import no_style
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db.backends.sqlite3.base import DatabaseWrapper
+from django.db.models import Model
+
+from briefs.operations import health
+from briefs.site import schema
+from ledger.errors import Refused
+from ledger.models import Brief, Event, Team
+
+FILE = "file"  # the alias of the backup's connection
+BATCH = 2000
+# Sessions, tasks, nodes and chores are left behind: they mean nothing later or elsewhere.
+LASTING_APPS = {"contenttypes", "auth", "admin", "ledger", "reconciliation"}
+
+
+def back_up(target: Path, *, replace: bool) -> None:
+    """The database at one instant. The file appears whole or not at all, and only its owner can read it."""
+    if target.is_dir():
+        raise Refused(f"{target} is a folder: name a file in it.")
+    if target.exists() and connection.vendor == "sqlite" and target.samefile(connection.settings_dict["NAME"]):
+        raise Refused(f"{target} is the database itself.")
+    if target.exists() and not replace:
+        raise Refused(f"{target} exists: choose another name, or give --replace.")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".daybook-", dir=target.parent) as folder:
+            draft = Path(folder, "backup")
+            draft.touch(mode=0o600)
+            _snapshot(draft)
+            with draft.open("rb") as written:
+                os.fsync(written.fileno())
+            draft.replace(target)
+    except (OSError, sqlite3.Error) as error:
+        raise Refused(f"{target} could not be written: {getattr(error, 'strerror', error)}.") from error
+
+
+def restore(backup: Path) -> None:
+    """All or nothing, into a database that holds nothing. The backup is left as it is."""
+    if any(model.objects.exists() for model in (Brief, User, Team, Event)):
+        raise Refused("This database is in use: restore into a new DAYBOOK_HOME or an empty PostgreSQL database.")
+    if not health.is_stalled():
+        raise Refused("Stop every daybook serve and daybook worker on this database first.")
+    with tempfile.TemporaryDirectory(prefix="daybook-") as folder:
+        copy = Path(folder, "backup")
+        try:
+            with closing(sqlite3.connect(f"{backup.absolute().as_uri()}?mode=ro", uri=True)) as original:
+                original.execute(f"SELECT count(*) FROM {Brief._meta.db_table}")
+                _copy_pages(original, copy)
+        except sqlite3.Error as error:
+            raise Refused(f"{backup} is not a Daybook backup that can be read: {error}.") from error
+        with _opened(copy):
+            _copy_rows(FILE, DEFAULT_DB_ALIAS)
+
+
+def _snapshot(file: Path) -> None:
+    if connection.vendor == "sqlite":
+        connection.ensure_connection()
+        _copy_pages(connection.connection, file)
+        return
+    with _opened(file), transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        _copy_rows(DEFAULT_DB_ALIAS, FILE)
+
+
+def _copy_pages(database: sqlite3.Connection, file: Path) -> None:
+    with closing(sqlite3.connect(file)) as copy:
+        database.backup(copy)
+        copy.execute("PRAGMA journal_mode=DELETE")  # so that it stays one file
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[None]:
+    """As the connection `FILE`, migrated to this version."""
+    options = {"init_command": "PRAGMA synchronous=OFF;"}
+    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options}
+    connections[FILE] = DatabaseWrapper(connection.settings_dict | database, FILE)
+    try:
+        if not schema.is_current(FILE):
+            schema.migrate(FILE)
+        yield
+    finally:
+        connections[FILE].close()
+        del connections[FILE]
+
+
+def _copy_rows(source: str, target: str) -> None:
+    models = [model for model in apps.get_models(include_auto_created=True) if model._meta.app_label in LASTING_APPS]
+    with transaction.atomic(target):  # foreign keys are checked at its end, so the order is free
+        ContentType.objects.using(target).all().delete()  # migrating made these and their permissions, with other ids
+        for model in models:
+            _copy_table(model, source, target)
+        with connections[target].cursor() as cursor:
+            for statement in connections[target].ops.sequence_reset_sql(no_style(), models):
+                cursor.execute(statement)
+    ContentType.objects.clear_cache()
+
+
+def _copy_table(model: type[Model], source: str, target: str) -> None:
+    rows = model._base_manager.using(source).order_by("pk").iterator(BATCH)
+    while batch := list(islice(rows, BATCH)):
+        model._base_manager.using(target).bulk_create(batch)

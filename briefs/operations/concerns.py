@@ -1,0 +1,104 @@
+"""What people should be told of. None of it holds message text."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.db.models import Max
+
+from briefs import links
+from briefs.connectors import Connectors, kind_of
+from briefs.models import Chore
+from briefs.operations import chores
+from ledger import clock
+from ledger.models import Brief, Follow, Run
+from reconciliation import approvals
+from reconciliation.models import RepostRequest, Review
+
+GRACE = timedelta(minutes=5)  # most reviews close themselves sooner
+MISSED_LATELY = timedelta(days=2)
+TOKENS, TOKENS_EVERY = "tokens", timedelta(hours=1)
+EXPIRES_SOON = timedelta(days=14)
+
+Briefs = Mapping[int, Brief]
+
+
+@dataclass(frozen=True)
+class Concern:
+    cause: str  # those that share it share an alert
+    subject: str  # tells it from the others with its cause
+    brief: Brief
+    text: str
+    url: str
+    is_review: bool = False
+    reminds: bool = True
+
+
+def current(briefs: Briefs) -> list[Concern]:
+    return [*_tokens(briefs), *_reviews(briefs), *_approvals(briefs), *_missed_slots(briefs)]
+
+
+def check_tokens(briefs: Briefs) -> None:
+    """Ask the services that briefs use, at most hourly, and keep what is wrong for `current`."""
+
+    def check() -> dict[str, object]:
+        connectors = Connectors()
+        return {kind: list(_token_faults(connectors, kind)) for kind in {kind for _, kind in _services(briefs)}}
+
+    chores.do_if_due(TOKENS, check, TOKENS_EVERY)
+
+
+def _token_faults(connectors: Connectors, kind: str) -> Iterator[tuple[str, str]]:
+    for check in connectors[kind].checks():
+        if check.trouble and check.trouble.lasting:
+            yield check.trouble.cause, f"{check.subject}: {check.trouble}."
+        elif check.expires_at and check.expires_at < clock.now() + EXPIRES_SOON:
+            yield f"{check.subject} expires", f"{check.subject} expires on {_in_utc(check.expires_at)}: replace it."
+
+
+def _services(briefs: Briefs) -> set[tuple[int, str]]:
+    running = [pk for pk, brief in briefs.items() if not brief.paused]
+    follows = Follow.objects.filter(brief__in=running, active=True).values_list("brief", "target")
+    return {(pk, kind_of(target)) for pk, target in [*follows, *((pk, briefs[pk].target) for pk in running)]}
+
+
+def _tokens(briefs: Briefs) -> Iterator[Concern]:
+    checked = Chore.objects.filter(name=TOKENS, due_at__gt=clock.now() - TOKENS_EVERY).first()
+    if checked and any(checked.notes.values()):
+        for pk, kind in sorted(_services(briefs)):
+            for cause, text in checked.notes.get(kind, ()):
+                yield Concern(cause, kind, briefs[pk], text, links.page("/"))
+
+
+def _reviews(briefs: Briefs) -> Iterator[Concern]:
+    waiting = Review.objects.open().filter(brief__in=briefs, opened_at__lte=clock.now() - GRACE)
+    for review in waiting.select_related("gap__follow", "gap__bookmark__source"):
+        place = f" in {review.gap.source_name}" if review.gap else ""
+        text = f"{review.get_kind_display()}{place}: {review.cause.rstrip('.')}. See review {review.pk}."
+        cause = review.cause.partition(": ")[0]  # without the advice, which only some carry
+        yield Concern(cause, str(review), briefs[review.brief_id], text, links.review(review.pk), is_review=True)
+
+
+def _approvals(briefs: Briefs) -> Iterator[Concern]:
+    live = RepostRequest.objects.filter(state=RepostRequest.State.LIVE, expires_at__gt=clock.now())
+    for request in live.filter(review__brief__in=briefs, review__closed_at=None).select_related("effect__brief"):
+        if approvals.approvals_missing(request):
+            text = (
+                f"{request.requested_by} asks for approval of a {'fold' if request.fold else 'repost'}, "
+                f"by {_in_utc(request.expires_at)}. See review {request.review_id}."
+            )
+            url = links.review(request.review_id)
+            yield Concern(str(request), str(request), request.effect.brief, text, url, reminds=False)
+
+
+def _missed_slots(briefs: Briefs) -> Iterator[Concern]:
+    """One outage is one cause, however many briefs and slots it took."""
+    missed = Run.objects.filter(brief__in=briefs, state=Run.State.MISSED, created_at__gt=clock.now() - MISSED_LATELY)
+    for pk, day, slot in missed.values_list("brief", "created_at__date").annotate(Max("slot")).order_by("brief"):
+        text = f"The slot of {_in_utc(slot)} was missed. A later edition covers its span."
+        url = links.page(f"/briefs/{briefs[pk].slug}/")
+        yield Concern(f"slots missed {day}", "slots", briefs[pk], text, url, reminds=False)
+
+
+def _in_utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

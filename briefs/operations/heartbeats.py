@@ -1,0 +1,36 @@
+"""Pinging a brief's `heartbeat_url`, so that an outside monitor notices when Daybook itself is down."""
+
+from datetime import timedelta
+
+from django.db.models import OuterRef, Subquery
+
+from briefs import parallel
+from briefs.operations import chores
+from briefs.rules import Rules
+from ledger import clock
+from ledger.models import Brief, Edition
+
+PREFIX = "heartbeat "
+FRESH = timedelta(days=1)  # an older edition says nothing of today
+
+
+def ping() -> None:
+    """Once for each brief's latest edition, when it is confirmed or quiet."""
+    latest = Subquery(Edition.objects.filter(brief=OuterRef("pk")).order_by("-pk").values("pk")[:1])
+    watched = Brief.objects.filter(rules__has_key="heartbeat_url").values(edition=latest)
+    good = Edition.objects.filter(
+        pk__in=watched, state__in=[Edition.State.CONFIRMED, Edition.State.QUIET], created_at__gt=clock.now() - FRESH
+    )
+    urls = {
+        f"{PREFIX}brief={slug} run={run_id}": url
+        for slug, run_id, rules in good.values_list("brief__slug", "run", "brief__rules")
+        if (url := Rules.load(rules).heartbeat_url)
+    }
+    chores.keep_only(PREFIX, urls)
+    parallel.each(lambda name: _ping(name, urls[name]), chores.due(urls))
+
+
+def _ping(name: str, url: str) -> None:
+    from briefs.operations import outbound  # slow to import, and most runs have no use for it
+
+    chores.do_if_due(name, lambda: outbound.call(url), chores.NEVER_AGAIN)

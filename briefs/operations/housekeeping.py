@@ -1,0 +1,28 @@
+"""What happens between runs. The workers do it often, and `daybook run` does it as it ends."""
+
+from datetime import timedelta
+
+from django.conf import settings
+
+from briefs.models import Request
+from briefs.operations import alerts, chores, heartbeats
+from ledger import clock, erasing
+from ledger.transactions import writing
+
+RESULTS_KEPT = timedelta(minutes=10)  # they hold message text
+ERASE_EVERY = timedelta(hours=6)
+
+
+def run(*, check_tokens: bool = False) -> None:
+    """With nothing to tell anyone, it makes no request unless `check_tokens`."""
+    heartbeats.ping()
+    alerts.send(check_tokens=check_tokens)
+    if (spent := Request.objects.filter(created_at__lt=clock.now() - RESULTS_KEPT)).exists():
+        with writing():
+            spent.delete()
+    chores.do_if_due("erasing", _erase, ERASE_EVERY)
+
+
+def _erase() -> None:
+    erasing.erase_text(clock.now() - timedelta(days=settings.DAYBOOK_KEEP_TEXT_DAYS))
+    erasing.prune_reads()
