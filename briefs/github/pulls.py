@@ -56,7 +56,8 @@ class Pull:
 
     @classmethod
     def load(cls, data: dict[str, Any]) -> Self:
-        return cls(**data | {"turn": Turn(data["turn"]), "checks": Checks(data["checks"])})
+        enums: dict[str, Any] = {"turn": Turn(data["turn"]), "checks": Checks(data["checks"])}
+        return cls(**data | enums)
 
     def as_state(self, remote_id: str, title: str) -> State:
         return State(remote_id, moment(self.updated), title, vars(self), is_open=self.turn not in ENDED)
