@@ -9,8 +9,9 @@ from ledger.reading import Lost, Window
 
 SHORTEST = timedelta(days=1)  # that Slack offers
 FREE_PLAN = timedelta(days=90)
+CLOCK_ERROR = timedelta(minutes=1)
 # A daily brief's reads are a day and some seconds apart, which is no sign of loss.
-DECLARED_SLACK, INFERRED_SLACK = timedelta(minutes=1), timedelta(hours=1)
+DRIFT = timedelta(hours=1)
 
 
 def source_now(window: Window) -> datetime:
@@ -20,7 +21,7 @@ def source_now(window: Window) -> datetime:
 
 def surely_kept_since(window: Window, oldest_back: str) -> datetime:
     """A stored message that is missing was deleted if it is newer than this. Retention may explain an older one."""
-    horizon = source_now(window) - (window.retention or SHORTEST)
+    horizon = source_now(window) - (window.retention or SHORTEST) + CLOCK_ERROR
     return min(horizon, from_ts(oldest_back)) if oldest_back else horizon
 
 
@@ -28,7 +29,7 @@ def lost(window: Window, scanned_from: datetime, oldest_back: str, is_limited: b
     now, source = source_now(window), window.source
     needed_from = source.cursor if source.cursor and window.read.purpose == Read.Purpose.FORWARD else window.read.since
     kept = min(filter(None, [window.retention, FREE_PLAN if is_limited else None]), default=None)
-    if kept and now - kept > needed_from + DECLARED_SLACK:
+    if kept and now - kept > needed_from + CLOCK_ERROR:
         return Lost(now - kept, f"Slack keeps only {kept.days} days of its history")
     return _inferred(window, scanned_from, oldest_back, now) if window.read.purpose == Read.Purpose.FORWARD else None
 
@@ -40,7 +41,7 @@ def _inferred(window: Window, scanned_from: datetime, oldest_back: str, now: dat
         return None
     proven = max(cursor - from_ts(oldest_then), SHORTEST)
     were_there = window.items.filter(thread="", at__range=(max(scanned_from, from_ts(oldest_then)), cursor))
-    if now - cursor <= proven + INFERRED_SLACK or not were_there.exists():
+    if now - cursor <= proven + DRIFT or not were_there.exists():
         return None
     until = min(now - proven, from_ts(oldest_back)) if oldest_back else now - proven
     return Lost(until, "its older messages have vanished, probably by a retention rule")

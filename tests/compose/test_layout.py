@@ -1,0 +1,44 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from briefs.compose.layout import Draft, Line, Room, lay_out
+from briefs.compose.rows import Row, Span
+from briefs.compose.sections import HEADINGS, Section
+
+ROOM = Room(lambda row: len(row.text), post=3000, overflow=3000, has_threads=True)
+
+
+def laid_out(lines, max_lines, warnings=()):
+    lines = [Line(section, Row("line", [Span(text)]), [n]) for n, (section, text) in enumerate(lines)]
+    return lay_out(Draft("Title", warnings, lines, 0, [], [], max_lines), ROOM)
+
+
+def texts(page):
+    return [row.text for row in page.rows]
+
+
+def test_each_section_gets_a_line_before_any_gets_two():
+    layout = laid_out([(Section.STUCK, "s1"), (Section.STUCK, "s2"), (Section.STUCK, "s3"), (Section.FLAGGED, "f1")], 3)
+    assert texts(layout.post) == ["Title", "Flagged", "f1", "Stuck", "s1", "s2", "1 more in the thread"]
+    assert texts(layout.overflow) == ["Stuck", "s3"]
+
+
+def test_broken_pull_requests_come_first_under_their_heading():
+    layout = laid_out([(Section.YOURS, "ready"), (Section.BROKEN, "failing")], 1)
+    assert texts(layout.post)[1:3] == ["Your pull requests", "failing"]
+
+
+def test_warnings_come_first_and_outside_the_cap():
+    layout = laid_out([(Section.FLAGGED, "f1")], 1, [Row("warning", [Span("w1")]), Row("warning", [Span("w2")])])
+    assert texts(layout.post)[:5] == ["Title", "w1", "w2", "Flagged", "f1"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(list(HEADINGS)), st.integers(1, 400)), max_size=60), st.integers(1, 50))
+def test_every_line_is_placed_once_or_counted(lines, max_lines):
+    layout = laid_out([(section, "x" * size) for section, size in lines], max_lines)
+    placed = layout.post.entry_ids + layout.overflow.entry_ids
+    assert len(set(placed)) == len(placed)
+    assert len(layout.post.entry_ids) <= max_lines
+    assert max(sum(map(ROOM.size, page.rows)) for page in (layout.post, layout.overflow)) <= 3000
+    if waiting := len(lines) - len(placed):
+        assert f"{waiting} more in a later edition" in layout.post.rows[-1].text

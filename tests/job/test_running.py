@@ -1,0 +1,155 @@
+import threading
+
+import pytest
+from django.db import connection
+from slack_sdk import WebClient
+
+from briefs import parallel
+from briefs.job import agenda, preview
+from ledger.models import Bookmark, Brief, Entry, Follow, Read, Run, Source
+from tests.driver import DAY, HOUR, MINUTE
+
+
+def scans(slack, channel):
+    return [call for call in slack.calls("conversations.history") if call.args["channel"] == channel.id]
+
+
+def test_quiet_day_is_recorded_and_moves_the_bookmark(daybook, slack, support):
+    daybook.follow_all(support, when_quiet="silent")
+    assert daybook.run() == 0
+    assert (slack.posts, daybook.edition()[0]) == ([], "quiet")
+    assert daybook.bookmark().time == Source.objects.get().cursor
+
+
+def test_briefs_due_together_share_one_read(daybook, slack, support):
+    slack.say(support, "for all", ago=HOUR)
+    sources = [{"from": "slack:#support", "include": "all"}]
+    daybook.apply(*({"slug": f"b{n}", "sources": sources} for n in range(5)))
+    assert daybook.run() == 0
+    assert (slack.times_posted("for all"), len(scans(slack, support))) == (5, 1)
+
+
+def test_brief_owes_nothing_from_before_its_own_start(daybook, slack, support):
+    slack.say(support, "before the second brief", ago=HOUR)
+    daybook.follow_all(support)
+    daybook.run()
+    daybook.wait(2 * DAY)
+    daybook.follow_all(support, slug="two")
+    daybook.run()
+    assert slack.times_posted("before the second brief") == 1
+
+
+def test_source_spelled_twice_is_told_once(daybook, slack, support):
+    slack.say(support, "once", ago=HOUR)
+    daybook.apply(
+        sources=[{"from": spelling, "include": "all"} for spelling in ("slack:#support", f"slack:{support.id}")]
+    )
+    assert daybook.run() == 0
+    assert slack.posts[0].words.count("once") == 1
+
+
+def test_slow_source_does_not_delay_another_brief(daybook, slack, support):
+    slow, posted, order = slack.add_channel("slow"), threading.Event(), []
+    slack.on("conversations.history", lambda call: call.args["channel"] == slow.id).before(
+        lambda: order.append(posted.wait(10))
+    )
+    slack.on("chat.postMessage").after(posted.set)
+    daybook.apply({"slug": "a", "sources": ["slack:#slow"]}, {"slug": "b", "sources": ["slack:#support"]})
+    assert daybook.run() == 0
+    assert order == [True]
+
+
+def test_workers_that_all_take_one_run_post_it_once(daybook, slack, support):
+    slack.say(support, "once", ago=-HOUR)
+    daybook.follow_all(support)
+    daybook.wait(DAY)
+    [(name, ids)] = agenda.claim_due()
+    parallel.each(lambda _: agenda.perform(name, ids), range(4))
+    daybook.wait(MINUTE)
+    daybook.work()
+    assert (len(slack.calls("chat.postMessage")), slack.times_posted("once")) == (1, 1)
+
+
+def test_work_whose_task_was_lost_is_handed_out_again(daybook, slack, support):
+    daybook.follow_all(support)
+    daybook.wait(DAY)
+    assert agenda.claim_due()
+    assert not agenda.claim_due()
+    daybook.wait(2 * MINUTE)
+    daybook.work()
+    assert len(slack.posts) == 1
+
+
+def test_no_transaction_is_open_during_a_request(daybook, slack, support, monkeypatch):
+    open_during, api_call = [], WebClient.api_call
+
+    def watched(*args, **kwargs):
+        open_during.append(connection.in_atomic_block)
+        return api_call(*args, **kwargs)
+
+    monkeypatch.setattr(WebClient, "api_call", watched)
+    slack.say(support, "hello", slack.add_person("ana"), ago=HOUR)
+    daybook.follow_all(support)
+    preview.preview(Brief.objects.get())
+    daybook.run()
+    assert set(open_during) == {False}
+
+
+def test_what_fits_nowhere_stays_owed_and_the_post_says_how_much(daybook, slack, support):
+    for n in range(150):
+        slack.say(support, f"item {n:03}", ago=10 * HOUR - n)
+    daybook.follow_all(support)
+    daybook.run()
+    owed = Entry.objects.filter(state="owed")
+    assert f"{owed.count()} more in a later edition" in slack.posts[0].words
+    assert daybook.bookmark().time < owed.first().item.at
+    daybook.run_tomorrow()
+    assert [slack.times_posted(f"item {n:03}") for n in range(150)] == [1] * 150
+
+
+@pytest.fixture
+def read_ahead(daybook, slack, support):
+    """A busy channel, read nine minutes before Tuesday's slot. Gives a question that is then unanswered."""
+    daybook.apply(sources=["slack:#support"], watch=["outage"])
+    daybook.run()
+    Source.objects.update(is_busy=True)
+    daybook.wait(DAY - 9 * MINUTE)
+    question = slack.say(support, "Who has the key?", ago=6 * HOUR)
+    daybook.work()
+    Source.objects.update(is_busy=True)
+    slack.requests.clear()
+    return question
+
+
+def test_top_up_finds_the_latest_without_a_rescan_or_moving_the_cursor(daybook, slack, support, read_ahead):
+    cursor = Source.objects.get().cursor
+    slack.say(support, "outage just now", ago=-5 * MINUTE)
+    daybook.wait(9 * MINUTE)
+    daybook.work()
+    [scan] = scans(slack, support)
+    assert float(scan.args["oldest"]) > cursor.timestamp() - HOUR
+    assert Source.objects.get().cursor == cursor
+    assert [slack.times_posted(words) for words in ("outage just now", "Who has the key?")] == [1, 1]
+
+
+def test_top_up_drops_what_was_settled_since_the_read(daybook, slack, support, read_ahead):
+    slack.say(support, "I do", slack.add_person("ana"), thread_ts=read_ahead)
+    daybook.wait(9 * MINUTE)
+    daybook.work()
+    assert Read.objects.filter(purpose="top_up").exists()
+    assert (len(slack.posts), slack.times_posted("Who has the key?")) == (2, 0)
+
+
+def test_preview_shows_what_is_left_out_and_keeps_nothing(daybook, slack, support):
+    for text in ("outage now", "outage drill", "lunch"):
+        slack.say(support, text, ago=HOUR)
+    daybook.apply(sources=["slack:#support"], watch=["outage"], mute=["drill"])
+    shown = preview.preview(Brief.objects.get())
+    assert any("outage now" in row.text for row in shown.post)
+    assert {left.text: left.reason for left in shown.left_out} == {
+        "“lunch”": "no rule fits",
+        "“outage drill”": "it has the muted words “drill”",
+    }
+    assert not any([slack.posts, Run.objects.exists(), Bookmark.objects.exists(), Follow.objects.get().start])
+    daybook.run()
+    assert slack.times_posted("outage now") == 1

@@ -1,0 +1,89 @@
+import pytest
+
+from ledger.models import Gap, Item
+from tests.driver import DAY, HOUR
+
+
+def days(gap):
+    return round((gap.end - gap.start).total_seconds() / DAY)
+
+
+def test_declared_retention_opens_a_gap_for_the_lost_span_and_reading_goes_on(daybook, slack, support):
+    slack.retention = 7 * DAY
+    daybook.apply(sources=[{"from": "slack:#support", "include": "all", "retention_days": 7}])
+    daybook.run()
+    stopped_at = daybook.bookmark().time
+    daybook.wait(10 * DAY)
+    slack.say(support, "within reach", ago=DAY)
+    assert daybook.run() == 3
+    gap = Gap.objects.get()
+    assert (gap.kind, gap.start, days(gap)) == ("lost", stopped_at, 3)
+    assert "could not be read" in slack.posts[-1].words
+    assert "within reach" in slack.posts[-1].words
+    assert daybook.run_tomorrow() == 3
+    assert daybook.bookmark().time == stopped_at
+    assert len(daybook.reviews()) == 1
+
+
+def test_least_declared_retention_wins_for_every_brief(daybook, support):
+    daybook.apply(
+        {"sources": [{"from": "slack:#support", "retention_days": 90}]},
+        {"slug": "two", "sources": [{"from": f"slack:{support.id}", "retention_days": 7}]},
+    )
+    daybook.run()
+    daybook.wait(10 * DAY)
+    daybook.run()
+    assert [days(gap) for gap in Gap.objects.all()] == [3, 3]
+
+
+def test_paused_brief_loses_nothing_that_another_brief_had_read(daybook, slack, support):
+    slack.retention = 3 * DAY
+    sources = [{"from": "slack:#support", "include": "all", "retention_days": 3}]
+    other = {"slug": "two", "sources": sources, "destination": f"slack:{slack.add_channel('two').id}"}
+    daybook.apply({"sources": sources}, other)
+    daybook.run()
+    daybook.apply({"sources": sources, "paused": True}, other)
+    slack.say(support, "kept for later")
+    for _ in range(5):
+        daybook.run_tomorrow()
+    daybook.apply({"sources": sources}, other)
+    assert daybook.run_tomorrow() == 0
+    assert "kept for later" in slack.posts_in("daily")[-1].words
+
+
+def test_undeclared_retention_is_inferred_when_stored_messages_vanish(daybook, slack, support):
+    slack.retention = 7 * DAY
+    slack.say(support, "will vanish", ago=4 * DAY)
+    daybook.follow_all(support)
+    daybook.run()
+    daybook.wait(20 * DAY)
+    assert daybook.run() == 3
+    assert days(Gap.objects.get(kind="lost")) == 16
+    assert Item.objects.get().text == "will vanish"
+
+
+@pytest.mark.parametrize("has_old_message", [False, True])
+def test_long_downtime_alone_is_no_loss(daybook, slack, support, has_old_message):
+    if has_old_message:
+        slack.say(support, "stays", ago=HOUR)
+    daybook.follow_all(support)
+    daybook.run()
+    daybook.wait(45 * DAY)
+    assert daybook.run() == 0
+
+
+def test_deleting_a_channels_only_message_is_no_loss(daybook, slack, support):
+    only = slack.say(support, "oops", ago=HOUR)
+    daybook.follow_all(support)
+    daybook.run()
+    slack.delete(support, only)
+    assert daybook.run_tomorrow() == 0
+
+
+@pytest.mark.parametrize(("downtime", "status"), [(30, 0), (100, 3)])
+def test_free_plan_mark_matters_only_past_ninety_days(daybook, slack, support, downtime, status):
+    slack.retention, slack.is_limited = 90 * DAY, True
+    daybook.follow_all(support)
+    daybook.run()
+    daybook.wait(downtime * DAY)
+    assert daybook.run() == status
