@@ -19,6 +19,9 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
+bench: $(READY)
+	$(BIN)/python -m tests.benchmarks.service
+
 # Needs uv.
 lock:
 	uv pip compile -q pyproject.toml --extra postgres --group dev --universal --python-version 3.11 \

@@ -29,9 +29,9 @@ WORK: dict[str, Callable[[Sequence[int], Connectors], None]] = {
 
 def claim_due(names: Collection[str] = WORK.keys()) -> list[tuple[str, list[int]]]:
     """Open the slots that have come, and claim due work: the name of each job, with the ids to `perform` it on."""
-    now = clock.now()
-    for brief in _scheduled().filter(next_slot__lte=now):
+    for brief in _scheduled().filter(next_slot__lte=clock.now()):
         slots.open_due(brief)
+    now = clock.now()
     _plan_reading_ahead(now)
     claims = [(name, _claim(rows, field, now)) for name, (rows, field) in _waiting().items() if name in names]
     return [(name, ids) for name, ids in claims if ids]

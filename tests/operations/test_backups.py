@@ -1,0 +1,50 @@
+import json
+
+import pytest
+from django.core.management import call_command
+
+from ledger.models import Event
+from tests.driver import HOUR
+
+
+@pytest.fixture
+def backup(daybook, slack, support):
+    slack.say(support, "the walrus memo", ago=HOUR)
+    daybook.follow_all(support)
+    daybook.person("ana")
+    daybook.run()
+    assert daybook("backup", file := daybook.folder / "backup").status == 0
+    return file
+
+
+def test_a_restored_backup_is_the_same_ledger_and_posts_nothing_twice(daybook, slack, support, backup):
+    before, events = json.loads(daybook("status", "--json").output), list(Event.objects.order_by("pk").values())
+    assert backup.stat().st_mode & 0o777 == 0o600
+    daybook.wait(HOUR)
+    slack.say(support, "after the backup")
+    daybook.run_tomorrow()
+    call_command("flush", interactive=False)
+
+    assert daybook("restore", backup).status == 0
+    assert list(Event.objects.order_by("pk").values()) == events
+    assert json.loads(daybook("status", "--json").output)["briefs"][0]["editions"] == before["briefs"][0]["editions"]
+    daybook.run()
+    assert len(slack.posts_in(daybook.destination)) == 2
+    assert daybook("verify").status == 0
+
+
+def test_nothing_is_overwritten_unasked(daybook, backup):
+    assert "in use" in daybook("restore", backup).output
+    assert "exists" in daybook("backup", backup).output
+    assert "could not be written" in daybook("backup", daybook.folder / "absent" / "backup").output
+    assert daybook("backup", backup, "--replace").status == 0
+
+
+@pytest.mark.parametrize("content", [None, "", "not a database" * 100])
+def test_a_file_that_is_no_backup_is_refused(daybook, content):
+    file = daybook.folder / "odd"
+    if content is not None:
+        file.write_text(content)
+    result = daybook("restore", file)
+    assert result.status == 1
+    assert "is not a Daybook backup" in result.output

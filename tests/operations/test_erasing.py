@@ -1,0 +1,76 @@
+import pytest
+
+from briefs.operations import housekeeping
+from ledger.models import Brief, Entry, Follow, Item
+from tests.driver import DAY, HOUR, MONDAY
+
+
+@pytest.fixture(autouse=True)
+def memo(slack, support, daybook, settings):
+    settings.DAYBOOK_KEEP_TEXT_DAYS = 2
+    return slack.say(support, "the walrus memo", ago=HOUR)
+
+
+def stored(memo):
+    return Item.objects.values_list("text", "is_erased").get(remote_id=memo)
+
+
+def days_pass(daybook, *slugs):
+    for _ in range(3):
+        daybook.wait(DAY)
+        daybook.run(*slugs)
+
+
+def test_old_text_is_erased_and_stays_so_while_its_fate_is_kept(daybook, slack, support, memo):
+    daybook.follow_all(support)
+    daybook.run()
+    daybook.run_tomorrow()
+    assert stored(memo) == ("the walrus memo", False)
+    days_pass(daybook)
+    assert stored(memo) == ("", True)
+    assert Entry.objects.get(item__remote_id=memo).state == "reported"
+    assert slack.times_posted("walrus") == 1
+
+
+def test_held_text_is_kept(daybook, slack, support, memo):
+    daybook.follow_all(support)
+    slack.on("chat.postMessage").hang_up()
+    daybook.run()
+    days_pass(daybook)
+    assert stored(memo) == ("the walrus memo", False)
+
+
+@pytest.mark.parametrize("how", ["paused", "removed"])
+def test_text_ahead_of_a_stopped_briefs_bookmark_is_kept(daybook, slack, support, memo, how):
+    daybook.apply(*({"slug": slug, "sources": ["slack:#support"]} for slug in ("ops", "idle")))
+    daybook.run()
+    daybook.wait(HOUR)
+    later = slack.say(support, "said meanwhile")
+    if how == "paused":
+        Brief.objects.filter(slug="idle").update(paused=True)
+    else:
+        Follow.objects.filter(brief__slug="idle").update(active=False)
+    days_pass(daybook, "ops")
+    assert (stored(memo), stored(later)) == (("", True), ("said meanwhile", False))
+
+
+def test_an_edit_that_some_brief_has_not_judged_is_kept(daybook, slack, support, memo):
+    daybook.apply(*({"slug": slug, "sources": ["slack:#support"]} for slug in ("ops", "idle")))
+    daybook.run()
+    slack.edit(support, memo, "the edited memo")
+    days_pass(daybook, "ops")
+    assert stored(memo) == ("the edited memo", False)
+
+
+def test_a_bookmark_moved_back_fetches_erased_text_again(daybook, support, memo):
+    daybook.follow_all(support)
+    daybook.run()
+    days_pass(daybook)
+    daybook.person("root", "admin")
+    to = MONDAY.replace(hour=1).isoformat()
+    moved = daybook("bookmark", "ops", f"slack:{support.id}", "--to", to, "--as", "root", "--reason", "again", "--yes")
+    assert moved.status == 0, moved.output
+    daybook.work()
+    daybook.wait(7 * HOUR)
+    housekeeping.run()
+    assert stored(memo) == ("the walrus memo", False)
