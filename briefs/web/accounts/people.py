@@ -1,0 +1,103 @@
+"""Every change to a person or a team. People are deactivated, never deleted: decisions carry their names."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+from django.contrib.contenttypes.models import ContentType
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+
+from ledger.errors import Refused
+from ledger.models import Actor, Event, Membership, Team
+from ledger.transactions import writing
+
+MADE_ADMIN = "made_admin"
+
+
+@contextmanager
+def changing() -> Iterator[None]:
+    """One change to people at a time. No constraint can say "one first admin", or "one name in any letter case"."""
+    with writing():
+        ContentType.objects.select_for_update().get(app_label="auth", model="user")
+        yield
+
+
+def admins() -> QuerySet[User]:
+    return User.objects.filter(is_superuser=True, is_active=True)
+
+
+def find(name: str) -> User | None:
+    """In any letter case, as a phone's keyboard may type it."""
+    name = User.normalize_username(name.strip())
+    return User.objects.filter(username=name).first() or User.objects.filter(username__iexact=name).first()
+
+
+def add(name: str, by: Actor, *, email: str = "", password: str | None = None) -> User:
+    """With no password, nobody can sign in as them until they have used a link to set one."""
+    person = User(username=User.normalize_username(name.strip()), email=email.strip())
+    try:
+        person.clean_fields(exclude=["password"])
+    except ValidationError as error:
+        if "username" in error.message_dict:
+            raise Refused("A name has up to 150 letters, digits and @ . + - _, and no spaces.") from error
+        raise Refused(f"{email} is not an email address.") from error
+    if password is not None:
+        try:
+            validate_password(password, person)
+        except ValidationError as error:
+            raise Refused(f"Choose another password. {' '.join(error.messages)}") from error
+    person.set_password(password)
+    with changing():
+        if namesake := find(person.username):
+            raise Refused(f"There is already a person called {namesake}.")
+        person.save()
+        record(person, "added", by)
+    return person
+
+
+def set_admin(person: User, is_admin: bool, by: Actor) -> None:
+    with changing():
+        same = User.objects.filter(pk=person.pk, is_superuser=not is_admin)
+        if same.update(is_superuser=is_admin, is_staff=is_admin):
+            record(person, MADE_ADMIN if is_admin else "no_longer_admin", by)
+    person.is_superuser = person.is_staff = is_admin
+
+
+def set_active(person: User, is_active: bool, by: Actor) -> None:
+    with changing():
+        if User.objects.filter(pk=person.pk, is_active=not is_active).update(is_active=is_active):
+            record(person, "reactivated" if is_active else "deactivated", by)
+    person.is_active = is_active
+
+
+def set_email(person: User, email: str, by: Actor) -> None:
+    with changing():
+        if User.objects.filter(pk=person.pk).exclude(email=email).update(email=email):
+            record(person, "email_changed", by)
+
+
+def team_called(slug: str, by: Actor) -> Team:
+    with changing():
+        team, is_new = Team.objects.get_or_create(slug=slug)
+        if is_new:
+            Event.record(None, team, "created", by, team=slug)
+    return team
+
+
+def set_role(person: User, team: Team, role: str, by: Actor) -> None:
+    with changing():
+        if not Membership.objects.filter(user=person, team=team, role=role).exists():
+            Membership.objects.update_or_create(user=person, team=team, defaults={"role": role})
+            Event.record(None, team, "joined", by, person=person.username, team=team.slug, role=role)
+
+
+def leave(person: User, team: Team, by: Actor) -> None:
+    with changing():
+        if Membership.objects.filter(user=person, team=team).delete()[0]:
+            Event.record(None, team, "left", by, person=person.username, team=team.slug)
+
+
+def record(person: User, action: str, by: Actor) -> None:
+    Event.record(None, person, action, by, person=person.username)
