@@ -95,4 +95,5 @@ class Slack:
         ]
 
     def probe(self, found: Found) -> None:
+        self._client.places[found.remote_id] = found.name
         self._client.call("conversations.history", channel=found.remote_id, limit=1)

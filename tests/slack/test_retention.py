@@ -25,6 +25,16 @@ def test_declared_retention_opens_a_gap_for_the_lost_span_and_reading_goes_on(da
     assert len(daybook.reviews()) == 1
 
 
+def test_lost_span_keeps_its_review_when_the_source_is_spelled_anew(daybook, support):
+    daybook.apply(sources=[{"from": "slack:#support", "retention_days": 7}])
+    daybook.run()
+    daybook.wait(10 * DAY)
+    daybook.run()
+    daybook.apply(sources=[f"slack:{support.id}"])
+    assert daybook.run_tomorrow() == 3
+    assert [review.gap for review in daybook.reviews()] == [Gap.objects.get()]
+
+
 def test_least_declared_retention_wins_for_every_brief(daybook, support):
     daybook.apply(
         {"sources": [{"from": "slack:#support", "retention_days": 90}]},
