@@ -13,7 +13,8 @@ def backup(daybook, slack, support):
     daybook.follow_all(support)
     daybook.person("ana")
     daybook.run()
-    assert daybook("backup", file := daybook.folder / "backup").status == 0
+    file = daybook.folder / "backup"
+    assert daybook("backup", file).status == 0
     return file
 
 

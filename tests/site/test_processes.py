@@ -152,7 +152,8 @@ def test_two_servers_moved_to_postgresql_outlast_its_crash(daybook, slack, suppo
     daybook.apply(*({"slug": s, "destination": f"slack:#{s}", "schedule": RARELY, "sources": sources} for s in slugs))
     slack.say(support, "before the move", ago=60)
     assert daybook.run("--extra", *slugs) == 0
-    assert daybook("backup", backup := daybook.folder / "backup").status == 0
+    backup = daybook.folder / "backup"
+    assert daybook("backup", backup).status == 0
 
     private_postgres.start()
     moved = {"DATABASE_URL": private_postgres.url, "DAYBOOK_SECRET_KEY": "the same on both"}

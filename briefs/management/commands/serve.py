@@ -3,8 +3,10 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import CommandParser
 
+from briefs import links
 from briefs.management.base import DaybookCommand
 from briefs.site import supervisor, webserver
+from briefs.web.accounts.links import first_admin_link
 
 
 class Command(DaybookCommand):
@@ -24,4 +26,6 @@ class Command(DaybookCommand):
 
     def _announce(self) -> None:
         self.stdout.write(f"Daybook is at {settings.DAYBOOK_URL}")
+        if path := first_admin_link():
+            self.stdout.write(f"There is no admin yet. This link makes one, once: {links.page(path)}")
         self.stdout.flush()
