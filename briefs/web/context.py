@@ -1,7 +1,23 @@
+"""What every page shows. Each value is worked out only if the page asks for it."""
+
+from functools import cache
+
+from django.conf import settings
 from django.http import HttpRequest
 
 from briefs.operations import health
+from briefs.web import walls
+from reconciliation.models import Review
 
 
 def site(request: HttpRequest) -> dict[str, object]:
-    return {"is_stalled": health.is_stalled}
+    @cache
+    def open_count() -> int:
+        return Review.objects.open().filter(brief__in=walls.briefs(request)).count()
+
+    return {
+        "open_count": open_count,
+        "is_stalled": health.is_stalled,
+        "section": request.path.split("/")[1],
+        "banner_template": getattr(settings, "DAYBOOK_BANNER_TEMPLATE", ""),
+    }

@@ -1,0 +1,118 @@
+"""`{% load daybook %}`: times, states and posts, drawn alike on every page."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from briefs.compose.rows import Row, load
+from briefs.compose.text import counted
+
+register = template.Library()
+
+_NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
+# Tone, icon and, where it is not the state's own name, the word. Any other state is drawn plain.
+_STATES: dict[str, tuple[str, ...]] = {
+    "confirmed": ("good", "check"),
+    "covered": ("good", "check"),
+    "reported": ("good", "check"),
+    "succeeded": ("good", "check"),
+    "on_time": ("good", "check"),
+    "quiet": ("plain", "moon"),
+    "skipped": ("plain", "skip"),
+    "paused": ("plain", "pause"),
+    "archived": ("plain", "pause"),
+    "superseded": ("plain", "arrow"),
+    "folded": ("plain", "arrow"),
+    "new": ("plain", "clock", "Not read yet"),
+    "checked": ("plain", "check", "Checked by hand"),
+    "written_off": ("ended", "ban"),
+    "unrecoverable": ("ended", "ban"),
+    "pending": ("busy", "clock"),
+    "sending": ("busy", "arrow"),
+    "reading": ("busy", "clock"),
+    "owed": ("busy", "clock"),
+    "held": ("busy", "pause"),
+    "behind": ("busy", "clock"),
+    "late": ("warn", "clock"),
+    "missed": ("missed", "missed"),
+    "uncertain": ("warn", "question"),
+    "uncertain_post": ("warn", "question"),
+    "duplicate_post": ("warn", "copies"),
+    "overdue": ("bad", "clock"),
+    "rejected": ("bad", "cross"),
+    "rejected_post": ("bad", "cross"),
+    "unreadable": ("bad", "gap"),
+    "coverage_gap": ("bad", "gap"),
+}
+_EVIDENCE = {"response": "the destination’s response", "read_back": "a read-back", "attested": "a person’s word"}
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """In the viewer's zone: "today 09:00" or "Mon 7 Jun 09:00"."""
+    if not moment:
+        return "—"
+    zone = timezone.get_current_timezone()
+    local, today = moment.astimezone(zone), timezone.now().astimezone(zone).date()
+    day = _NEAR_DAYS.get((local.date() - today).days)
+    day = day or f"{local:%a} {local.day} {local:%b}{f' {local.year}' * (local.year != today.year)}"
+    return _time(local, f"{day} {local:%H:%M}")
+
+
+@register.filter
+def ago(moment: datetime) -> str:
+    """ "3 hours ago", or "in 3 hours"."""
+    age = timezone.now() - moment
+    words = f"{length(age)} ago" if age >= timedelta() else f"in {length(-age)}"
+    return _time(timezone.localtime(moment), "just now" if abs(age) < timedelta(minutes=1) else words)
+
+
+@register.filter
+def length(span: timedelta) -> str:
+    minutes = span / timedelta(minutes=1)
+    if minutes < 90:
+        return counted(round(minutes), "minute") if minutes >= 1 else "under a minute"
+    return counted(round(minutes / 60), "hour") if minutes < 48 * 60 else counted(round(minutes / 1440), "day")
+
+
+def _time(local: datetime, words: str) -> SafeString:
+    # Nothing here is anyone's text, and a page may hold hundreds.
+    return SafeString(f'<time datetime="{local.isoformat()}" title="{local:%Y-%m-%d %H:%M:%S %Z}">{words}</time>')
+
+
+@register.filter
+def evidence(kind: str) -> str:
+    return _EVIDENCE.get(kind, "")
+
+
+@register.filter
+def unprefixed(target: str) -> str:
+    """`slack:#daily` is "#daily"."""
+    return target.removeprefix("slack:").removeprefix("github:")
+
+
+@register.simple_tag
+@cache
+def icon(name: str) -> str:
+    """One of those in parts/icons.html."""
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>', name)
+
+
+@register.simple_tag
+def badge(state: str, label: str = "") -> str:
+    """A state as a colour, a shape and a word, so that none of them has to carry it alone."""
+    tone, shape, *word = _STATES.get(state, ("plain", "dot"))
+    label = label or (word[0] if word else state.replace("_", " ").capitalize())
+    return format_html('<span class="badge {}">{}{}</span>', tone, icon(shape), label)
+
+
+@register.inclusion_tag("parts/post.html")
+def post(rows: Iterable[Row | dict[str, Any]], at: datetime | None = None) -> dict[str, object]:
+    """Rows, stored or fresh, drawn as Slack would draw them."""
+    return {"rows": [row if isinstance(row, Row) else load([row])[0] for row in rows], "at": at}

@@ -1,0 +1,47 @@
+"""Pages of a list, found by id: nothing is counted, the last page is as quick as the first, and new rows shift none."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+M = TypeVar("M", bound=Model)
+
+
+@dataclass(frozen=True)
+class Page(Generic[M]):
+    """Draw its links with `{% include "parts/pagination.html" %}`."""
+
+    rows: list[M]
+    newest_first: bool
+    previous_url: str
+    next_url: str
+
+
+def paged(request: HttpRequest, rows: QuerySet[M], *, size: int = 50, newest_first: bool = True) -> Page[M]:
+    after, before = _mark(request, "after"), _mark(request, "before")
+    mark, descends = before or after, newest_first != bool(before)
+    beyond = rows.filter(**{"pk__lt" if descends else "pk__gt": mark}) if mark else rows
+    found = list(beyond.order_by("-pk" if descends else "pk")[: size + 1])
+    if not found:
+        return Page([], newest_first, _url(request) if mark else "", "")
+    has_more, found = len(found) > size, found[:size]
+    if before:
+        found.reverse()
+    has_previous, has_next = (has_more, True) if before else (bool(after), has_more)
+    previous_url = _url(request, before=found[0].pk) if has_previous else ""
+    return Page(found, newest_first, previous_url, _url(request, after=found[-1].pk) if has_next else "")
+
+
+def _mark(request: HttpRequest, name: str) -> int:
+    text = request.GET.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 19 else 0
+
+
+def _url(request: HttpRequest, **mark: int) -> str:
+    query = request.GET.copy()
+    for name in ("after", "before"):
+        query.pop(name, None)
+    query.update({name: str(pk) for name, pk in mark.items()})
+    return f"{request.path}?{query.urlencode()}"

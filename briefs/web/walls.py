@@ -1,0 +1,43 @@
+"""Team walls and roles, as views meet them. What lies behind a wall is not found; what a role forbids is refused."""
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+
+from ledger import access
+from ledger.errors import Refused
+from ledger.models import Actor, Brief, Door
+
+
+def person(request: HttpRequest) -> User:
+    if not isinstance(request.user, User):
+        raise PermissionDenied("Sign in first.")
+    return request.user
+
+
+def actor(request: HttpRequest) -> Actor:
+    return Actor(person(request), Door.WEB)
+
+
+def briefs(request: HttpRequest) -> QuerySet[Brief]:
+    return access.visible_briefs(person(request))
+
+
+def brief_or_404(request: HttpRequest, slug: str) -> Brief:
+    return get_object_or_404(briefs(request).select_related("team"), slug=slug)
+
+
+def require_member(request: HttpRequest, brief: Brief) -> None:
+    try:
+        access.require_member(actor(request), brief)
+    except Refused as refusal:
+        raise PermissionDenied(str(refusal)) from refusal
+
+
+def require_admin(request: HttpRequest) -> None:
+    try:
+        access.require_admin(actor(request))
+    except Refused as refusal:
+        raise PermissionDenied(str(refusal)) from refusal
