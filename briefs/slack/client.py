@@ -25,6 +25,7 @@ R = TypeVar("R")
 
 TIMEOUT_SECONDS = 15
 AT_ONCE = 16
+_CODE = re.compile(r"\w{1,60}")
 _NEVER_LEFT = (ConnectionRefusedError, socket.gaierror, ssl.SSLCertVerificationError)
 
 
@@ -138,9 +139,9 @@ class Client:
 
     def refusal(self, code: str, place: str = "", needed: str = "") -> SlackTrouble:
         """Only a code that is known proves that nothing was applied."""
-        known = troubles.lasting(code, place=self.places.get(place, place), bot=self.bot, needed=needed)
+        known = troubles.known(code, place=self.places.get(place, place), bot=self.bot, needed=needed)
         # The library makes up an error from an answer that it cannot parse.
-        cause = f"Slack answered {code}" if re.fullmatch(r"\w{1,60}", code) else "Slack's answer was garbled"
+        cause = f"Slack answered {code}" if _CODE.fullmatch(code) else "Slack's answer was garbled"
         return known or troubles.passing(cause, may_be_applied=True, code=code)
 
     def _request(self, method: str, **request: Any) -> Answer:
@@ -169,6 +170,6 @@ class Client:
         if status == 429 or code in ("ratelimited", "rate_limited"):
             wait = {name.lower(): value for name, value in response.headers.items()}.get("retry-after", "")
             return _Throttled(int(wait) if str(wait).isdigit() else 30)
-        if status >= 500:
+        if status >= 500 or (status != 200 and not _CODE.fullmatch(code)):
             return troubles.passing(f"Slack answered with HTTP {status}", may_be_applied=True)
         return self.refusal(code, place, str(body.get("needed", ""))[:100])
