@@ -1,5 +1,6 @@
 """What GitHub said, and what each way of saying no means."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -15,6 +16,7 @@ GRANT_ACCESS = "check the name, and that the token or App has been given access 
 PERMISSIONS = "grant read access to pull requests and, for a destination, write access to issues"
 SCOPES = "give the token the scopes repo and read:org"
 _USUAL_PAUSE = 60  # what GitHub asks of a client that was not told how long to wait
+_LIMIT_WORDS = re.compile("rate limit|abuse detection", re.IGNORECASE)  # the second is an older name for the first
 
 
 class InDoubt(Trouble):
@@ -66,9 +68,9 @@ class Answer:
         asked, is_spent = self.headers.get("retry-after", ""), self.headers.get("x-ratelimit-remaining") == "0"
         is_limit = (
             self.status == 429
-            or (self.status == 403 and (asked or is_spent or "rate limit" in self._message))
+            or (self.status == 403 and (asked or is_spent or _LIMIT_WORDS.search(self._message)))
             or (self.status == 422 and "too quickly" in str(self.errors))
-            or any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in self.errors)
+            or any(map(_is_limit, self.errors))
         )
         if not is_limit:
             return None
@@ -89,6 +91,8 @@ class Answer:
             case 401:
                 advice = "replace GITHUB_TOKEN, or check the App's id and private key"
                 return Trouble("GitHub does not accept the token", advice, lasting=True)
+            case 403 if self.body is None:  # from a proxy or GitHub's edge, which know nothing of permissions
+                return Trouble("the request to GitHub was turned away with HTTP 403", TRY_LATER)
             case 403:
                 return _forbidden(self._message)
             case 404 | 410:
@@ -131,12 +135,19 @@ def lacks_scopes() -> Trouble:
     return Trouble("the GitHub token lacks a scope", SCOPES, lasting=True)
 
 
+def _is_limit(error: Json) -> bool:
+    """GitHub's manual promises a message, but no type."""
+    return error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") or bool(_LIMIT_WORDS.search(str(error.get("message"))))
+
+
 def _forbidden(message: str) -> Trouble:
     if "saml" in message:
         advice = "authorise the token for the organisation, under Configure SSO in its settings"
         return Trouble("the GitHub token lacks single sign-on", advice, lasting=True)
     if "archived" in message:
         return Trouble("the repository is archived", "unarchive it, or choose another destination", lasting=True)
+    if "commenting is disabled" in message:
+        return Trouble("the issue holds as many comments as GitHub allows", "choose another issue", lasting=True)
     if "is locked" in message:
         return Trouble("the issue is locked", "unlock it, or choose another destination", lasting=True)
     return Trouble("the GitHub token lacks a permission", PERMISSIONS, lasting=True)

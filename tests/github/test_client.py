@@ -26,6 +26,12 @@ def test_a_pause_is_kept_by_every_worker_and_measured_on_githubs_clock(github, c
     assert (trouble(GitHub()).wait_until, len(github.requests)) == (until, 1)
 
 
+def test_a_secondary_limit_that_comes_as_a_success_is_a_pause(github, connector):
+    github.on("graphql").answer({"errors": [{"message": "You have exceeded a secondary rate limit."}]})
+    assert trouble(connector).wait_until
+    assert len(github.requests) == 1
+
+
 @pytest.mark.parametrize("token", ["", "ghp_dead", "ghp_two\nlines", "ghp_“quoted”"])
 def test_a_bad_token_says_how_to_mend_it_and_is_not_shown(connector, settings, token):
     settings.GITHUB_TOKEN = token

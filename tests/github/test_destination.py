@@ -10,6 +10,7 @@ from tests.driver import HOUR
 
 KEY, TARGET, LONG_AGO = "ops/20270607T090000Z/post", "github:acme/ops#12", datetime(2020, 1, 1, tzinfo=UTC)
 BODY = markdown.body([], [], KEY)
+FULL = "Commenting is disabled on issues with more than 2500 comments"
 TOO_QUICK = {"message": "Validation Failed", "errors": [{"message": "was submitted too quickly"}]}
 
 
@@ -52,6 +53,9 @@ def test_an_unclear_answer_is_unknown_is_not_sent_again_and_is_read_back(github,
         (lambda github, issue: github.stop(), "could not be reached", False),
         (lambda github, issue: github.on("*").rate_limit(30), "slow down", False),
         (lambda github, issue: github.on("*").error("secondary rate limit", status=403), "slow down", False),
+        (lambda github, issue: github.on("*").error("an abuse detection mechanism", status=403), "slow down", False),
+        (lambda github, issue: github.on("*").html(403), "turned away", False),
+        (lambda github, issue: github.on("*").error(FULL, status=403), "as many comments", True),
         (lambda github, issue: github.on("*").answer(TOO_QUICK, 422), "slow down", False),
         (lambda github, issue: github.rename("acme/ops", "acme/new"), "moved", False),
         (lambda github, issue: setattr(github, "dead_token", True), "token", True),
