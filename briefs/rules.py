@@ -73,11 +73,12 @@ class Words:
         return bool(self._firsts)
 
     def find(self, text: str) -> str | None:
-        text = _fold(text)
-        if not any(first in text for first in self._firsts):  # far quicker than the pattern, and usually enough
-            return None
-        match = self._pattern.search(text)
-        return match[0] if match else None
+        text = _fold(text) if self._firsts else ""
+        for first in self._firsts:
+            if first in text:  # far quicker than the pattern, and seldom so
+                match = self._pattern.search(text)
+                return match[0] if match else None
+        return None
 
 
 def _whole(words: list[str]) -> str:
@@ -87,7 +88,7 @@ def _whole(words: list[str]) -> str:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
 
 
 def _day(text: str | None) -> date | None:

@@ -1,43 +1,46 @@
 """Giving follows their bookmarks."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from ledger import reading
+from ledger import bulk, reading
 from ledger.models import Bookmark, Follow, Source
 
 
-def attach(follow: Follow, sources: Sequence[Source], resolved_at: datetime) -> None:
+def attach(brief_id: int, found: Mapping[Follow, Sequence[Source]], resolved_at: datetime) -> None:
     """A source that the brief followed before, under any spelling, keeps its bookmark. The caller holds the lock."""
-    # What a wildcard lists for the first time is owed from the listing that lacked it.
-    start = (follow.is_wildcard and follow.resolved_at) or follow.start
-    assert start, "a follow is started before it is resolved"
-    known = {mark.source_id: mark for mark in Bookmark.objects.filter(brief=follow.brief_id).select_related("follow")}
-    for source in sources:
-        mark = known.get(source.pk)
-        if mark is None:
-            Bookmark.objects.create(
-                brief_id=follow.brief_id, source=source, follow=follow, start=start, decided_through=start
-            )
-            need_from(source, start)
-        elif mark.follow_id != follow.pk and _yields(mark.follow, follow):
-            Bookmark.objects.filter(pk=mark.pk).update(follow=follow, listed=True, retired=False)
-            mark.gaps.update(follow=follow)
-    if follow.is_wildcard:
-        follow.bookmarks.filter(source__in=sources, listed=False).update(listed=True, retired=False)
-        follow.bookmarks.filter(listed=True).exclude(source__in=sources).update(listed=False)
-    single = None if follow.is_wildcard else sources[0]
-    Follow.objects.filter(pk=follow.pk).update(resolved_at=resolved_at, source=single)
+    known = {mark.source_id: mark for mark in Bookmark.objects.filter(brief=brief_id).select_related("follow")}
+    new: dict[int, Bookmark] = {}
+    # Where two follows name one source, the one that names it outright gives the options.
+    for follow in sorted(found, key=lambda follow: follow.is_wildcard):
+        # What a wildcard lists for the first time is owed from the listing that lacked it.
+        start = (follow.is_wildcard and follow.resolved_at) or follow.start
+        assert start, "a follow is started before it is resolved"
+        for source in found[follow]:
+            if not (mark := known.get(source.pk)):
+                place = {"start": start, "decided_through": start}
+                new.setdefault(source.pk, Bookmark(brief_id=brief_id, source=source, follow=follow, **place))
+            elif not mark.follow.active or (mark.follow.is_wildcard and not follow.is_wildcard):
+                mark.follow, mark.listed, mark.retired = follow, True, False
+                mark.save(update_fields=["follow", "listed", "retired"])
+                mark.gaps.update(follow=follow)
+        if follow.is_wildcard:
+            follow.bookmarks.filter(source__in=found[follow], listed=False).update(listed=True, retired=False)
+            follow.bookmarks.filter(listed=True).exclude(source__in=found[follow]).update(listed=False)
+    ask_for_reads(Bookmark.objects.bulk_create(new.values()))
+    singles = ((resolved_at, None if one.is_wildcard else sources[0].pk, one.pk) for one, sources in found.items())
+    bulk.update(Follow, ["resolved_at", "source_id"], singles)
 
 
-def need_from(source: Source, start: datetime) -> None:
-    if source.floor is None or start < source.floor:
-        reading.want_from(source.pk, start)
-
-
-def _yields(holder: Follow, other: Follow) -> bool:
-    """Where two follows name one source, the one that names it outright gives the options."""
-    return not holder.active or (holder.is_wildcard and not other.is_wildcard)
+def ask_for_reads(marks: Iterable[Bookmark]) -> None:
+    """Have each source read from where its bookmark stands, unless that much is stored."""
+    by_start = defaultdict(list)
+    for mark in marks:
+        if mark.source.floor is None or mark.decided_through < mark.source.floor:
+            by_start[mark.decided_through].append(mark.source_id)
+    for start, source_ids in by_start.items():
+        reading.want_from(source_ids, start)
 
 
 def times(brief_id: int) -> dict[int, datetime]:

@@ -1,19 +1,38 @@
-"""Inserts of many rows, several times faster than `bulk_create`, which builds a model for each."""
+"""Writes of many rows, several times faster than the ORM's, which builds a model for each."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
-from functools import lru_cache
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db import connection
 from django.db.models import Model
 
+ROWS_PER_STATEMENT = 250
+
 
 def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], on_conflict: str = "") -> None:
     names = ", ".join(map(connection.ops.quote_name, columns))
-    marks = ", ".join(["%s"] * len(columns))
-    adapt = lru_cache(maxsize=8)(connection.ops.adapt_datetimefield_value)
-    values = [[adapt(value) if isinstance(value, datetime) else value for value in row] for row in rows]
-    if values:
+    marks, values = f"({', '.join(['%s'] * len(columns))})", _parameters(value for row in rows for value in row)
+    step = ROWS_PER_STATEMENT * len(columns)
+    with connection.cursor() as cursor:
+        for at in range(0, len(values), step):
+            chunk = values[at : at + step]
+            all_marks = ", ".join([marks] * (len(chunk) // len(columns)))
+            cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) VALUES {all_marks} {on_conflict}", chunk)
+
+
+def update(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Each row is the new values, and then its primary key."""
+    changes = ", ".join(f"{connection.ops.quote_name(column)} = %s" for column in columns)
+    if values := list(map(_parameters, rows)):
         with connection.cursor() as cursor:
-            cursor.executemany(f"INSERT INTO {model._meta.db_table} ({names}) VALUES ({marks}) {on_conflict}", values)
+            cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", values)
+
+
+def time_parameter(moment: datetime) -> str:
+    """UTC with no offset: how Django stores a time in SQLite, and the zone of its PostgreSQL sessions."""
+    return moment.astimezone(UTC).isoformat(" ")[:-6]
+
+
+def _parameters(values: Iterable[Any]) -> list[Any]:
+    return [time_parameter(value) if type(value) is datetime else value for value in values]

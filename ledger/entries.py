@@ -1,6 +1,6 @@
 """The life of an entry: owed, held, and then reported, skipped or written off. Callers hold the brief's lock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 
 from ledger import bulk, clock
-from ledger.models import Bookmark, Effect, Entry, Run
+from ledger.models import Effect, Entry, Run
 
 State = Entry.State
 
@@ -31,15 +31,15 @@ class Fate(NamedTuple):
     decided_by_id: int | None = None
 
 
-def record(bookmark: Bookmark, run: Run | None, fates: Sequence[Fate], replaced: Sequence[int]) -> None:
-    """Make each fate its item's latest entry. Of those it replaces, owed ones go and the rest become history."""
+def record(fates: Mapping[int, Sequence[Fate]], run: Run | None, replaced: Sequence[int]) -> None:
+    """Make fates, by bookmark id, their items' latest entries. Owed ones that they replace go; others are history."""
     if replaced:
         earlier = Entry.objects.filter(pk__in=replaced)
         earlier.filter(state=State.OWED).delete()
         earlier.update(is_latest=False, look_again=None)
-    shared = (bookmark.pk, run.pk if run else None, clock.now(), True)
+    shared = (run.pk if run else None, bulk.time_parameter(clock.now()), True)
     columns = [*Fate._fields, "bookmark_id", "run_id", "created_at", "is_latest"]
-    bulk.insert(Entry, columns, ((*fate, *shared) for fate in fates))
+    bulk.insert(Entry, columns, ((*fate, pk, *shared) for pk, own in fates.items() for fate in own))
 
 
 def hold(effect: Effect, entry_ids: Sequence[int]) -> bool:

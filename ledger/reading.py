@@ -70,9 +70,7 @@ class Window:
         """The window ends no later than the source's own clock read, at its first answer."""
         self.read.until = min(self.read.until, source_time)
 
-    def store(
-        self, states: Iterable[State], progress: dict[str, Any], known: Mapping[str, str] | None = None
-    ) -> None:
+    def store(self, states: Iterable[State], progress: dict[str, Any], known: Mapping[str, str] | None = None) -> None:
         """Store a page, and with it where to resume. `known` fingerprints, by remote id, spare needless writes."""
         rows = items.as_rows(states, known or {})
         with writing():
@@ -190,14 +188,14 @@ def _begin(source: Source, purpose: Read.Purpose, now: datetime) -> Read:
     return Read(source=source, purpose=purpose, since=since, until=until, started_at=now)
 
 
-def want_from(source_id: int, since: datetime) -> None:
-    """Ask for the source to be read, or read again, from this time on."""
+def want_from(source_ids: Iterable[int], since: datetime) -> None:
+    """Ask for these sources to be read, or read again, from this time on."""
     later = Q(backfill_from__isnull=True) | Q(backfill_from__gt=since)
-    Source.objects.filter(later, pk=source_id).update(backfill_from=since)
+    Source.objects.filter(later, pk__in=source_ids).update(backfill_from=since)
 
 
 def read_again(bookmark: Bookmark, since: datetime) -> None:
     """Have the workers read a span once more. Text that was erased there is fetched again."""
-    want_from(bookmark.source_id, since)
+    want_from([bookmark.source_id], since)
     Source.objects.filter(pk=bookmark.source_id).update(due_at=clock.now())
     Item.objects.filter(source=bookmark.source_id, at__gte=since, is_erased=True).update(fingerprint="")

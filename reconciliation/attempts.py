@@ -18,16 +18,17 @@ LONGEST_RETRY = timedelta(minutes=5)
 State = Effect.State
 
 
-def attempt_once(effect: Effect, destination: Destination) -> None:
-    """Send the effect if it is pending or its repost is approved."""
+def attempt_once(effect: Effect, destination: Destination) -> bool:
+    """Send the effect if it is pending or its repost is approved. True if this request is known to have made it."""
     if not (attempt := begin(effect)):
-        return
+        return False
     effect = Effect.objects.get(pk=effect.pk)
     if effect.state == State.SENDING and clock.now() < attempt.started_at + LAST_START:
         outcome = destination.send(effect.address, effect.thread, effect.payload)
     else:
         outcome = NotApplied(Trouble("the worker was overtaken before it made the request"))
     finish(attempt, outcome)
+    return isinstance(outcome, Sent)
 
 
 def begin(seen: Effect) -> Attempt | None:

@@ -47,8 +47,12 @@ def _send(effect: Effect, destination: Destination) -> None:
         with locked(effect.brief_id):
             if current := Effect.objects.filter(pk=effect.pk, state=State.PENDING).first():
                 attempts.hold_back(current, trouble)
-    else:
-        attempts.attempt_once(effect, destination)
+        return
+    # The look that a reply needs is for posts that a restore forgot, and a post made just now can have none.
+    if attempts.attempt_once(effect, destination) and effect.part == Effect.Part.POST:
+        reply = Effect.objects.filter(edition=effect.edition_id, state=State.PENDING).exclude(thread="").first()
+        if reply:
+            attempts.attempt_once(reply, destination)
 
 
 def _may_go(effect: Effect) -> bool:

@@ -1,5 +1,6 @@
 """Spans that a brief could not cover. Callers hold the brief's lock."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db.models import Max, Q, QuerySet
@@ -43,19 +44,23 @@ def _unresolved_since(follow: Follow) -> datetime:
     return max(filter(None, [follow.start, follow.resolved_at, passed]))
 
 
-def follow_resolved(follow: Follow) -> None:
-    """Its bookmarks now answer for the span. A single one inherits the gap, and with it the review."""
-    for gap in growing().filter(follow=follow, bookmark=None):
-        heir = None if follow.is_wildcard else follow.bookmarks.first()
+def follows_resolved(follows: Collection[Follow]) -> None:
+    """Their bookmarks now answer for the span. A single one inherits the gap, and with it the review."""
+    for gap in growing().filter(follow__in=follows, bookmark=None):
+        heir = None if gap.follow.is_wildcard else gap.follow.bookmarks.first()
         if heir and not growing().filter(bookmark=heir).exists():
             Gap.objects.filter(pk=gap.pk).update(bookmark=heir)
         else:
             close(gap, Gap.State.COVERED, "its sources were found")
 
 
-def open_losses(bookmark: Bookmark) -> None:
-    """Open a gap for each lost span that the bookmark is about to pass, unless one is on record."""
-    for loss in Loss.objects.filter(source=bookmark.source_id, end__gt=bookmark.decided_through):
+def _open_losses(bookmarks: Collection[Bookmark]) -> None:
+    """Open a gap for each lost span that a bookmark is about to pass, unless one is on record."""
+    by_source = {bookmark.source_id: bookmark for bookmark in bookmarks}
+    for loss in Loss.objects.filter(source__in=by_source):
+        bookmark = by_source[loss.source_id]
+        if loss.end <= bookmark.decided_through:
+            continue
         start = max(loss.start, bookmark.decided_through)
         recorded = bookmark.gaps.filter(Q(kind=Gap.Kind.LOST) | Q(state__in=BY_A_PERSON), end__gte=loss.end)
         if not recorded.filter(start__lte=start).exclude(state=Gap.State.TAKEN_BACK).exists():
@@ -71,10 +76,10 @@ def open_losses(bookmark: Bookmark) -> None:
             reviews.open_for_gap(gap)
 
 
-def cover(bookmark: Bookmark) -> None:
-    """A whole read has reached past the bookmark's gap. What that read found lost takes its place."""
-    open_losses(bookmark)
-    for gap in growing().filter(bookmark=bookmark):
+def cover(bookmarks: Collection[Bookmark]) -> None:
+    """Whole reads have reached past these bookmarks' gaps. What those reads found lost takes their place."""
+    _open_losses(bookmarks)
+    for gap in growing().filter(bookmark__in=[bookmark.pk for bookmark in bookmarks]):
         close(gap, Gap.State.COVERED, "a later read covered the span")
 
 

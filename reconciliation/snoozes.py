@@ -39,6 +39,6 @@ def snooze(entry: Entry, until: date | None, by: Actor) -> str:
             snoozed=True,
             decided_by_id=person.pk,
         )
-        entries.record(latest.bookmark, None, [fate], [latest.pk])
+        entries.record({latest.bookmark_id: [fate]}, None, [latest.pk])
         Event.record(brief.pk, latest.item, "snoozed", by, reason)
     return f"It is {reason}."

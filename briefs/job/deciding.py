@@ -1,134 +1,156 @@
-"""Judging a bookmark's items, in short transactions, and then moving it on."""
+"""Judging a brief's items, in short transactions, and then moving its bookmarks on."""
 
 import json
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, time
 from hashlib import blake2b
+from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
+from django.db.models.expressions import RawSQL
 
-from briefs.connectors import Connector
-from briefs.job import slots
+from briefs.connectors import Connectors
+from briefs.job import candidates, slots
 from briefs.job.fates import Judge, LookAgain
-from briefs.verdicts import Candidate, Occasion, Skipped, Verdict
-from ledger import entries
+from briefs.verdicts import Candidate, Occasion, Skipped
+from ledger import bulk, entries
 from ledger.entries import Fate
 from ledger.models import Bookmark, Entry, Gap, Item, Run
 from ledger.transactions import locked
 from reconciliation import gaps
 
-BATCH = 2000
+BATCH = 4000  # items in one transaction
 ERASED = Skipped("its text was erased, and the source has not given it again")
 
+Work = Sequence[tuple[Bookmark, Sequence[Candidate]]]
 
-@dataclass
+
+class Place(NamedTuple):
+    """Where a bookmark is under the lock: a person or another worker may just have moved it."""
+
+    decided_through: datetime
+    rejudge: bool
+    seen_change: int
+
+
 class Decision:
-    """The judging of one bookmark. `is_whole` says that its source was read up to the cursor that it carries."""
+    """`whole` holds the bookmarks whose sources were read, up to the cursor that each carries."""
 
-    bookmark: Bookmark
-    connector: Connector
-    occasion: Occasion
-    run: Run | None
-    is_whole: bool
-    away_until: datetime | None = None
-    judged: int = 0
+    def __init__(
+        self, occasion: Occasion, run: Run | None, connectors: Connectors, whole: Collection[Bookmark] = ()
+    ) -> None:
+        self.occasion, self.run, self.connectors = occasion, run, connectors
+        self.brief_id, self.whole = occasion.brief.pk, {mark.pk: mark for mark in whole}
+        self.away_until = _away_until(occasion)
+        self.judged = Counter[int]()  # by bookmark id
 
-    def make(self) -> None:
-        mark = self.bookmark
-        items, digest = Item.objects.filter(source=mark.source_id), self._rules_digest()
-        if mark.rejudge and mark.seen_change:
-            self._judge_all(items.filter(at__gte=mark.decided_through, change__lte=mark.seen_change))
-        if mark.seen_change < mark.source.changes:
-            self._judge_changes(items)
-        if self.is_whole:
-            if mark.rules_digest not in ("", digest):
-                self._judge_all(items.filter(is_open=True))
-                self._judge_entries(Q(state=Entry.State.OWED) | Q(look_again__isnull=False))
-            else:
-                self._judge_entries(Q(look_again__lte=self.occasion.now) & ~Q(state="owed", run=self.run))
-            self._move_on(digest)
+    def make(self, marks: Sequence[Bookmark]) -> None:
+        for mark in marks:
+            if mark.rejudge and mark.seen_change:
+                span = Item.objects.filter(source=mark.source_id, at__gte=mark.decided_through)
+                unchanged = span.filter(change__lte=mark.seen_change)
+                self._judge_ids((mark, pk) for pk in unchanged.values_list("pk", flat=True))
+        self._judge_changes([mark for mark in marks if mark.seen_change < mark.source.changes])
+        if self.whole:
+            digests = {pk: self._rules_digest(mark) for pk, mark in self.whole.items()}
+            self._look_again([mark for pk, mark in self.whole.items() if mark.rules_digest not in ("", digests[pk])])
+            self._move_on(digests)
 
-    def _judge_changes(self, items: QuerySet[Item]) -> None:
-        """Up to the end, not to a number noted before: an item that changes again moves past any such number."""
-        mark = self.bookmark
-        owed_at_all = items.filter(Q(at__gte=mark.start) | Q(is_open=True)).order_by("change")
-        while True:
-            with locked(mark.brief_id):
-                batch = _candidates(owed_at_all.filter(change__gt=mark.seen_change)[:BATCH])
-                self._judge(batch)
-                last = batch[-1].change if batch else 0
-                mark.seen_change = last if len(batch) == BATCH else max(last, mark.source.changes)
-                behind = Bookmark.objects.filter(pk=mark.pk, seen_change__lt=mark.seen_change)
-                behind.update(seen_change=mark.seen_change)
-            if len(batch) < BATCH:
-                return
+    def _judge_changes(self, waiting: list[Bookmark]) -> None:
+        """Each to its end, not to a number noted before: an item that changes again moves past any such number."""
+        while waiting:
+            with locked(self.brief_id):
+                work, room = [], BATCH
+                while waiting and room:
+                    mark = waiting[-1]
+                    batch = candidates.changed(mark.source_id, mark.seen_change, mark.start, room)
+                    work.append((mark, batch))
+                    mark.seen_change, room = batch[-1].change if batch else mark.seen_change, room - len(batch)
+                    if room:
+                        mark.seen_change = max(mark.seen_change, waiting.pop().source.changes)
+                places = self._judge(work)
+                seen = ((max(mark.seen_change, places[mark.pk].seen_change), mark.pk) for mark, _ in work)
+                bulk.update(Bookmark, ["seen_change"], seen)
 
-    def _judge_entries(self, wanted: Q) -> None:
-        self._judge_ids(list(self.bookmark.entries.filter(wanted).values_list("item", flat=True)))
+    def _look_again(self, with_new_rules: Sequence[Bookmark]) -> None:
+        """Age changes by itself, and new rules apply to all that is still open, owed or carried."""
+        due = Entry.objects.filter(bookmark__in=self.whole, look_again__lte=self.occasion.now)
+        pairs = set(due.exclude(state=Entry.State.OWED, run=self.run).values_list("bookmark", "item"))
+        for mark in with_new_rules:
+            for live in (mark.entries.filter(state=Entry.State.OWED), mark.entries.filter(look_again__isnull=False)):
+                pairs.update(live.values_list("bookmark", "item"))
+            pairs.update((mark.pk, pk) for pk in mark.source.items.filter(is_open=True).values_list("pk", flat=True))
+        self._judge_ids((self.whole[bookmark_id], item_id) for bookmark_id, item_id in sorted(pairs))
 
-    def _judge_all(self, items: QuerySet[Item]) -> None:
-        self._judge_ids(list(items.values_list("pk", flat=True)))
+    def _judge_ids(self, wanted: Iterable[tuple[Bookmark, int]]) -> None:
+        pairs = list(wanted)
+        for at in range(0, len(pairs), BATCH):
+            by_mark = defaultdict(list)
+            for mark, item_id in pairs[at : at + BATCH]:
+                by_mark[mark].append(item_id)
+            with locked(self.brief_id):
+                self._judge([(mark, candidates.with_ids(ids)) for mark, ids in by_mark.items()])
 
-    def _judge_ids(self, ids: Sequence[int]) -> None:
-        for at in range(0, len(ids), BATCH):
-            with locked(self.bookmark.brief_id):
-                self._judge(_candidates(Item.objects.filter(pk__in=ids[at : at + BATCH])))
+    def _judge(self, work: Work) -> dict[int, Place]:
+        marks = [mark.pk for mark, _ in work]
+        places, latest, moved_over = self._places(marks), _latest_entries(work), defaultdict(list)
+        for gap in Gap.objects.filter(bookmark__in=marks, kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF):
+            moved_over[gap.bookmark_id].append(gap)
+        fates, replaced, looks = defaultdict(list), [], []
+        for mark, batch in work:
+            pin, rejudge, _ = places[mark.pk]
+            judge = Judge(self.occasion, pin, mark.pk in self.whole, moved_over[mark.pk], rejudge, self.away_until)
+            verdicts = self.connectors[mark.source.kind].judge(batch, mark, self.occasion) if batch else []
+            for item, verdict in zip(batch, verdicts, strict=True):
+                entry = latest.get(item.id)
+                if item.is_erased:
+                    outcome = LookAgain(None) if entry else judge.fate(item, ERASED, None)
+                else:
+                    outcome = judge.fate(item, verdict, entry) if verdict or entry else None
+                if isinstance(outcome, Fate):
+                    fates[mark.pk].append(outcome)
+                    replaced += [entry.pk] if entry else []
+                elif outcome and entry and outcome.at != entry.look_again:
+                    looks.append((outcome.at, entry.pk))
+            self.judged[mark.pk] += len(batch)
+        entries.record(fates, self.run, replaced)
+        bulk.update(Entry, ["look_again"], looks)
+        return places
 
-    def _judge(self, batch: Sequence[Candidate]) -> None:
-        if not batch:
-            return
-        mark, judge = self.bookmark, self._judge_now()
-        known = mark.entries.filter(is_latest=True, item__in=[item.id for item in batch])
-        latest = {entry.item_id: entry for entry in known}
-        verdicts: list[Verdict] = self.connector.judge(batch, mark, self.occasion)
-        fates, replaced, looks = [], [], defaultdict(list)
-        for item, verdict in zip(batch, verdicts, strict=True):
-            entry = latest.get(item.id)
-            if item.is_erased:
-                outcome = LookAgain(None) if entry else judge.fate(item, ERASED, None)
-            else:
-                outcome = judge.fate(item, verdict, entry)
-            if isinstance(outcome, Fate):
-                fates.append(outcome)
-                replaced += [entry.pk] if entry else []
-            elif outcome and entry and outcome.at != entry.look_again:
-                looks[outcome.at].append(entry.pk)
-        entries.record(mark, self.run, fates, replaced)
-        for look_again, ids in looks.items():
-            Entry.objects.filter(pk__in=ids).update(look_again=look_again)
-        self.judged += len(batch)
+    def _places(self, bookmark_ids: Collection[int]) -> dict[int, Place]:
+        rows = Bookmark.objects.filter(pk__in=bookmark_ids).values_list("pk", *Place._fields)
+        return {pk: Place(*place) for pk, *place in rows}
 
-    def _judge_now(self) -> Judge:
-        """From the bookmark as it is under the lock: a person may just have moved it."""
-        pin, rejudge = Bookmark.objects.values_list("decided_through", "rejudge").get(pk=self.bookmark.pk)
-        moved_over = list(self.bookmark.gaps.filter(kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF))
-        return Judge(self.occasion, pin, self.is_whole, moved_over, rejudge, self.away_until)
+    def _move_on(self, digests: dict[int, str]) -> None:
+        with locked(self.brief_id):
+            places = self._places(self.whole)
+            unmoved = [m for m in self.whole.values() if places[m.pk][:2] == (m.decided_through, m.rejudge)]
+            gaps.cover(unmoved)
+            moved_on = ((through(mark), False, digests[mark.pk], mark.pk) for mark in unmoved)
+            bulk.update(Bookmark, ["decided_through", "rejudge", "rules_digest"], moved_on)
 
-    def _move_on(self, digest: str) -> None:
-        mark = self.bookmark
-        assert mark.source.cursor
-        with locked(mark.brief_id):
-            unmoved = Bookmark.objects.filter(pk=mark.pk, decided_through=mark.decided_through, rejudge=mark.rejudge)
-            if unmoved.exists():
-                gaps.cover(mark)
-                through = max(mark.decided_through, mark.source.cursor)
-                unmoved.update(decided_through=through, rejudge=False, rules_digest=digest)
-
-    def _rules_digest(self) -> str:
-        rules = [self.occasion.brief.rules, self.occasion.muted, self.bookmark.follow.include]
+    def _rules_digest(self, mark: Bookmark) -> str:
+        rules = [self.occasion.brief.rules, self.occasion.muted, mark.follow.include]
         return blake2b(json.dumps(rules, sort_keys=True).encode(), digest_size=12).hexdigest()
 
 
-def away_until(occasion: Occasion) -> datetime | None:
+def through(mark: Bookmark) -> datetime:
+    """How far a whole read lets a bookmark go. A person may have moved it further."""
+    return max(mark.decided_through, mark.source.cursor or mark.decided_through)
+
+
+def _latest_entries(work: Work) -> dict[int, Entry]:
+    """By item id. The ids are written out, since the ORM checks each parameter at length."""
+    ids = RawSQL(",".join(str(item.id) for _, batch in work for item in batch) or "NULL", [])
+    known = Entry.objects.filter(bookmark__in=[mark.pk for mark, _ in work], is_latest=True, item__in=ids)
+    return {entry.item_id: entry for entry in known}
+
+
+def _away_until(occasion: Occasion) -> datetime | None:
     """The end of the reader's absence, if this is the first edition since."""
     reader, brief = occasion.rules.reader, occasion.brief
     if not reader or not reader.away_until or occasion.rules.is_away_on(occasion.now.astimezone(occasion.zone).date()):
         return None
     last = brief.runs.filter(Q(note=slots.AWAY) | Q(state=Run.State.DONE), slot__isnull=False).order_by("slot").last()
     return datetime.combine(reader.away_until, time.min, occasion.zone) if last and last.note else None
-
-
-def _candidates(items: QuerySet[Item]) -> list[Candidate]:
-    return list(map(Candidate._make, items.values_list(*Candidate._fields)))

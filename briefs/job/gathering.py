@@ -80,29 +80,26 @@ def gather(
 def _decide(
     occasion: Occasion, run: Run | None, shortfalls: Mapping[Bookmark, Shortfall | None], connectors: Connectors
 ) -> list[dict[str, Any]]:
-    before, away_until, spans = bookmarks.times(occasion.brief.pk), deciding.away_until(occasion), []
+    before, first_changes = bookmarks.times(occasion.brief.pk), {mark: mark.seen_change for mark in shortfalls}
+    decision = deciding.Decision(occasion, run, connectors, [mark for mark, short in shortfalls.items() if not short])
+    decision.make([mark for mark, short in shortfalls.items() if not coverage.is_barred(short)])
     for mark, short in shortfalls.items():
-        start, first_change = mark.decided_through, mark.seen_change
-        decision = deciding.Decision(mark, connectors[mark.source.kind], occasion, run, not short, away_until)
-        if not coverage.is_barred(short):
-            decision.make()
         if short:
             coverage.record(mark, short)
-        through = start if short else max(start, mark.source.cursor or start)
-        spans.append(
-            {
-                "bookmark": mark.pk,
-                "source": mark.source.name,
-                "before": before[mark.pk].isoformat(),
-                "start": start.isoformat(),
-                "through": through.isoformat(),
-                "changes": [first_change, mark.seen_change],
-                "judged": decision.judged,
-                "state": short.kind if short else "covered",
-                "cause": short.trouble.cause if short else "",
-            }
-        )
-    return spans
+    return [
+        {
+            "bookmark": mark.pk,
+            "source": mark.source.name,
+            "before": before[mark.pk].isoformat(),
+            "start": mark.decided_through.isoformat(),
+            "through": (mark.decided_through if short else deciding.through(mark)).isoformat(),
+            "changes": [first_changes[mark], mark.seen_change],
+            "judged": decision.judged[mark.pk],
+            "state": short.kind if short else "covered",
+            "cause": short.trouble.cause if short else "",
+        }
+        for mark, short in shortfalls.items()
+    ]
 
 
 def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -> tuple[list[Story], int]:

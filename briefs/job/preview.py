@@ -52,8 +52,7 @@ def preview(brief: Brief) -> Preview:
         transaction.set_rollback(True)
     wants = {mark.source_id: Want(asked_at, asked_at, backfill=mark.rejudge) for mark in marks}
     with writing():
-        for mark in marks:
-            bookmarks.need_from(mark.source, mark.decided_through)
+        bookmarks.ask_for_reads(marks)
     sources = _read(wants, connectors, asked_at)
 
     occasion, by_source = Occasion(brief, clock.now(), is_extra=True), {}

@@ -44,12 +44,14 @@ def _source(kind: str, found: Found) -> Source:
 def settle(brief_id: int, follows: Sequence[Follow], resolved: Resolved) -> None:
     """Give each follow its bookmarks, or a gap. A name keeps its first source: it may be given to another later."""
     with locked(brief_id):
-        now = clock.now()
-        for follow in Follow.objects.filter(pk__in=[follow.pk for follow in follows], active=True):
+        current = Follow.objects.filter(pk__in=[follow.pk for follow in follows], active=True)
+        sources = {}
+        for follow in current.select_related("source"):
             found = [follow.source] if follow.source else resolved[follow.target]
             if isinstance(found, Trouble):
                 gaps.grow(follow, None, Gap.Kind.BEHIND if found.wait_until else Gap.Kind.UNREADABLE, found)
             else:
-                bookmarks.attach(follow, found, now)
-                gaps.follow_resolved(follow)
+                sources[follow] = found
+        bookmarks.attach(brief_id, sources, clock.now())
+        gaps.follows_resolved(sources)
         gaps.match_reviews_to_follows(Brief.objects.get(pk=brief_id))  # a new spelling takes over the old one's gaps

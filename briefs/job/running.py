@@ -94,9 +94,8 @@ def _resolve(runs: Sequence[Run], connectors: Connectors) -> list[Run]:
 def _prepared(run: Run, connectors: Connectors) -> list[Bookmark]:
     """A top-up checks the items that are about to get a line, so what was read ahead is judged first."""
     marks, now = list(coverage.followed(run.brief)), clock.now()
-    for mark in marks:
-        if _want(run, mark).missing(mark.source, now) == Read.Purpose.TOP_UP:
-            Decision(mark, connectors[mark.source.kind], Occasion(run.brief, now), run, is_whole=False).make()
+    if ahead := [mark for mark in marks if _want(run, mark).missing(mark.source, now) == Read.Purpose.TOP_UP]:
+        Decision(Occasion(run.brief, now), run, connectors).make(ahead)
     return marks
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from briefs import parallel
 from briefs.connectors import Connectors
+from ledger import clock
 from ledger.models import Effect
 from reconciliation import delivery
 
@@ -31,7 +32,7 @@ def _deliver_with_reply(effect_id: int, connectors: Connectors) -> list[int]:
     delivery.deliver(effect_id, connectors.destination)
     effect = Effect.objects.select_related("brief", "edition").defer("payload", "rows").get(pk=effect_id)
     logger.info("brief=%s run=%s %s is %s", effect.brief, effect.edition.run_id, effect.part, effect.state)
-    freed = effect.edition.effects.filter(pk__gt=effect_id, state=Effect.State.PENDING, due_at__isnull=False)
+    freed = effect.edition.effects.filter(pk__gt=effect_id, due_at__lte=clock.now())
     replies = list(freed.values_list("pk", flat=True)) if effect.state == Effect.State.CONFIRMED else []
     for pk in replies:
         delivery.deliver(pk, connectors.destination)

@@ -46,7 +46,7 @@ def _reconsider(gap: Gap, want: Want, connectors: Connectors) -> None:
     else:
         with locked(mark.brief_id):
             if gaps.growing().filter(pk=gap.pk, start=gap.start, end=gap.end).exists():
-                gaps.cover(Bookmark.objects.get(pk=mark.pk))
+                gaps.cover([Bookmark.objects.get(pk=mark.pk)])
 
 
 def refresh(source_ids: Sequence[int], connectors: Connectors) -> None:
