@@ -30,7 +30,8 @@ GRACE = timedelta(seconds=10)
 def enqueue(lane: Lane, function: str, *args: object, node: str = "", label: str = "") -> None:
     """Arguments are names and ids only. `label` tells this task from the lane's others in `waiting`."""
     key = f"{lane.name}>{node}" if node else f"{lane.name}:{label or lane.name}"
-    async_task("briefs.operations.tasks.run", function, *args, broker=LaneBroker(key), timeout=lane.timeout)
+    options = {"broker": LaneBroker(key), "group": lane.name, "timeout": lane.timeout}
+    async_task("briefs.operations.tasks.run", function, *args, q_options=options)
 
 
 def waiting() -> set[str]:

@@ -1,5 +1,6 @@
 """The `daybook` command. Django is imported only once a command needs it."""
 
+import gc
 import os
 import signal
 import sys
@@ -34,6 +35,7 @@ def main() -> None:
             _dispatch(sys.argv[1:])
         finally:
             sys.stdout.flush()
+            gc.freeze()  # spares the exit a last collection
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:
@@ -61,6 +63,7 @@ def _dispatch(argv: list[str]) -> None:
 
 def _run_with_django(name: str) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = f"briefs.site.{'job_settings' if name in JOB_COMMANDS else 'settings'}"
+    gc.set_threshold(50_000)  # imports and pages of messages make many objects, and next to no cycles
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line, get_commands

@@ -7,6 +7,8 @@ import uuid
 from typing import Any
 
 from django_q.cluster import Sentinel
+from django_q.conf import Conf
+from django_q.signals import pre_execute
 
 from briefs.operations import broker, calls, lanes
 from briefs.operations.pulses import Flag
@@ -19,9 +21,16 @@ TIMED_OUT, RECYCLED = 0, -2  # what a worker's timer says once it has ended on p
 def run(node: str, stopping: Flag) -> None:
     broker.patiently(lambda: broker.give_back(node))
     calls.count_from_now()
+    pre_execute.connect(_recycle_after_real_work)
     cluster = Cluster(stopping, Flag(), uuid.uuid4(), broker.LaneBroker(node), start=False)
     cluster.pool_size = sum(lane.workers for lane in lanes.ALL.values())
     cluster.start()
+
+
+def _recycle_after_real_work(task: dict[str, Any], **_: object) -> None:
+    """Its worker would keep some 20 MB. Heartbeats are exempt: forking after each would double an idle node's CPU."""
+    if task["group"] != lanes.BEAT.name:
+        Conf.MAX_RSS = 1  # in this worker only
 
 
 class Cluster(Sentinel):  # type: ignore[misc]

@@ -37,6 +37,7 @@ def configure(options: Mapping[str, str]) -> None:
     handler.setFormatter(Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("briefs").setLevel(options["level"])
+    logging.getLogger("slack_sdk").setLevel(logging.CRITICAL)  # its failures are classified and recorded
     logging.getLogger("django").setLevel(logging.ERROR)  # it warns of every 404, with a path that may be a secret
     logging.getLogger("django").handlers.clear()
     # django-q2 adds a handler of its own unless it finds one.

@@ -117,6 +117,6 @@ Q_CLUSTER = {
     "ack_failures": True,
     "save_limit": -1,
     "scheduler": False,
-    "recycle": 1,  # a fresh fork is cheap and shares nearly all its memory; a used worker keeps some 20 MB
+    "recycle": 25,
     "log_level": "WARNING",
 }
