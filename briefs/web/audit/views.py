@@ -1,0 +1,24 @@
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from briefs.web import walls
+from briefs.web.audit.export import as_csv
+from briefs.web.audit.filters import EventFilters
+from briefs.web.audit.sentences import tell
+from briefs.web.paging import paged
+
+
+def timeline(request: HttpRequest) -> HttpResponse:
+    filters = EventFilters(request.GET, walls.person(request))
+    page = paged(request, filters.events().prefetch_related("brief"))
+    return render(request, "audit/timeline.html", {"filters": filters, "page": page, "told": tell(page.rows)})
+
+
+def export(request: HttpRequest) -> HttpResponseBase:
+    filters = EventFilters(request.GET, walls.person(request))
+    if not filters.is_valid():  # an empty file would say that nothing happened
+        return redirect(f"{reverse('audit')}?{request.GET.urlencode()}")
+    headers = {"Content-Disposition": 'attachment; filename="daybook-audit.csv"'}
+    return StreamingHttpResponse(as_csv(filters.events()), "text/csv; charset=utf-8", headers=headers)

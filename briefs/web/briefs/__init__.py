@@ -1,0 +1,1 @@
+"""A brief's page, its form, its preview, and the way to the first one."""

@@ -1,0 +1,92 @@
+"""The file's lists and tables as text in a box, and back. What the values may be is for `spec.parse` to say."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from briefs.config import values
+
+_OPTION = re.compile(r"[ ,]+(?:([a-z_-]+) ?= ?\"?([\w.-]*)\"?|(share[_-]private))$", re.IGNORECASE)
+_UNTIL = re.compile(r"(.+) until(?: ?= ?| )(\d[\d/.-]*|forever)", re.IGNORECASE)
+
+
+def read_list(text: str) -> list[str]:
+    """Parted by commas or lines. Double quotes keep a comma in."""
+    found = []
+    for line in _lines(text):
+        try:
+            found += next(csv.reader([line], skipinitialspace=True, strict=True))
+        except csv.Error as error:
+            raise values.expected("double quotes only around a whole value", line) from error
+    return [value.strip() for value in found if value.strip()]
+
+
+def show_list(items: Iterable[str]) -> str:
+    return ", ".join(map(_quoted, items))
+
+
+def read_sources(text: str) -> list[dict[str, str]]:
+    sources = []
+    for line in _lines(text):
+        options: dict[str, str] = {}
+        if len(line) > 2 * values.LONGEST_TEXT:
+            raise values.expected("one source on each line", line)
+        while option := _OPTION.search(line):
+            key = option[1] or option[3]
+            if key in options:
+                raise ValueError(f"{key} is given twice for one source")
+            options[key], line = option[2] if option[1] else "true", line[: option.start()]
+        sources += [options | {"from": spelling} for spelling in read_list(line)]
+    return sources
+
+
+def show_sources(sources: Iterable[str | dict[str, Any]]) -> str:
+    lines = []
+    for source in sources:
+        options = {"from": source} if isinstance(source, str) else dict(source)
+        spelling = _quoted(options.pop("from"))
+        lines.append(" ".join([spelling, *(f"{key}={str(value).lower()}" for key, value in options.items())]))
+    return "\n".join(lines)
+
+
+def read_mutes(text: str) -> list[dict[str, str]]:
+    mutes = []
+    for typed in read_list(text):
+        words, until = dated.groups() if (dated := _UNTIL.fullmatch(typed)) else (typed, "forever")
+        mutes.append({"words": words} | ({} if until.lower() == "forever" else {"until": until}))
+    return mutes
+
+
+def show_mutes(mutes: Iterable[str | dict[str, str]]) -> str:
+    def show(mute: str | dict[str, str]) -> str:
+        if isinstance(mute, dict):
+            return f"{mute['words']} until {mute['until']}"
+        return f"{mute} until forever" if _UNTIL.fullmatch(mute) else mute  # or its own ending would read as a date
+
+    return show_list(map(show, mutes))
+
+
+def read_people(text: str) -> dict[str, str]:
+    people: dict[str, str] = {}
+    for line in _lines(text):
+        if len(pair := re.sub(r'[=,"]|: ', " ", line).split()) != 2:
+            raise values.expected("a GitHub login and a Slack id, such as ada = U0456789123", line)
+        if people.setdefault(pair[0], pair[1]) != pair[1]:
+            raise ValueError(f"{pair[0]} is given twice")
+    return people
+
+
+def show_people(people: dict[str, str]) -> str:
+    return "\n".join(f"{login} = {person}" for login, person in people.items())
+
+
+def _lines(text: str) -> list[str]:
+    return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+
+
+def _quoted(value: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="").writerow([value])
+    return text.getvalue()

@@ -1,0 +1,59 @@
+"""Creating and editing a brief."""
+
+from zoneinfo import ZoneInfo, available_timezones
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from briefs.config import values
+from briefs.operations import requests
+from briefs.web import walls
+from briefs.web.briefs import wording
+from briefs.web.briefs.form import BriefForm, as_sentence
+from ledger.errors import Refused
+from ledger.models import Team
+
+ZONES = sorted(name for name in available_timezones() if "/" in name or name == "UTC")
+WEEKDAY_MORNINGS = "30 8 * * 1-5"
+
+
+def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
+    brief = walls.brief_or_404(request, slug) if slug else None
+    walls.require_admin(request)
+    typed = request.POST if request.method == "POST" else None
+    form = BriefForm(typed, brief, schedule=WEEKDAY_MORNINGS, timezone=timezone.get_current_timezone_name())
+    if form.is_valid():
+        try:
+            saved = form.save(walls.actor(request))
+        except Refused as refusal:
+            form.add_error(None if brief else "slug", str(refusal))
+        else:
+            if "preview" in request.POST:
+                return redirect("brief_previewed", saved.slug, requests.submit("preview", saved, walls.person(request)))
+            messages.success(request, "Saved." if brief else "Created. It first runs at its next slot.")
+            return redirect("brief", saved.slug)
+    context = {
+        "brief": brief,
+        "form": form,
+        "teams": Team.objects.all(),
+        "zones": ZONES,
+        **_timetable(form["schedule"].value(), form["timezone"].value()),
+    }
+    return render(request, "briefs/form.html", context)
+
+
+def timetable(request: HttpRequest) -> HttpResponse:
+    walls.require_admin(request)
+    context = _timetable(request.GET.get("schedule"), request.GET.get("timezone"))
+    return render(request, "briefs/timetable.html", context)
+
+
+def _timetable(cron: str | None, zone: str | None) -> dict[str, object]:
+    if not cron or not zone:
+        return {}
+    try:
+        return {"timetable": wording.timetable(values.cron(cron), ZoneInfo(values.timezone(zone)))}
+    except ValueError as error:
+        return {"timetable_error": as_sentence(str(error))}

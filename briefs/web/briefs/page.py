@@ -1,0 +1,41 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from briefs.reports.status import latest_editions
+from briefs.rules import Rules
+from briefs.web import walls
+from briefs.web.briefs import actions, wording
+from briefs.web.overview.summaries import summaries
+from ledger import access, clock
+from ledger.errors import Refused
+from ledger.models import Brief, Run
+
+EDITIONS_SHOWN = 7
+
+
+def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
+    brief, refusal = walls.brief_or_404(request, slug), ""
+    if request.method == "POST":
+        walls.require_member(request, brief)
+        try:
+            messages.success(request, actions.perform(brief, request.POST, walls.actor(request)))
+            return redirect("brief", slug)
+        except Refused as error:
+            refusal = str(error)
+    [summary] = summaries(Brief.objects.filter(pk=brief.pk))
+    rules, today = Rules.load(brief.rules), clock.now().astimezone(brief.zone).date()
+    context = {
+        "brief": brief,
+        "summary": summary,
+        "editions": latest_editions([brief.pk], EDITIONS_SHOWN)[brief.pk],
+        "is_running": brief.runs.filter(state=Run.State.READING).exists(),
+        "timetable": wording.timetable(brief.schedule, brief.zone),
+        "rules": wording.rules(brief),
+        "reader": rules.reader,
+        "is_away": rules.is_away_on(today),
+        "may_decide": access.may_decide(walls.person(request), brief),
+        "refusal": refusal,
+        "tried": request.POST,
+    }
+    return render(request, "briefs/brief.html", context)

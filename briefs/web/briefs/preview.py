@@ -1,0 +1,19 @@
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from briefs.operations import requests
+from briefs.web import walls
+from briefs.web.briefs import waiting
+
+
+def preview(request: HttpRequest, slug: str, request_id: UUID | None = None) -> HttpResponse:
+    brief = walls.brief_or_404(request, slug)
+    walls.require_member(request, brief)
+    if request.method == "POST":
+        return redirect("brief_previewed", slug, requests.submit("preview", brief, walls.person(request)))
+    context = waiting.outcome(request, request_id, "preview", brief) | {"brief": brief}
+    if "result" in context:
+        context["shown"] = len(context["result"]["left_out"])
+    return render(request, "briefs/preview.html", context)
