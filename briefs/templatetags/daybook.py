@@ -67,14 +67,14 @@ def when(moment: datetime | None) -> str:
 
 @register.filter
 def ago(moment: datetime) -> str:
-    """ "3 hours ago", or "in 3 hours"."""
+    """Such as "3 hours ago" or "in 3 hours"."""
     age = timezone.now() - moment
-    words = f"{length(age)} ago" if age >= timedelta() else f"in {length(-age)}"
+    words = f"{duration(age)} ago" if age >= timedelta() else f"in {duration(-age)}"
     return _time(timezone.localtime(moment), "just now" if abs(age) < timedelta(minutes=1) else words)
 
 
 @register.filter
-def length(span: timedelta) -> str:
+def duration(span: timedelta) -> str:
     minutes = span / timedelta(minutes=1)
     if minutes < 90:
         return counted(round(minutes), "minute") if minutes >= 1 else "under a minute"

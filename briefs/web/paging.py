@@ -1,5 +1,6 @@
 """Pages of a list, found by id: nothing is counted, the last page is as quick as the first, and new rows shift none."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -20,7 +21,7 @@ class Page(Generic[M]):
 
 
 def paged(request: HttpRequest, rows: QuerySet[M], *, size: int = 50, newest_first: bool = True) -> Page[M]:
-    after, before = _mark(request, "after"), _mark(request, "before")
+    after, before = (max(ids(request.GET.getlist(name)), default=0) for name in ("after", "before"))
     mark, descends = before or after, newest_first != bool(before)
     beyond = rows.filter(**{"pk__lt" if descends else "pk__gt": mark}) if mark else rows
     found = list(beyond.order_by("-pk" if descends else "pk")[: size + 1])
@@ -34,9 +35,9 @@ def paged(request: HttpRequest, rows: QuerySet[M], *, size: int = 50, newest_fir
     return Page(found, newest_first, previous_url, _url(request, after=found[-1].pk) if has_next else "")
 
 
-def _mark(request: HttpRequest, name: str) -> int:
-    text = request.GET.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 19 else 0
+def ids(texts: Iterable[str]) -> list[int]:
+    """Those of the texts that could be a row's id."""
+    return [int(text) for text in texts if text.isdecimal() and len(text) < 19]
 
 
 def _url(request: HttpRequest, **mark: int) -> str:

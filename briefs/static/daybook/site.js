@@ -23,7 +23,7 @@ addEventListener("pageshow", () => {
 
 // #live refreshes itself, but never under someone's hands.
 const isInUse = (region) =>
-  region.querySelector("details[open], form:focus-within, form[aria-busy], [role=alert]") ||
+  region.querySelector("details[open], [aria-expanded=true], form[aria-busy], [role=alert]") ||
   [...region.querySelectorAll("textarea, input")].some((field) => field.value !== field.defaultValue) ||
   !getSelection().isCollapsed;
 const isLive = (event) => event.detail.target?.id === "live";
@@ -40,6 +40,18 @@ document.addEventListener("htmx:beforeSwap", (event) => {
 });
 document.addEventListener("htmx:sendError", () => showOffline(true));
 
+// A link that loads a fragment beneath itself puts it away again.
+document.addEventListener("htmx:confirm", (event) => {
+  const opener = event.detail.elt;
+  if (!opener.hasAttribute("aria-expanded")) return;
+  const wasOpen = opener.getAttribute("aria-expanded") === "true";
+  opener.setAttribute("aria-expanded", !wasOpen);
+  if (wasOpen) {
+    event.preventDefault();
+    event.detail.target.replaceChildren();
+  }
+});
+
 // A common reason fills the field that it belongs to.
 document.addEventListener("click", (event) => {
   const choice = event.target.closest("[data-reason]");
@@ -55,7 +67,8 @@ document.addEventListener("keydown", (event) => {
     open?.querySelector("summary").focus();
     return;
   }
-  if (event.target.matches("input, textarea, select")) return;
+  if (event.repeat && !"jk".includes(event.key)) return;
+  if (event.target.closest("input, textarea, select, details[open] form")) return;
   const rows = [...document.querySelectorAll("[data-row]")];
   const step = { j: 1, k: -1 }[event.key];
   const control = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);

@@ -1,0 +1,1 @@
+"""What was made for each slot, and the evidence for it."""

@@ -1,0 +1,26 @@
+"""What the filters above every list have in common."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from ledger.models import Brief
+
+
+class Filters(forms.Form):
+    brief = forms.ChoiceField(required=False, error_messages={"invalid_choice": "You have no brief %(value)s."})
+
+    def __init__(self, query: Any, briefs: QuerySet[Brief]) -> None:
+        super().__init__(query)
+        self._ids = dict(briefs.values_list("slug", "pk"))
+        field = self.fields["brief"]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [("", "All briefs"), *((slug, slug) for slug in self._ids)]
+
+    def brief_ids(self) -> list[int]:
+        """The one that was chosen, or all that the person may see. None while a filter is wrong."""
+        if not self.is_valid():
+            return []
+        slug = self.cleaned_data["brief"]
+        return [self._ids[slug]] if slug else list(self._ids.values())

@@ -1,0 +1,1 @@
+"""The first page: schedule, coverage and delivery for each brief."""

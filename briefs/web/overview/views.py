@@ -1,0 +1,39 @@
+from django.db.models import Count, Min
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from briefs.web import walls
+from briefs.web.overview.summaries import summaries
+from briefs.web.reviews.queue import awaiting_approval
+from reconciliation.models import Review
+
+MOST_CAUSES = 5
+
+
+@require_safe
+def overview(request: HttpRequest) -> HttpResponse:
+    briefs = walls.briefs(request)
+    rows, archived = summaries(briefs.filter(archived=False)), list(briefs.filter(archived=True).only("slug"))
+    if not rows and not archived and walls.person(request).is_superuser:
+        return redirect("setup")
+    waiting = Review.objects.open().filter(brief__in=briefs)
+    causes = waiting.values("kind", "cause").annotate(
+        count=Count("pk"),
+        first=Min("pk"),
+        since=Min("opened_at"),
+        briefs=Count("brief", distinct=True),
+        slug=Min("brief__slug"),
+        source=Min("gap__bookmark__source__name"),
+        requests=Count("pk", filter=awaiting_approval()),
+    )
+    context = {"rows": rows, "archived": archived, "causes": causes.order_by("first")[:MOST_CAUSES]}
+    return render(request, "overview/overview.html", context)
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def sources(request: HttpRequest, slug: str) -> HttpResponse:
+    template = "coverage" if request.headers.get("HX-Request") else "sources"
+    return render(request, f"overview/{template}.html", {"brief": walls.brief_or_404(request, slug)})

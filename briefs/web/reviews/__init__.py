@@ -1,0 +1,1 @@
+"""The review queue, and where a review is decided."""

@@ -1,0 +1,163 @@
+"""What a person is offered in each kind of review, and what each button will do."""
+
+from dataclasses import dataclass, replace
+
+from briefs.compose.text import counted
+from ledger.models import Gap
+from reconciliation.models import RepostRequest, Review
+
+Kind = Review.Kind
+
+
+@dataclass(frozen=True)
+class Choice:
+    action: str
+    key: str  # on the keyboard
+    label: str
+    consequence: str
+    button: str
+    reasons: tuple[str, ...]
+    tone: str = "primary"
+
+
+_ARRIVED = Choice(
+    "confirm",
+    "c",
+    "Confirm: it arrived",
+    "Its items count as reported, and the bookmarks move on. Nothing is sent.",
+    "Confirm that it arrived",
+    ("I can see it at the destination", "A reader told me that it arrived"),
+)
+_REPOST = Choice(
+    "retry",
+    "r",
+    "Retry: post it again",
+    "Daybook looks for the original once more and, if it is not there, sends this exact text.",
+    "Ask for a repost",
+    ("I looked, and it is not there", "Readers say that it never came"),
+)
+_FOLD = Choice(
+    "fold",
+    "f",
+    "Retry: fold it into the next edition",
+    "This edition is not sent again, and its items go into the next one.",
+    "Ask to fold it",
+    ("It is not there, and it can wait", "The next edition is due soon"),
+)
+_GIVE_UP = Choice(
+    "unrecoverable",
+    "u",
+    "Mark unrecoverable",
+    "Its items are written off in your name, and the bookmarks move on. Nothing is sent.",
+    "Write off its items",
+    ("It is too old to matter", "Readers heard of it another way"),
+    "danger",
+)
+_SEND = Choice(
+    "retry",
+    "r",
+    "Retry: send it now",
+    "Mend the cause first. Nothing was posted, so it needs no approval. If it is stale, a fresh one goes instead.",
+    "Send it now",
+    ("The bot has been invited", "The token has been mended", "The destination has been corrected"),
+)
+_ACKNOWLEDGE = Choice(
+    "confirm",
+    "c",
+    "Confirm: leave it as it is",
+    "The review closes. Nothing is sent or deleted.",
+    "Close the review",
+    ("It does no harm", "I deleted the extra copy myself"),
+)
+_DELETE = Choice(
+    "delete_extra",
+    "x",
+    "Confirm: delete the extra copy",
+    "Daybook keeps the copy that it saw first and deletes any other. That cannot be undone.",
+    "Delete the extra copy",
+    ("One copy is enough",),
+    "danger",
+)
+_READ = Choice(
+    "retry",
+    "r",
+    "Retry: read it now",
+    "Mend the cause first. If the read covers the span, the review closes and nothing is lost.",
+    "Read it now",
+    ("The bot has been invited", "The token has been mended", "The outage is over"),
+)
+_READ_LOST = replace(
+    _READ,
+    consequence="What has come back is picked up. No read can prove the span whole, so the review stays open.",
+    reasons=("The history has been restored",),
+)
+_CHECKED = Choice(
+    "confirm",
+    "c",
+    "Confirm: I checked it another way",
+    "The span is recorded as checked by you, and the bookmark may pass it.",
+    "Record that I checked",
+    ("I read the span myself", "Nothing was written there then"),
+)
+_WRITE_OFF = Choice(
+    "unrecoverable",
+    "u",
+    "Mark unrecoverable",
+    "History there is recorded as incomplete for good, in your name, and the bookmark may pass it.",
+    "Write off the span",
+    ("The history is gone", "The source is no longer used"),
+    "danger",
+)
+_APPROVE = Choice(
+    "approve", "a", "Approve", "", "", ("I looked too, and it is not there", "Readers need it, even at the risk of two")
+)
+_DECLINE = Choice(
+    "decline",
+    "d",
+    "Decline",
+    "The request ends. Nothing is sent, and the post stays uncertain.",
+    "Decline the request",
+    ("The original is there", "It is not worth the risk of a duplicate"),
+    "",
+)
+_WITHDRAW = replace(
+    _DECLINE, label="Withdraw", button="Withdraw my request", reasons=("I found the original", "I asked by mistake")
+)
+
+# Nothing here posts.
+TOGETHER: dict[str, list[Choice]] = {
+    Kind.UNCERTAIN_POST: [_ARRIVED, _GIVE_UP],
+    Kind.REJECTED_POST: [_GIVE_UP],
+    Kind.DUPLICATE_POST: [_ACKNOWLEDGE],
+    Kind.COVERAGE_GAP: [_READ, _CHECKED, _WRITE_OFF],
+}
+
+
+def for_review(review: Review, *, has_request: bool, has_extra_copy: bool) -> list[Choice]:
+    if review.gap:
+        return [_CHECKED, _WRITE_OFF, _READ_LOST] if review.gap.kind == Gap.Kind.LOST else TOGETHER[review.kind]
+    if review.kind == Kind.REJECTED_POST:
+        return [_SEND, _GIVE_UP]
+    if review.kind == Kind.DUPLICATE_POST:
+        return [_ACKNOWLEDGE, _DELETE] if has_extra_copy else [_ACKNOWLEDGE]
+    retries = [] if has_request else [_REPOST, _FOLD]
+    return [_ARRIVED, *(_with_approvals(retry, review.brief.repost_approvals) for retry in retries), _GIVE_UP]
+
+
+def _with_approvals(retry: Choice, needed: int) -> Choice:
+    if not needed:
+        return replace(retry, button="Fold it now" if retry is _FOLD else "Repost it now")
+    first = f"{counted(needed, 'other person', 'other people')} must approve first."
+    return replace(retry, consequence=f"{first} {retry.consequence}")
+
+
+def for_request(request: RepostRequest, missing: int, *, is_own: bool, has_approved: bool) -> list[Choice]:
+    if is_own:
+        return [_WITHDRAW]
+    if has_approved or not missing:
+        return [_DECLINE]
+    consequence = (_FOLD if request.fold else _REPOST).consequence
+    if missing > 1:
+        consequence = f"Nothing happens until {counted(missing - 1, 'more approves', 'more approve')}. {consequence}"
+    button = f"Approve the {'fold' if request.fold else 'repost'}"
+    return [replace(_APPROVE, consequence=consequence, button=button), _DECLINE]

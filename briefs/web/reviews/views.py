@@ -1,0 +1,79 @@
+from http import HTTPStatus
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from briefs.web import walls
+from briefs.web.paging import ids, paged
+from briefs.web.reviews import deciding
+from briefs.web.reviews.case import case
+from briefs.web.reviews.choices import TOGETHER
+from briefs.web.reviews.queue import QueueFilters, awaiting_approval, by_cause, listed
+from ledger.errors import Refused
+from reconciliation.models import Review
+
+PAGE = 100
+
+
+@require_safe
+def queue(request: HttpRequest) -> HttpResponse:
+    filters = QueueFilters(request.GET, walls.briefs(request))
+    page = paged(request, filters.reviews(), size=PAGE, newest_first=filters.shows_closed)
+    asked = set(Review.objects.open().filter(awaiting_approval()).values_list("pk", flat=True))
+    context = {"filters": filters, "page": page, "groups": by_cause(page.rows), "asked": asked}
+    return render(request, "reviews/queue.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def review(request: HttpRequest, pk: int) -> HttpResponse:
+    visible, refusal = listed().defer(None).filter(brief__in=walls.briefs(request)), None
+    shown = get_object_or_404(visible, pk=pk)
+    if request.method == "POST":
+        walls.require_member(request, shown.brief)
+        try:
+            messages.success(request, deciding.decide(shown, walls.actor(request), request.POST))
+            return redirect("review", pk)
+        except Refused as refused:
+            refusal, shown = refused, visible.get(pk=pk)
+    context = case(shown, walls.person(request))
+    offered = [*context["choices"], *(context["approval"].choices if context["approval"] else [])]
+    waiting = visible.filter(closed_at=None).values_list("pk", flat=True)
+    context |= {
+        "refusal": refusal,
+        "is_still_offered": any(choice.action == request.POST.get("action") for choice in offered),
+        "next_id": waiting.filter(pk__gt=pk).first() or waiting.exclude(pk=pk).first(),
+    }
+    return render(request, "reviews/review.html", context, status=_status(refusal))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def together(request: HttpRequest) -> HttpResponse:
+    """The address names the reviews, so none that opened since is closed unseen."""
+    named = listed().filter(brief__in=walls.briefs(request), pk__in=ids(request.GET.getlist("id"))[:PAGE])
+    groups = by_cause(list(named))
+    if len({group.kind for group in groups}) != 1:
+        raise Http404
+    ticked, refusal = ids(request.POST.getlist("review")), None
+    if request.method == "POST":
+        chosen = list(named.filter(pk__in=ticked))
+        for brief in {review.brief for review in chosen}:
+            walls.require_member(request, brief)
+        try:
+            messages.success(request, deciding.decide_together(chosen, walls.actor(request), request.POST))
+            return redirect("reviews")
+        except Refused as refused:
+            refusal = refused
+    context = {
+        "group": groups[0],
+        "reviews": named.all(),
+        "ticked": ticked if refusal else None,
+        "choices": TOGETHER[groups[0].kind],
+        "refusal": refusal,
+    }
+    return render(request, "reviews/together.html", context, status=_status(refusal))
+
+
+def _status(refusal: Refused | None) -> HTTPStatus:
+    return HTTPStatus.UNPROCESSABLE_ENTITY if refusal else HTTPStatus.OK
