@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 from django.db import connection
@@ -12,7 +13,7 @@ ROWS_PER_STATEMENT = 250
 
 def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], on_conflict: str = "") -> None:
     names = ", ".join(map(connection.ops.quote_name, columns))
-    marks, values = f"({', '.join(['%s'] * len(columns))})", _parameters(value for row in rows for value in row)
+    marks, values = f"({', '.join(['%s'] * len(columns))})", _parameters(chain.from_iterable(rows))
     step = ROWS_PER_STATEMENT * len(columns)
     with connection.cursor() as cursor:
         for at in range(0, len(values), step):

@@ -37,7 +37,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=
 
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL and lone surrogates, and one such message must not stall its source."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\x00" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 def as_rows(states: Iterable[State], known: Mapping[str, str]) -> list[tuple[object, ...]]:

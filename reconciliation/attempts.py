@@ -22,9 +22,11 @@ def attempt_once(effect: Effect, destination: Destination) -> bool:
     """Send the effect if it is pending or its repost is approved. True if this request is known to have made it."""
     if not (attempt := begin(effect)):
         return False
-    effect = Effect.objects.get(pk=effect.pk)
-    if effect.state == State.SENDING and clock.now() < attempt.started_at + LAST_START:
-        outcome = destination.send(effect.address, effect.thread, effect.payload)
+    state, address, thread, payload = Effect.objects.values_list("state", "address", "thread", "payload").get(
+        pk=effect.pk
+    )
+    if state == State.SENDING and clock.now() < attempt.started_at + LAST_START:
+        outcome = destination.send(address, thread, payload)
     else:
         outcome = NotApplied(Trouble("the worker was overtaken before it made the request"))
     finish(attempt, outcome)
@@ -33,7 +35,7 @@ def attempt_once(effect: Effect, destination: Destination) -> bool:
 
 def begin(seen: Effect) -> Attempt | None:
     with locked(seen.brief_id):
-        effect, now = Effect.objects.get(pk=seen.pk), clock.now()
+        effect, now = effects.load(seen.pk), clock.now()
         approval = approvals.approved_repost(effect) if effect.state == State.UNCERTAIN else None
         if effect.state != seen.state or not (approval or effect.state == State.PENDING):
             return None
@@ -49,7 +51,7 @@ def begin(seen: Effect) -> Attempt | None:
 def finish(attempt: Attempt, outcome: Outcome) -> None:
     """Record an answer, however late it comes."""
     with locked(attempt.effect.brief_id):
-        effect = Effect.objects.get(pk=attempt.effect_id)
+        effect = effects.load(attempt.effect_id)
         attempt.finished_at = clock.now()
         match outcome:
             case Sent(remote_id, link):

@@ -7,7 +7,7 @@ from ledger.backoff import backoff
 from ledger.errors import Trouble
 from ledger.models import Brief, Effect, Event
 from ledger.transactions import locked
-from reconciliation import approvals, attempts, editions, sightings
+from reconciliation import approvals, attempts, editions, effects, sightings
 from reconciliation.destination import Destination, Destinations
 
 STALE = timedelta(minutes=30)
@@ -15,6 +15,7 @@ MARGIN = timedelta(hours=1)
 LONGEST_WAIT = timedelta(hours=1)
 
 State = Effect.State
+_LARGE = ("payload", "rows", "edition__coverage", "edition__rules")
 
 
 def deliver(effect_id: int, destinations: Destinations) -> None:
@@ -35,7 +36,7 @@ def deliver(effect_id: int, destinations: Destinations) -> None:
 
 
 def _load(effect_id: int) -> Effect:
-    return Effect.objects.select_related("brief", "edition__run").get(pk=effect_id)
+    return Effect.objects.select_related("brief", "edition__run").defer(*_LARGE).get(pk=effect_id)
 
 
 def _send(effect: Effect, destination: Destination) -> None:
@@ -50,8 +51,7 @@ def _send(effect: Effect, destination: Destination) -> None:
         return
     # The look that a reply needs is for posts that a restore forgot, and a post made just now can have none.
     if attempts.attempt_once(effect, destination) and effect.part == Effect.Part.POST:
-        reply = Effect.objects.filter(edition=effect.edition_id, state=State.PENDING).exclude(thread="").first()
-        if reply:
+        for reply in Effect.objects.filter(edition=effect.edition_id, state=State.PENDING).only("brief", "state"):
             attempts.attempt_once(reply, destination)
 
 
@@ -109,7 +109,7 @@ def _read_back(effect: Effect, destination: Destination) -> None:
 
 def _plan_next_look(seen: Effect, trouble: Trouble | None) -> None:
     with locked(seen.brief_id):
-        effect, now = Effect.objects.get(pk=seen.pk), clock.now()
+        effect, now = effects.load(seen.pk), clock.now()
         approvals.expire(effect)
         if effect.state != seen.state or not effect.due_at:
             return

@@ -14,6 +14,11 @@ WATCH = timedelta(days=7)
 UNSENT = (State.PENDING, State.REJECTED)
 
 
+def load(effect_id: int) -> Effect:
+    """Without its frozen text, which is large, and which `move` must not write again."""
+    return Effect.objects.defer("payload", "rows").get(pk=effect_id)
+
+
 def move(effect: Effect, state: str, by: Actor = MACHINE, reason: str = "") -> None:
     """Save the effect in this state."""
     changed, effect.state = effect.state != state, state
@@ -45,9 +50,8 @@ def reject(effect: Effect, cause: str) -> None:
 
 def saw_copy(effect: Effect, remote_id: str, link: str, evidence: Effect.Evidence) -> None:
     """The destination holds this post. That beats anyone's word."""
-    _, is_new = Copy.objects.get_or_create(
-        effect=effect, remote_id=remote_id, defaults={"link": link, "seen_at": clock.now()}
-    )
+    if is_new := not (effect.remote_id and effect.copies.filter(remote_id=remote_id).exists()):
+        Copy.objects.create(effect=effect, remote_id=remote_id, link=link, seen_at=clock.now())
     if not effect.remote_id:
         effect.remote_id, effect.link = remote_id, link
         _confirm(effect, evidence)
@@ -56,10 +60,10 @@ def saw_copy(effect: Effect, remote_id: str, link: str, evidence: Effect.Evidenc
 
 
 def _confirm(effect: Effect, evidence: Effect.Evidence) -> None:
-    was, now = effect.state, clock.now()
+    was, was_in_doubt, now = effect.state, bool(effect.watch_until), clock.now()
     found = "the destination answered with its id" if evidence == Effect.Evidence.RESPONSE else "the post was found"
     effect.evidence, effect.confirmed_at, effect.decided_by, effect.trouble = evidence, now, None, ""
-    if effect.attempts.filter(is_repost=True).exists():
+    if was_in_doubt and effect.attempts.filter(is_repost=True).exists():
         _watch(effect)
         effect.due_at, effect.tries = now + timedelta(minutes=1), 4
     else:
@@ -72,10 +76,11 @@ def _confirm(effect: Effect, evidence: Effect.Evidence) -> None:
     if was == State.FOLDED and reported < effect.entry_count and later.exists():
         cause = "it was posted after all, and its items had been folded into a later edition"
         reviews.open_for_effect(Review.Kind.DUPLICATE_POST, effect, cause)
-    reviews.close(effect.reviews.filter(kind=Review.Kind.UNCERTAIN_POST), Review.Resolution.EVIDENCE, found)
+    if was_in_doubt:
+        reviews.close(effect.reviews.filter(kind=Review.Kind.UNCERTAIN_POST), Review.Resolution.EVIDENCE, found)
     _end_rejection(effect, "an edition got through")
-    _replies(effect).update(address=effect.address, thread=effect.remote_id, due_at=now)
-    note_bookmarks(effect.edition_id, effect.brief_id)
+    if not _replies(effect).update(address=effect.address, thread=effect.remote_id, due_at=now):
+        note_bookmarks(effect.edition_id, effect.brief_id)
 
 
 def attest(effect: Effect, by: Actor, reason: str) -> None:
@@ -130,8 +135,9 @@ def _watch(effect: Effect) -> None:
 
 def _replies(effect: Effect) -> QuerySet[Effect]:
     """The reply that waits for this post."""
-    waiting = Effect.objects.filter(edition=effect.edition_id, part=Effect.Part.REPLY, state=State.PENDING, thread="")
-    return waiting if effect.part == Effect.Part.POST else waiting.none()
+    if effect.part != Effect.Part.POST:
+        return Effect.objects.none()
+    return Effect.objects.filter(edition=effect.edition_id, part=Effect.Part.REPLY, state=State.PENDING, thread="")
 
 
 def _end_rejection(effect: Effect, reason: str) -> None:

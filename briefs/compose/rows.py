@@ -1,7 +1,7 @@
 """An edition's text, in no service's markup. Each destination, the site and the terminal draw it their own way."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 RowKind = Literal["title", "warning", "heading", "line", "note", "footer"]
@@ -29,7 +29,7 @@ DOT = Span(" · ")
 
 
 def dump(rows: Iterable[Row]) -> list[dict[str, Any]]:
-    return [asdict(row) for row in rows]
+    return [vars(row) | {"spans": [vars(span) for span in row.spans]} for row in rows]
 
 
 def load(stored: Iterable[dict[str, Any]]) -> list[Row]:

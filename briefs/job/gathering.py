@@ -1,6 +1,5 @@
 """Collecting from the ledger all that an edition needs. No network, so a preview can do it and roll back."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -104,25 +103,25 @@ def _decide(
 
 def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -> tuple[list[Story], int]:
     """The lines with a claim to a place, and how many others there are. A backlog is counted, not loaded."""
-    rank = Case(*(When(section=section, then=index) for index, section in enumerate(ORDER)))
     was_told = Case(When(carried=0, then=0), default=1)
-    grouped = owed.values("bookmark", "line").annotate(rank=Min(rank), was_told=Min(was_told), oldest=Min("since"))
-    lines = grouped.order_by("was_told", "oldest", "line").values_list("bookmark", "line", "rank")
+    grouped = owed.values("bookmark", "line", "section").annotate(was_told=Min(was_told), oldest=Min("since"))
+    lines = grouped.order_by("was_told", "oldest", "line").values_list("bookmark", "line", "section")
     chosen: dict[tuple[int, str], list[Entry]] = {}
-    ranks, unlisted = set(), 0
-    for bookmark_id, line, line_rank in lines.iterator():
-        if len(chosen) < max_lines + MOST_PAST_THE_CAP or line_rank not in ranks:
+    sections, is_all = set(), True
+    for bookmark_id, line, section in lines.iterator():
+        if len(chosen) < max_lines + MOST_PAST_THE_CAP or section not in sections:
             chosen[bookmark_id, line] = []
-            ranks.add(line_rank)
+            sections.add(section)
         else:
-            unlisted += 1
+            is_all = False
     if not chosen:
         return [], 0
-    marks, found = {mark.pk: mark for mark in shown}, defaultdict(list)
+    unlisted = 0 if is_all else owed.values("bookmark", "line").distinct().count() - len(chosen)
+    marks = {mark.pk: mark for mark in shown}
     for entry in owed.filter(line__in={line for _, line in chosen}).select_related("item"):
         entry.bookmark = marks[entry.bookmark_id]
-        found[entry.bookmark_id, entry.line].append(entry)
-    return [_story(found[line]) for line in chosen if found[line]], unlisted
+        chosen.get((entry.bookmark_id, entry.line), []).append(entry)
+    return [_story(entries) for entries in chosen.values() if entries], unlisted
 
 
 def _story(entries: list[Entry]) -> Story:

@@ -30,10 +30,13 @@ def deliver(effect_ids: Sequence[int], connectors: Connectors) -> None:
 
 def _deliver_with_reply(effect_id: int, connectors: Connectors) -> list[int]:
     delivery.deliver(effect_id, connectors.destination)
-    effect = Effect.objects.select_related("brief", "edition").defer("payload", "rows").get(pk=effect_id)
-    logger.info("brief=%s run=%s %s is %s", effect.brief, effect.edition.run_id, effect.part, effect.state)
-    freed = effect.edition.effects.filter(pk__gt=effect_id, due_at__lte=clock.now())
-    replies = list(freed.values_list("pk", flat=True)) if effect.state == Effect.State.CONFIRMED else []
-    for pk in replies:
-        delivery.deliver(pk, connectors.destination)
+    parts = Effect.objects.filter(edition__effects=effect_id, pk__gte=effect_id)
+    replies = []
+    for pk, slug, run_id, part, state, due_at in parts.values_list(
+        "pk", "brief__slug", "edition__run", "part", "state", "due_at"
+    ):
+        logger.info("brief=%s run=%s %s is %s", slug, run_id, part, state)
+        if pk != effect_id and due_at and due_at <= clock.now():  # its post has just been found, or its answer lost
+            delivery.deliver(pk, connectors.destination)
+            replies.append(pk)
     return replies

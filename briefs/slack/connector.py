@@ -89,9 +89,10 @@ class Slack:
         except Trouble as trouble:
             return [Check("Slack token", trouble)]
         lacking = ", ".join(scope for scope in manifest.SCOPES if scope not in me.scopes)
+        missing = self._client.refusal("missing_scope", needed=lacking) if lacking and me.scopes else None
         return [
             Check("Slack token", detail=f"@{self._client.bot} in {me.team}"),
-            Check("Slack scopes", self._client.refusal("missing_scope", needed=lacking) if lacking else None),
+            Check("Slack scopes", missing, "" if me.scopes else "not checked, since Slack did not list them"),
         ]
 
     def probe(self, found: Found) -> None:

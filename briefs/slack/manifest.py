@@ -1,7 +1,7 @@
 """The Slack app that each team makes for itself: an app distributed by others gets one history call a minute."""
 
 import json
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 SCOPES = {
     "channels:history": "read public channels",
@@ -22,4 +22,4 @@ MANIFEST = {
 
 def create_app_url() -> str:
     query = {"new_app": 1, "manifest_json": json.dumps(MANIFEST, separators=(",", ":"))}
-    return f"https://api.slack.com/apps?{urlencode(query)}"
+    return f"https://api.slack.com/apps?{urlencode(query, quote_via=quote)}"

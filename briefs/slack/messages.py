@@ -55,7 +55,7 @@ def _content(message: dict[str, Any], me: Identity) -> tuple[str, dict[str, Any]
         return "", {"own": True}
     if user := message.get("user"):
         data["user"] = str(user)
-    # A person's message sent through an app has a bot id too, but no bot profile.
+    # A bot id beside a user may be a person who wrote through an app. A bot's profile is taken to settle it.
     if (
         subtype == "bot_message"
         or "bot_profile" in message
