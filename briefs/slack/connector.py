@@ -55,7 +55,7 @@ class Slack:
 
     def read(self, windows: Sequence[Window], deadline: float) -> None:
         for window in windows:
-            Scan(self._client, self._workspace, window, deadline).run()
+            Scan(self._client, self._workspace, self._names, window, deadline).run()
 
     def may_show(self, source: Source, brief: Brief) -> bool:
         kind, _, place = brief.target.partition(":")

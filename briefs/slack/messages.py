@@ -5,10 +5,11 @@ reactors, ticked, and for a parent replies and latest.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Any
 
+from briefs.slack.names import Names
 from briefs.slack.spelling import from_ts
 from briefs.slack.workspace import Identity
 from ledger.items import State
@@ -44,6 +45,15 @@ def deleted(ts: str, thread: str = "") -> State:
     return State(ts, from_ts(ts), "", {"deleted": True}, thread)
 
 
+def credit_people(states: Sequence[State], names: Names) -> None:
+    """What a person writes through an app looks like a bot's message. Only the user behind it tells them apart."""
+    if in_doubt := [state.data for state in states if "bot" in state.data and "user" in state.data]:
+        people = names.people_among({data["user"] for data in in_doubt})
+        for data in in_doubt:
+            if data["user"] in people:
+                del data["bot"]
+
+
 def _content(message: dict[str, Any], me: Identity) -> tuple[str, dict[str, Any]]:
     data: dict[str, Any] = {}
     if subtype := message.get("subtype"):
@@ -55,13 +65,7 @@ def _content(message: dict[str, Any], me: Identity) -> tuple[str, dict[str, Any]
         return "", {"own": True}
     if user := message.get("user"):
         data["user"] = str(user)
-    # A bot id beside a user may be a person who wrote through an app. A bot's profile is taken to settle it.
-    if (
-        subtype == "bot_message"
-        or "bot_profile" in message
-        or user == "USLACKBOT"
-        or ("bot_id" in message and not user)
-    ):
+    if subtype == "bot_message" or "bot_id" in message or user == "USLACKBOT":
         data["bot"] = str(message.get("username") or (message.get("bot_profile") or {}).get("name") or "a bot")[:80]
     if reactions := message.get("reactions"):
         data["reactors"] = sorted({str(user) for reaction in reactions for user in reaction.get("users", ())})

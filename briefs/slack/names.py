@@ -1,7 +1,7 @@
 """Names for ids, from a cache that refreshes. A name that cannot be had never holds a brief up."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -15,67 +15,91 @@ from ledger.items import storable
 from ledger.models import Name
 from ledger.transactions import writing
 
+KIND = "slack"
 FRESH_FOR = timedelta(days=3)
 WORTH_A_LISTING = 4
 
 
 def cached(ids: Collection[str]) -> dict[str, str]:
-    return dict(Name.objects.filter(kind="slack", remote_id__in=ids).values_list("remote_id", "name"))
+    return dict(Name.objects.filter(kind=KIND, remote_id__in=ids).values_list("remote_id", "name"))
 
 
-def _name(user: dict[str, Any]) -> str:
-    profile = user.get("profile") or {}
-    return profile.get("display_name") or profile.get("real_name") or user.get("name") or ""
+def _user(raw: dict[str, Any]) -> Name:
+    profile = raw.get("profile") or {}
+    name = profile.get("display_name") or profile.get("real_name") or raw.get("name") or ""
+    return Name(name=name, is_person=raw.get("is_bot") is False and raw.get("id") != "USLACKBOT")
 
 
 class Names:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._tried: set[str] = set()
-        self._everyone: dict[str, str] | None = None
+        self._everyone: dict[str, dict[str, Any]] | None = None
         self._lock = threading.Lock()  # briefs composed together mostly want the same names
 
     def of(self, ids: Collection[str]) -> dict[str, str]:
-        with self._lock:
-            if untried := set(ids) - self._tried:
-                self._tried |= untried
-                fresh = Name.objects.filter(kind="slack", remote_id__in=untried, fetched_at__gt=clock.now() - FRESH_FOR)
-                self._refresh(sorted(untried - set(fresh.values_list("remote_id", flat=True))))
+        self._freshen(ids)
         return cached(ids)
 
-    def _refresh(self, ids: list[str]) -> None:
-        if self._everyone is None and sum(one[0] in "UW" for one in ids) >= WORTH_A_LISTING:
+    def people_among(self, ids: Collection[str]) -> set[str]:
+        """Those that are known not to be bots."""
+        self._freshen(ids)
+        return set(
+            Name.objects.filter(kind=KIND, remote_id__in=ids, is_person=True).values_list("remote_id", flat=True)
+        )
+
+    def _freshen(self, ids: Collection[str]) -> None:
+        with self._lock:
+            if not (untried := set(ids) - self._tried):
+                return
+            self._tried |= untried
+            now = clock.now()
+            fresh = Name.objects.filter(kind=KIND, remote_id__in=untried, fetched_at__gt=now - FRESH_FOR)
+            stale = sorted(untried - set(fresh.values_list("remote_id", flat=True)))
+            users, channels, groups = ([one for one in stale if one[0] in first] for first in ("UW", "CG", "S"))
+            found = (
+                self._users(users) | self._each("conversations.info", self._channel, channels) | self._groups(groups)
+            )
+            for remote_id, row in found.items():
+                row.kind, row.remote_id, row.name, row.fetched_at = KIND, remote_id, storable(row.name), now
+            if found:
+                with writing():
+                    Name.objects.bulk_create(
+                        [found[one] for one in sorted(found)],
+                        update_conflicts=True,
+                        unique_fields=["kind", "remote_id"],
+                        update_fields=["name", "is_person", "fetched_at"],
+                    )
+
+    def _users(self, ids: list[str]) -> dict[str, Name]:
+        if self._everyone is None and len(ids) >= WORTH_A_LISTING:
             self._everyone = {}
             with suppress(Trouble):  # one page: in a larger workspace the rest are asked for one by one
                 members = self._client.call("users.list", limit=999).listed("members")
-                self._everyone = {user["id"]: _name(user) for user in members}
-        found = {one: self._everyone[one] for one in ids if self._everyone and one in self._everyone}
-        lookups = [("UW", "users.info", self._person), ("CG", "conversations.info", self._channel)]
-        for letters, method, look_up in lookups:
-            wanted = [one for one in ids if one[0] in letters and one not in found]
-            with suppress(Trouble):
-                for one, name in zip(wanted, self._client.for_each(method, look_up, wanted), strict=True):
-                    if isinstance(name, str) or (isinstance(name, SlackTrouble) and name.code.endswith("_not_found")):
-                        found[one] = name if isinstance(name, str) else ""
-        if any(one[0] == "S" for one in ids):
-            with suppress(Trouble):  # its scope is optional
-                groups = self._client.call("usergroups.list").listed("usergroups")
-                found.update((group["id"], group["handle"]) for group in groups)
-        if found:
-            now = clock.now()
-            rows = [Name(kind="slack", remote_id=k, name=storable(v), fetched_at=now) for k, v in sorted(found.items())]
-            with writing():
-                Name.objects.bulk_create(
-                    rows,
-                    update_conflicts=True,
-                    unique_fields=["kind", "remote_id"],
-                    update_fields=["name", "fetched_at"],
-                )
+                self._everyone = {user["id"]: user for user in members}
+        listed = {one: _user(self._everyone[one]) for one in ids if self._everyone and one in self._everyone}
+        return listed | self._each("users.info", self._one_user, [one for one in ids if one not in listed])
 
-    def _person(self, user_id: str) -> str:
-        return _name(self._client.ask("users.info", user=user_id).body.get("user") or {})
+    def _groups(self, ids: list[str]) -> dict[str, Name]:
+        with suppress(Trouble):  # its scope is optional: a mention nearly always brings the group's name along
+            groups = self._client.call("usergroups.list").listed("usergroups") if ids else []
+            return {group["id"]: Name(name=group["handle"]) for group in groups}
+        return {}
 
-    def _channel(self, channel_id: str) -> str:
+    def _each(self, method: str, look_up: Callable[[str], Name], ids: list[str]) -> dict[str, Name]:
+        found = {}
+        with suppress(Trouble):
+            for one, answer in zip(ids, self._client.for_each(method, look_up, ids), strict=True):
+                if isinstance(answer, Name):
+                    found[one] = answer
+                elif isinstance(answer, SlackTrouble) and answer.code.endswith("_not_found"):
+                    found[one] = Name()  # remembered, so that it is not asked for every time
+        return found
+
+    def _one_user(self, user_id: str) -> Name:
+        return _user(self._client.ask("users.info", user=user_id).body.get("user") or {})
+
+    def _channel(self, channel_id: str) -> Name:
         raw = self._client.ask("conversations.info", channel=channel_id).body.get("channel")
         channel = raw and Channel.of(raw)
-        return channel.name[1:] if channel and not channel.is_private else ""  # a private one's name is private too
+        return Name(name=channel.name[1:] if channel and not channel.is_private else "")  # even its name is private

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from briefs.slack import messages, retention, threads
 from briefs.slack.client import AT_ONCE, Answer, Client, incomplete
+from briefs.slack.names import Names
 from briefs.slack.spelling import from_ts, to_ts
 from briefs.slack.workspace import Workspace
 from ledger.errors import Trouble
@@ -33,8 +34,8 @@ class Progress:
 
 
 class Scan:
-    def __init__(self, client: Client, workspace: Workspace, window: Window, deadline: float) -> None:
-        self.client, self.window, self.deadline = client, window, deadline
+    def __init__(self, client: Client, workspace: Workspace, names: Names, window: Window, deadline: float) -> None:
+        self.client, self.names, self.window, self.deadline = client, names, window, deadline
         channel = workspace.channel(window.source.remote_id)
         window.describe(channel.name, workspace.channel_url(channel.id), channel.is_private)
         self.me, self.purpose = workspace.identity, window.read.purpose
@@ -114,11 +115,15 @@ class Scan:
             kept = [state for state in done if self.purpose != Purpose.SWEEP or state.remote_id in results]
             replies = [state for result in results.values() if isinstance(result, list) for state in result]
             self.fetched.update(chunk)
-            self.window.store([*kept, *replies], asdict(progress), known)
+            self._save([*kept, *replies], known)
             if failed:
                 raise failed[0][1]
             if not woken or self._is_late():
                 return
+
+    def _save(self, states: list[State], known: dict[str, str]) -> None:
+        messages.credit_people(states, self.names)
+        self.window.store(states, asdict(self.progress), known)
 
     def _woken(self, page: list[State], known: dict[str, str]) -> list[str]:
         """The parents, newest first, whose threads differ from what is stored and reach into what briefs are owed."""
@@ -150,7 +155,7 @@ class Scan:
                 states += result
                 self.progress.followed = ts
                 self.progress.missing += [] if result or self.purpose != Purpose.TOP_UP else [ts]
-            self.window.store(states, asdict(self.progress))
+            self._save(states, {})
             if trouble:
                 raise trouble
         return True

@@ -435,6 +435,7 @@ class Migration(migrations.Migration):
                 ("kind", models.CharField(max_length=32)),
                 ("remote_id", models.TextField()),
                 ("name", models.TextField()),
+                ("is_person", models.BooleanField(default=False)),
                 ("fetched_at", models.DateTimeField()),
             ],
             options={

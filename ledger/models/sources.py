@@ -112,6 +112,7 @@ class Name(models.Model):
     kind = models.CharField(max_length=32)
     remote_id = models.TextField()
     name = models.TextField()
+    is_person = models.BooleanField(default=False)
     fetched_at = models.DateTimeField()
 
     class Meta:

@@ -218,6 +218,15 @@ def test_bot_earns_a_line_by_a_watch_word(daybook, slack, support):
     assert "#support, pager: “outage declared”" in slack.posts[0].words
 
 
+@pytest.mark.parametrize("is_bot", [False, True])
+def test_person_who_writes_through_an_app_is_no_bot(daybook, slack, support, is_bot):
+    author = slack.add_person("Cy", is_bot=is_bot)
+    slack.say(support, "Who has the key?", author, ago=5 * HOUR, bot_id="B0APP", bot_profile={"name": "An app"})
+    daybook.apply(sources=["slack:#support"])
+    daybook.run()
+    assert showings(slack, "Cy: “Who has the key?”") == [not is_bot]
+
+
 def test_mute_ends_after_its_date(daybook, slack, support):
     daybook.follow_all(support, mute=[{"words": "migration", "until": date(2027, 6, 8)}])
     daybook.run()
