@@ -76,11 +76,12 @@ def _open_losses(bookmarks: Collection[Bookmark]) -> None:
             reviews.open_for_gap(gap)
 
 
-def cover(bookmarks: Collection[Bookmark]) -> None:
-    """Whole reads have reached past these bookmarks' gaps. What those reads found lost takes their place."""
+def cover(bookmarks: Collection[Bookmark], whole_at: datetime) -> None:
+    """These bookmarks' sources were found whole at that time. What the reads found lost takes their gaps' place."""
     _open_losses(bookmarks)
     for gap in growing().filter(bookmark__in=[bookmark.pk for bookmark in bookmarks]):
-        close(gap, Gap.State.COVERED, "a later read covered the span")
+        if not whole_at < gap.end <= clock.now():  # else another worker has since found the source unreadable
+            close(gap, Gap.State.COVERED, "a later read covered the span")
 
 
 def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:

@@ -75,7 +75,9 @@ def _back(bookmark: Bookmark, to: datetime) -> None:
 def _forward(plan: Preview, by: Actor, reason: str) -> None:
     assert by.user
     bookmark, to, now = plan.bookmark, plan.to, clock.now()
-    entries.write_off(Entry.objects.filter(pk__in=_owed(bookmark, to).values("pk")), by.user)
+    owed = Entry.objects.filter(pk__in=_owed(bookmark, to).values("pk"))
+    owed.update(effect=None)  # written off by this move and not with a post, so that a move back can undo it
+    entries.write_off(owed, by.user)
     bookmark.entries.filter(pin__lt=to).update(pin=to)
     for gap in _passed_gaps(bookmark, to):
         if gap.end <= to:

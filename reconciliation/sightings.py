@@ -33,6 +33,12 @@ def record(looker: Effect, sightings: Sequence[Sighting]) -> None:
         _mark_possibly_sent(brief, max(foreign))
 
 
+def forgotten_until(brief_id: int) -> datetime | None:
+    """When the latest post that the ledger did not know was made. What is older may have been in it."""
+    foreign = Edition.objects.filter(brief=brief_id, state=State.CONFIRMED, is_foreign=True)
+    return foreign.order_by("-created_at").values_list("created_at", flat=True).first()
+
+
 def _take_place_of(effect: Effect, looker: Effect, sighting: Sighting, key: keys.Key) -> Effect:
     """Its key is there though it was never sent. What that post says is not known, so nothing counts as reported."""
     if effect.part == Effect.Part.REPLY:
@@ -65,4 +71,4 @@ def _mark_possibly_sent(brief: Brief, posted_at: datetime) -> None:
     for post in brief.effects.filter(part=Effect.Part.POST, state__in=effects.UNSENT):
         editions.replace(post, "the database was restored since it was last sure what had been posted")
     owed = Entry.objects.filter(bookmark__brief=brief, state=Entry.State.OWED, carried=0)
-    owed.filter(item__at__lte=posted_at).update(possibly_sent=True)
+    owed.filter(since__lte=posted_at).update(possibly_sent=True)

@@ -18,7 +18,7 @@ from ledger import bulk, entries
 from ledger.entries import Fate
 from ledger.models import Bookmark, Entry, Gap, Item, Run
 from ledger.transactions import locked
-from reconciliation import gaps
+from reconciliation import gaps, sightings
 
 BATCH = 4000  # items in one transaction
 ERASED = Skipped("its text was erased, and the source has not given it again")
@@ -98,9 +98,11 @@ class Decision:
         for gap in Gap.objects.filter(bookmark__in=marks, kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF):
             moved_over[gap.bookmark_id].append(gap)
         fates, replaced, looks = defaultdict(list), [], []
+        forgotten_until = sightings.forgotten_until(self.brief_id)
         for mark, batch in work:
             pin, rejudge, _ = places[mark.pk]
-            judge = Judge(self.occasion, pin, mark.pk in self.whole, moved_over[mark.pk], rejudge, self.away_until)
+            is_whole = mark.pk in self.whole
+            judge = Judge(self.occasion, pin, is_whole, moved_over[mark.pk], rejudge, self.away_until, forgotten_until)
             verdicts = self.connectors[mark.source.kind].judge(batch, mark, self.occasion) if batch else []
             for item, verdict in zip(batch, verdicts, strict=True):
                 entry = latest.get(item.id)
@@ -126,7 +128,7 @@ class Decision:
         with locked(self.brief_id):
             places = self._places(self.whole)
             unmoved = [m for m in self.whole.values() if places[m.pk][:2] == (m.decided_through, m.rejudge)]
-            gaps.cover(unmoved)
+            gaps.cover(unmoved, self.occasion.now)
             moved_on = ((through(mark), False, digests[mark.pk], mark.pk) for mark in unmoved)
             bulk.update(Bookmark, ["decided_through", "rejudge", "rules_digest"], moved_on)
 

@@ -29,6 +29,7 @@ class Judge:
     moved_over: Sequence[Gap] = ()
     taking_back: bool = False  # the bookmark was moved back, to `pin`
     away_until: datetime | None = None
+    forgotten_until: datetime | None = None  # the latest post that a restored database did not know
 
     def fate(self, item: Candidate, verdict: Verdict, latest: Entry | None) -> Fate | LookAgain | None:
         if isinstance(verdict, Earned):
@@ -41,7 +42,8 @@ class Judge:
         if latest and latest.state == State.SKIPPED and latest.reason == verdict.reason:
             return LookAgain(verdict.look_again)
         told = _times_told(latest) if latest else 0
-        return Fate(item.id, State.SKIPPED, "", verdict.reason, item.at, look_again=verdict.look_again, carried=told)
+        said = latest.finding if latest and told else ""
+        return Fate(item.id, State.SKIPPED, said, verdict.reason, item.at, look_again=verdict.look_again, carried=told)
 
     def _earned(self, item: Candidate, verdict: Earned, latest: Entry | None) -> Fate | LookAgain | None:
         if latest is None or self._is_news(item, verdict, latest):
@@ -67,7 +69,7 @@ class Judge:
 
     def _is_news(self, item: Candidate, verdict: Earned, latest: Entry) -> bool:
         if latest.state == State.SKIPPED and not latest.snoozed:
-            return not (verdict.once and latest.carried)
+            return not (verdict.once and latest.carried and latest.finding == verdict.finding)
         if latest.state == State.WRITTEN_OFF and not latest.effect_id and self.taking_back and item.at >= self.pin:
             return True
         return latest.finding != verdict.finding
@@ -82,7 +84,8 @@ class Judge:
             return self._skipped(item, Skipped("it came and went while the reader was away"), latest)
         replaced = latest if latest and latest.state == State.OWED else None
         pin = min(replaced.pin or self.pin, self.pin) if replaced else self.pin
-        return self._owed(item, verdict, pin, 0, False)
+        possibly_sent = self.forgotten_until is not None and verdict.since <= self.forgotten_until
+        return self._owed(item, verdict, pin, 0, possibly_sent)
 
     def _owed(self, item: Candidate, verdict: Earned, pin: datetime | None, carried: int, possibly_sent: bool) -> Fate:
         return Fate(
@@ -113,5 +116,5 @@ class Judge:
 
 
 def _times_told(latest: Entry) -> int:
-    """A skipped entry keeps the count in `carried`, so that what was told is not later taken for news."""
+    """A skipped entry keeps the count and the finding, so that what was told is not later taken for news."""
     return latest.carried + (latest.state in (State.HELD, State.REPORTED, State.WRITTEN_OFF) or latest.snoozed)

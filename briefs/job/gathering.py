@@ -67,7 +67,7 @@ def gather(
         stories,
         unlisted,
         notes,
-        uncovered=[_uncovered(gap, review_id) for gap, review_id in open_gaps],
+        uncovered=[_uncovered(gap, review_id) for gap, review_id in open_gaps] + _gapless(shortfalls, open_gaps),
         unconfirmed=_unconfirmed(occasion),
         sources=len(shortfalls) + sum(not gap.bookmark_id for gap, _ in open_gaps),
         sources_read=len(whole),
@@ -139,6 +139,21 @@ def _open_gaps(occasion: Occasion) -> list[tuple[Gap, int]]:
 def _uncovered(gap: Gap, review_id: int) -> Uncovered:
     cause, end = "" if gap.kind == Gap.Kind.BEHIND else gap.cause, gap.end if gap.kind == Gap.Kind.LOST else None
     return Uncovered(gap.source_name, cause, gap.start, end, links.review(review_id))
+
+
+def _gapless(shortfalls: Mapping[Bookmark, Shortfall | None], open_gaps: Sequence[tuple[Gap, int]]) -> list[Uncovered]:
+    """An unread source is named even if somebody has closed its gap this very moment."""
+    named = {gap.bookmark_id for gap, _ in open_gaps if gap.kind != Gap.Kind.LOST}
+    causes = {
+        mark: "" if short.kind == Gap.Kind.BEHIND else short.trouble.cause
+        for mark, short in shortfalls.items()
+        if short
+    }
+    return [
+        Uncovered(mark.source.name, cause, mark.decided_through, None, "")
+        for mark, cause in causes.items()
+        if mark.pk not in named
+    ]
 
 
 def _unconfirmed(occasion: Occasion) -> list[Unconfirmed]:

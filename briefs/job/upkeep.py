@@ -28,7 +28,12 @@ def retry_gaps(gap_ids: Sequence[int], connectors: Connectors) -> None:
         resolving.settle(follow.brief_id, [follow], resolved)
 
     marked = still_open.select_related("bookmark__source", "bookmark__follow", "bookmark__brief")
-    needs = {gap.pk: Want(asked_at, gap.end, backfill=gap.bookmark.rejudge) for gap in marked.all() if gap.bookmark}
+    needs = {
+        # A gap ends in the future if the clock was set back, and no read could then begin after it.
+        gap.pk: Want(asked_at, min(gap.end, asked_at), backfill=gap.bookmark.rejudge)
+        for gap in marked.all()
+        if gap.bookmark
+    }
     sources = dict(marked.values_list("pk", "bookmark__source"))
     reading.read(reading.merged((sources[pk], want) for pk, want in needs.items() if pk in sources), connectors)
     for gap in marked.filter(pk__in=needs):
@@ -46,7 +51,7 @@ def _reconsider(gap: Gap, want: Want, connectors: Connectors) -> None:
     else:
         with locked(mark.brief_id):
             if gaps.growing().filter(pk=gap.pk, start=gap.start, end=gap.end).exists():
-                gaps.cover([Bookmark.objects.get(pk=mark.pk)])
+                gaps.cover([Bookmark.objects.get(pk=mark.pk)], now)
 
 
 def refresh(source_ids: Sequence[int], connectors: Connectors) -> None:

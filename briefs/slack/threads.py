@@ -46,6 +46,8 @@ def _states(ts: str, answer: list[dict[str, Any]], stored: set[str], me: Identit
     newest = max((reply.remote_id for reply in replies), default=ts)
     if parent.data.get("latest", "") > newest:
         parent.data["latest"] = newest  # the reply that it announced has not shown up: fetch again next time
+    if parent.data.get("replies", 0) > len(replies):
+        parent.data["replies"] = len(replies)  # likewise for an earlier reply that a later one has overtaken
     if not (missing := stored - found.keys()):
         return [parent, *replies]
     oldest_back = min((reply.remote_id for reply in replies), default="") if parent.data.get("deleted") else ts

@@ -1,0 +1,82 @@
+"""Live through worlds until the figures are reached: `python -m tests.simulation.prove --help`."""
+
+import argparse
+import logging
+import multiprocessing
+import os
+import sys
+import time
+import traceback
+from collections import Counter
+
+import django
+
+
+def options():
+    parser = argparse.ArgumentParser(prog="python -m tests.simulation.prove")
+    parser.add_argument("--days", type=int, default=10_000, help="simulate at least so many")
+    parser.add_argument("--faults", type=int, default=5_000, help="and at least so many faults")
+    parser.add_argument("--seconds", type=int, help="or else start no world after this long")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--seed", type=int, help="only this world, with its whole trace")
+    parser.add_argument("--processes", type=int, default=os.cpu_count())
+    return parser.parse_args()
+
+
+def worker(seeds, results):
+    """Each has a database of its own."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    logging.disable()
+    from django.db import connection
+
+    from tests.simulation.world import World
+
+    name = connection.settings_dict["NAME"]
+    connection.creation.create_test_db(verbosity=0, autoclobber=True, serialize=False)
+    try:
+        for seed in iter(seeds.get, None):
+            world, failure = World(seed), ""
+            try:
+                world.live()
+            except (Exception, SystemExit):
+                failure = traceback.format_exc()
+            results.put((world.counts, world.faults, world.trace, failure))
+    finally:
+        connection.creation.destroy_test_db(name, verbosity=0)
+
+
+def main():
+    given, began, context = options(), time.monotonic(), multiprocessing.get_context("spawn")
+    is_one = given.seed is not None
+    seeds, results, counts, faults = context.Queue(), context.Queue(), Counter(), Counter()
+    workers = [context.Process(target=worker, args=(seeds, results)) for _ in range(1 if is_one else given.processes)]
+    first = seed = given.seed if is_one else given.first
+    for process in workers:
+        process.start()
+        seeds.put(seed)
+        seed += 1
+    while counts["worlds"] < seed - first:
+        own_counts, own_faults, trace, failure = results.get(timeout=1800)
+        counts.update(own_counts, worlds=1, failures=bool(failure))
+        faults.update(own_faults)
+        print(*(trace if is_one else ()), failure, sep="\n", end="", flush=True)
+        is_short = counts["days"] < given.days or faults.total() < given.faults
+        in_time = not given.seconds or time.monotonic() - began < given.seconds
+        goes_on = is_short and in_time and not is_one
+        seeds.put(seed if goes_on else None)
+        seed += goes_on
+    for process in workers:
+        process.join()
+    for fault, count in sorted(faults.items()):
+        print(f"{count:7,} {fault}")
+    print(
+        f"Seeds {first} to {seed - 1}: {counts['days']:,} days, {faults.total():,} faults, {counts['items']:,} items, "
+        f"{counts['posts']:,} posts, {counts['decisions']:,} decisions, {counts['edits']:,} edits of briefs, "
+        f"{counts['failures']} failures, {time.monotonic() - began:.0f} s"
+    )
+    return bool(counts["failures"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,140 @@
+"""Each fault that the simulation found, cut down to its cause."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from briefs.job import agenda, coverage
+from briefs.operations import backups
+from ledger.models import Bookmark, Gap
+from reconciliation import decisions
+from reconciliation.models import Review
+from tests.crashes.scenes import Scene
+from tests.driver import DAY, HOUR, MINUTE
+from tests.simulation import people, talk
+from tests.simulation.stage import empty_database
+
+
+@pytest.fixture
+def scene(transactional_db):
+    with Scene() as scene:
+        yield scene
+
+
+@pytest.fixture
+def restored(scene, tmp_path):
+    """Back up, let the work happen, and restore."""
+
+    def forget(work):
+        backups.back_up(tmp_path / "backup", replace=True)
+        work()
+        empty_database()
+        backups.restore(tmp_path / "backup")
+
+    return forget
+
+
+def tomorrow(scene, days=1):
+    scene.wait(days * DAY)
+    scene.work()
+
+
+def meanwhile(scene, point, path, intrusion):
+    """A worker, overtaken the first time that it reaches the point."""
+    waiting = [intrusion]
+
+    def listener(*reached):
+        if waiting and reached[0] == point and reached[1].endswith(path):
+            scene.tap.as_process(waiting.pop(), None)
+
+    scene.tap.as_process(scene.work, listener)
+    assert not waiting
+
+
+def move(scene, days_ago):
+    people.move(scene, Bookmark.objects.get(), datetime.fromtimestamp(scene.time - days_ago * DAY, UTC))
+
+
+def test_pull_request_that_was_idle_is_told_when_it_is_merged(scene):
+    pull = scene.github.open_pull(scene.github.add_repository("acme/api"), "Add retries")
+    scene.begin(0, source="github:acme/api")
+    scene.work()
+    tomorrow(scene, 21)
+    assert "idle" in scene.slack.posts[-1].words
+    scene.github.merge(pull)
+    tomorrow(scene)
+    assert "Add retries · someone · merged" in scene.slack.posts[-1].words
+
+
+def test_reply_that_shows_up_after_a_later_one_is_told(scene):
+    scene.begin()
+    [parent] = scene.record.said.values()
+    scene.slack.history_lag = HOUR
+    slow = talk.say(scene, "#one", parent=parent)
+    scene.slack.history_lag = 1e-6
+    talk.say(scene, "#one", parent=parent)
+    scene.work()
+    tomorrow(scene)
+    assert slow.token in scene.slack.posts[-1].words
+
+
+def test_item_first_read_after_a_forgotten_post_was_found_is_marked_too(scene, restored):
+    scene.begin()
+    restored(scene.work)
+    scene.slack.channel("one").is_member = False
+    tomorrow(scene)
+    scene.slack.channel("one").is_member = True
+    tomorrow(scene)
+    assert "“m0x is done” · possibly sent before" in scene.slack.posts[-1].words
+
+
+def test_move_back_undoes_the_write_off_of_an_item_that_was_folded(scene):
+    scene.begin()
+    scene.lose_the_answer(applied=False)
+    people.ask(scene, Review.objects.get(), "ana", fold=True)
+    people.approve(scene, Review.objects.get(), "bo")
+    move(scene, 0)
+    move(scene, 1)
+    tomorrow(scene)
+    assert scene.slack.times_posted("m0x") == 1
+
+
+def test_unread_source_is_named_though_its_gap_is_closed_that_instant(scene, monkeypatch):
+    scene.begin()
+    scene.slack.channel("one").is_member = False
+    record = coverage.record
+
+    def record_and_close(*args, **options):
+        record(*args, **options)
+        decisions.confirm(Review.objects.open().get(), scene.people["ana"], "I read it myself")
+
+    monkeypatch.setattr(coverage, "record", record_and_close)
+    scene.work()
+    assert "#one could not be read" in scene.slack.posts[-1].words
+
+
+def test_old_read_of_a_frozen_worker_does_not_cover_a_newer_gap(scene, monkeypatch):
+    scene.begin()
+    whole = coverage.shortfall
+
+    def freeze(*args):
+        monkeypatch.setattr(coverage, "shortfall", whole)
+        scene.slack.channel("one").is_member = False
+        scene.wait(MINUTE)
+        scene.cron(extra=True)
+        return whole(*args)
+
+    monkeypatch.setattr("briefs.job.running.editions.make_way", lambda run: True)
+    monkeypatch.setattr(coverage, "shortfall", freeze)
+    scene.work()
+    assert Gap.objects.get().state == "open"
+
+
+def test_gap_is_read_once_and_covered_though_the_clock_was_set_back(scene):
+    scene.begin()
+    scene.clock_error = 20 * MINUTE
+    scene.slack.on("conversations.history", times=2).hang_up()
+    scene.work()
+    scene.clock_error, before = 0, len(scene.slack.calls("conversations.history"))
+    agenda.perform("retry_gaps", [Gap.objects.get().pk])
+    assert (Gap.objects.get().state, len(scene.slack.calls("conversations.history"))) == ("covered", before + 1)
