@@ -60,6 +60,9 @@ document.addEventListener("click", (event) => {
 
 // j and k step through [data-row] links; any other key presses the control whose data-key it is.
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("[name=reason]")) {
+    event.target.form.requestSubmit();
+  }
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "Escape") {
     const open = event.target.closest("details[open]");

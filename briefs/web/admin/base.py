@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin
 from django.core.paginator import Paginator
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.functional import cached_property
 
 from briefs.web import walls
@@ -35,11 +35,17 @@ class ForAdmins(ModelAdmin):
     """Django's own permissions play no part: being an admin is all or nothing."""
 
     actions = None
+    change_list_template = "admin/list.html"
     list_max_show_all = 0
     list_per_page = 50
+    list_title = ""
     paginator = CappedPaginator
     show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        title = self.list_title or str(self.opts.verbose_name_plural).capitalize()
+        return super().changelist_view(request, {"title": title})
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_superuser

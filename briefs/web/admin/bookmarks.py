@@ -28,7 +28,7 @@ class MoveForm(forms.Form):
 
 class BookmarkAdmin(ForAdmins):
     list_display = ["name", "brief", "stands_at", "cursor"]
-    list_select_related = ["brief", "source"]
+    list_title = "Bookmarks to move"
     ordering = ["brief__slug", "source__name"]
     search_fields = ["brief__slug", "source__name"]
     search_help_text = "Part of a brief's slug, of a source's name, or of both."
@@ -51,9 +51,6 @@ class BookmarkAdmin(ForAdmins):
 
     def cursor(self, mark: Bookmark) -> str:
         return local(mark.source.cursor, mark.brief.zone)
-
-    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        return super().changelist_view(request, {"title": "Choose a bookmark to move"})
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None

@@ -82,6 +82,7 @@ class PersonAdmin(Editable):
     inlines = [Roles]
     list_display = ["username", "standing", "teams", "email", "last_login"]
     list_filter = ["is_active"]
+    list_title = "People"
     ordering = ["username"]
     search_fields = ["username", "email"]
 
@@ -95,9 +96,6 @@ class PersonAdmin(Editable):
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         return ["username"] if obj else []
-
-    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        return super().changelist_view(request, {"title": "People"})
 
     def standing(self, person: User) -> str:
         if not person.is_active:
@@ -173,9 +171,6 @@ class TeamAdmin(Editable):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False  # who is in it is changed on each person's page
-
-    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        return super().changelist_view(request, {"title": "Teams"})
 
     def members(self, team: Team) -> str:
         return _people_of(team, Membership.Role.MEMBER)

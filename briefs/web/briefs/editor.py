@@ -41,6 +41,7 @@ def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
         "zones": ZONES,
         **_timetable(form["schedule"].value(), form["timezone"].value()),
     }
+    context.pop("timetable_error", None)  # its field says so already
     return render(request, "briefs/form.html", context)
 
 

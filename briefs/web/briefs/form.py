@@ -21,7 +21,7 @@ DEFAULTS = {
     "repost_approvals": spec.Spec.repost_approvals,
 }
 SECTIONS = {
-    "Name": "slug title team",
+    "Name and team": "slug title team",
     "Schedule": "schedule timezone days_off",
     "Sources and destination": "sources destination share_outside",
     "What earns a line": "watch mute ignore_labels ignore_authors max_lines when_quiet",
@@ -65,9 +65,9 @@ def _flag(label: str, advice: str) -> forms.BooleanField:
 
 
 class BriefForm(forms.Form):
-    slug = Line("Slug", "Its lasting name in links and commands, such as platform.")
-    title = Line("Title", "Heads the post, before the date. Left empty, it is the slug.")
-    team = Line("Team", "Who sees it here and decides its reviews. Left empty, it is the slug.", list="teams")
+    slug = Line("Slug", "Its lasting name, in links and commands.")
+    title = Line("Title", "Heads the post. If empty, the slug.")
+    team = Line("Team", "Sees it here and decides its reviews. If empty, the slug. A new name makes a new team.", list="teams")
 
     schedule = Line("Cron schedule", "Minute, hour, day, month, weekday: 30 8 * * 1-5 is 08:30 on weekdays.")
     timezone = Line("Time zone", "Of the schedule, and of every date in this form.", list="zones")
@@ -85,11 +85,11 @@ class BriefForm(forms.Form):
 
     watch = Box("Watch for", "Words or phrases that flag a message, with commas.")
     mute = Box(
-        "Mute", "Words that skip one. A mute can end: migration until 2027-02-01.", boxes.read_mutes, boxes.show_mutes
+        "Mute", "Words that skip a message, with commas. One can end: migration until 2027-02-01.", boxes.read_mutes, boxes.show_mutes
     )
-    ignore_labels = Box("Ignore labels", "Pull requests with any of these are skipped.")
-    ignore_authors = Box("Ignore authors", "So are pull requests by these GitHub logins.")
-    max_lines = Line("Most lines", "1 to 50. The rest go in a thread reply, or are folded.", inputmode="numeric")
+    ignore_labels = Box("Ignore labels", "Skips pull requests with any of these.")
+    ignore_authors = Box("Ignore authors", "Skips pull requests by these GitHub logins.")
+    max_lines = Line("Most lines", "1 to 50. The rest go under the post.", inputmode="numeric")
     when_quiet = forms.CharField(
         label="With nothing to report",
         required=False,

@@ -83,7 +83,7 @@ def lines(runs: list[Run], state: str) -> list[Line]:
         if state in ("", edition.state):
             editions[edition.run_id].append(edition)
     found = []
-    for run in runs:
+    for run in sorted(runs, key=lambda run: run.moment, reverse=True):
         if run.state != Run.State.DONE and state in ("", run.state):
             found.append(Line(run))
         found += [Line(run, edition, tuple(effects[edition.pk])) for edition in editions[run.pk]]

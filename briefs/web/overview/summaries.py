@@ -46,7 +46,7 @@ class Summary:
 
 def summaries(briefs: QuerySet[Brief]) -> list[Summary]:
     """Those that need attention come first."""
-    loaded, month = list(briefs.select_related("team").defer("rules")), Month(clock.now())
+    loaded, month = list(briefs.defer("rules")), Month(clock.now())
     ids = [brief.pk for brief in loaded]
     schedules, editions, unsettled = status._schedules(loaded), status.latest_editions(ids, 1), status._unsettled(ids)
     reviews = dict(Review.objects.open().filter(brief__in=ids).values_list("brief").annotate(Count("pk")).order_by())

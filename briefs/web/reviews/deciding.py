@@ -9,7 +9,7 @@ from briefs.connectors import Connectors
 from briefs.web.paging import ids
 from briefs.web.reviews.choices import TOGETHER
 from ledger.errors import Refused
-from ledger.models import Actor
+from ledger.models import Actor, Event
 from ledger.transactions import writing
 from reconciliation import decisions
 from reconciliation.models import Review
@@ -29,6 +29,7 @@ def decide(review: Review, by: Actor, form: QueryDict) -> str:
         case "confirm" | "delete_extra":
             return decisions.confirm(review, by, reason, delete_extra=action == "delete_extra")
         case "retry" | "fold":
+            _refuse_a_second_retry(review, form)
             return decisions.retry(review, by, reason, fold=action == "fold")
         case "approve" | "decline" if shown := ids([form.get("request", "")]):
             return decisions.vote(review, by, reason, approves=action == "approve", request_id=shown[0])
@@ -37,6 +38,18 @@ def decide(review: Review, by: Actor, form: QueryDict) -> str:
         case "check":
             return decisions.check_again(review, by)
     raise Refused(_NOT_OFFERED)
+
+
+def last_event_id() -> int:
+    """A form carries this as `seen`, to say what had happened by the time it was drawn."""
+    return Event.objects.values_list("pk", flat=True).last() or 0
+
+
+def _refuse_a_second_retry(review: Review, form: QueryDict) -> None:
+    """A retry leaves the review open, so nothing else would stop a form that is sent twice."""
+    retries = Event.objects.filter(subject_type="review", subject_id=review.pk, action="retried")
+    if (seen := ids(form.getlist("seen"))) and (retry := retries.filter(pk__gt=seen[0]).first()):
+        raise Refused(f"{retry.actor} has retried review {review.pk} since you opened this page.")
 
 
 def decide_together(reviews: Sequence[Review], by: Actor, form: QueryDict) -> str:

@@ -42,6 +42,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     waiting = visible.filter(closed_at=None).values_list("pk", flat=True)
     context |= {
         "refusal": refusal,
+        "last_event_id": deciding.last_event_id(),
         "is_still_offered": any(choice.action == request.POST.get("action") for choice in offered),
         "next_id": waiting.filter(pk__gt=pk).first() or waiting.exclude(pk=pk).first(),
     }
@@ -71,6 +72,7 @@ def together(request: HttpRequest) -> HttpResponse:
         "ticked": ticked if refusal else None,
         "choices": TOGETHER[groups[0].kind],
         "refusal": refusal,
+        "last_event_id": deciding.last_event_id(),
     }
     return render(request, "reviews/together.html", context, status=_status(refusal))
 

@@ -1,0 +1,129 @@
+import pytest
+from django.db import connection
+from django.template.loader import render_to_string
+from django.test.utils import CaptureQueriesContext
+
+from briefs.operations import health
+from briefs.reports.status import statuses
+from briefs.web.overview.coverage import source_rows
+from briefs.web.overview.summaries import summaries
+from ledger.models import Brief, Edition
+from reconciliation import decisions
+from tests.driver import DAY, HOUR
+from tests.web.situations import gaps, uncertain_post
+
+
+@pytest.fixture
+def root(daybook, client):
+    actor = daybook.person("root", "admin")
+    client.force_login(actor.user)
+    return actor
+
+
+def last_days(count):
+    """As the brief's strip and its one source's both have them."""
+    [summary], [source] = summaries(Brief.objects.all()), source_rows(Brief.objects.get())
+    assert summary.strip == source.strip
+    return list(summary.strip.days[-count:])
+
+
+def test_an_admin_with_no_briefs_is_sent_to_set_up(daybook, client, root):
+    assert client.get("/").url == "/setup/"
+    client.force_login(daybook.person("ana").user)
+    assert "No briefs to show" in client.get("/").text
+
+
+def test_a_confirmed_post_hides_no_gap(daybook, client, root, support):
+    gaps(daybook, support)
+    page = client.get("/").text
+    for words in ["1 review needs a person", "On time", "0 of 1 source covered", "1 with a gap", "Confirmed"]:
+        assert words in page
+
+
+def test_the_strip_follows_a_gap_to_its_write_off(daybook, root, support):
+    [review] = gaps(daybook, support)
+    assert last_days(4) == ["none", "covered", "gap", "gap"]
+    decisions.mark_unrecoverable(review, root, "gone")
+    support.is_member = True
+    daybook.run_tomorrow(), daybook.run_tomorrow()
+    assert last_days(5) == ["covered", "off", "off", "covered", "waiting"]
+    assert source_rows(Brief.objects.get())[0].strip.stretches[2] == ("7 Jun to 8 Jun", "written off")
+
+
+def test_the_strip_waits_behind_an_uncertain_post_and_shows_its_write_off(daybook, root, support):
+    review = uncertain_post(daybook, support)
+    assert last_days(2) == ["waiting", "waiting"]
+    decisions.mark_unrecoverable(review, root, "too old")
+    assert last_days(2) == ["covered", "off"]
+
+
+def test_a_summary_counts_sources_as_the_status_report_does(daybook, slack, support):
+    slack.add_channel("shut", is_member=False)
+    daybook.apply(sources=["slack:#support", "slack:#shut", "slack:#nowhere"])
+    for expected in [(0, 3), (1, 3)]:
+        [summary], [status] = summaries(Brief.objects.all()), statuses(Brief.objects.all())
+        states = [source.state for source in status.sources]
+        assert (summary.covered, summary.sources) == (states.count("covered"), len(states)) == expected
+        daybook.run()
+
+
+def test_what_needs_a_person_comes_first(daybook, support):
+    daybook.apply({"slug": "a", "sources": ["slack:#support"]}, {"slug": "z", "sources": ["slack:#nowhere"]})
+    daybook.run()
+    assert [summary.brief.slug for summary in summaries(Brief.objects.all())] == ["z", "a"]
+
+
+def test_sources_are_a_fragment_and_a_page(daybook, client, root, support):
+    gaps(daybook, support)
+    page, fragment = (
+        client.get("/briefs/ops/sources/", headers=headers).text for headers in ({}, {"HX-Request": "true"})
+    )
+    assert ("<html" in page, "<html" in fragment) == (True, False)
+    assert all("type /invite @daybook in #support" in text for text in (page, fragment))
+
+
+def test_a_banner_shows_while_no_worker_answers(client, root):
+    assert "No worker is answering" in client.get("/reviews/").text
+    health.beat("here")
+    assert "No worker is answering" not in client.get("/reviews/").text
+
+
+@pytest.mark.parametrize(("zone", "shown"), [("Asia%2FTokyo", "18:00"), ("../../etc", "09:00"), ("", "09:00")])
+def test_times_are_in_the_viewers_zone(daybook, client, root, support, zone, shown):
+    daybook.follow_all(support)
+    daybook.run()
+    client.cookies["zone"] = zone
+    assert f">today {shown}<" in client.get("/editions/").text
+
+
+def test_the_page_for_a_crash_needs_no_database():
+    assert "could not finish" in render_to_string("500.html")
+
+
+def test_no_page_makes_more_queries_for_more_rows(daybook, slack, client, root):
+    def queries_with(size):
+        channels = [slack.add_channel(f"open-{size}-{n}") for n in range(size)]
+        shut = [slack.add_channel(f"shut-{size}-{n}", is_member=False) for n in range(size)]
+        sources = [{"from": f"slack:{channel.id}", "include": "all"} for channel in channels + shut]
+        for channel in channels * size:
+            slack.say(channel, "news", ago=HOUR)
+            slack.say(channel, "joined", subtype="channel_join", ago=HOUR)
+        daybook.apply(*({"slug": f"b{size}-{n}", "sources": sources} for n in range(size)))
+        slack.on("chat.postMessage", times=None).hang_up()
+        daybook.run()
+        edition, doubt = Edition.objects.latest("pk"), daybook.reviews("uncertain_post")[-1]
+        in_gaps = daybook.reviews("coverage_gap")
+        decisions.retry(doubt, root, "not there")
+        paths = ["/", "/reviews/", "/editions/", f"/editions/{edition.pk}/", f"/briefs/b{size}-0/sources/"]
+        paths += [f"/reviews/{doubt.pk}/", f"/reviews/{in_gaps[0].pk}/"]
+        paths += ["/reviews/together/?" + "&".join(f"id={review.pk}" for review in in_gaps)]
+        counts = []
+        for path in paths:
+            with CaptureQueriesContext(connection) as queries:
+                assert client.get(path).status_code == 200
+            counts.append(len(queries))
+        daybook.wait(DAY)
+        return counts
+
+    few, many = queries_with(1), queries_with(3)
+    assert all(more <= fewer for fewer, more in zip(few, many, strict=True)), (few, many)
