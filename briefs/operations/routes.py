@@ -13,7 +13,6 @@ from django.contrib.auth.models import User
 from briefs.compose.rows import DOT, Row, Span
 from briefs.connectors import Connectors
 from briefs.operations.concerns import Briefs
-from briefs.rules import Rules
 from ledger.errors import Trouble
 from ledger.models import Membership
 from reconciliation.destination import NotApplied
@@ -51,13 +50,8 @@ def _by_email(briefs: Briefs) -> Iterator[Route]:
 
 
 def _by_slack(briefs: Briefs) -> Iterator[Route]:
-    heard = defaultdict(set)
-    for brief in briefs.values():
-        reader = Rules.load(brief.rules).reader
-        for person in settings.DAYBOOK_ALERT_SLACK_USERS or filter(None, [reader and reader.slack]):
-            heard[f"slack:{person}"].add(brief.pk)
-    for target, brief_ids in heard.items():
-        yield Route(target, brief_ids, partial(_message, target))
+    for person in settings.DAYBOOK_ALERT_SLACK_USERS:
+        yield Route(f"slack:{person}", briefs, partial(_message, f"slack:{person}"))
 
 
 def _post(text: str, url: str) -> None:

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from ledger.models import Event, Gap
@@ -59,7 +61,7 @@ def test_a_gap_is_written_off_without_scripts(daybook, support, visit):
     gaps(daybook, support)
     page = visit(daybook.person("ana").user, java_script_enabled=False)
     page.get_by_role("link", name="0 of 1 source covered").click()
-    page.get_by_role("link", name="Review ").click()
+    page.get_by_role("link", name=re.compile(r"Review \d")).click()
     page.get_by_text("Mark unrecoverable").click()
     page.get_by_role("textbox", name="Reason").fill("The channel was shut")
     press(page, "Write off the span")

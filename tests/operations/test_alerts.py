@@ -78,12 +78,13 @@ def test_a_failed_route_is_tried_again_and_stops_no_other(daybook, slack, webhoo
     assert webhook.url not in caplog.text
 
 
-def test_a_reader_hears_only_of_their_own_brief(daybook, slack, support):
+def test_a_reader_gets_no_alerts_unasked(daybook, slack, support):
     reader = {"slack": slack.add_person("ada")}
     daybook.apply({"slug": "ada", "sources": ["slack:#gone"], "reader": reader}, {"sources": ["slack:#gone"]})
     daybook.run()
     after(daybook, 6 * MINUTE)
-    assert slack.times_posted("Daybook needs a person") == slack.times_posted("ada: Coverage gap") == 1
+    assert daybook.reviews()
+    assert slack.times_posted("Daybook needs a person") == 0
 
 
 def test_an_approval_is_asked_for_at_once_and_pings_nobody(daybook, webhook, doubt):
