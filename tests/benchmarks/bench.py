@@ -11,14 +11,14 @@ from pathlib import Path
 import tomli_w
 
 from briefs.sandbox import GitHub, Slack
+from tests.benchmarks import peers
 
 HERE = Path(__file__).parent
 DAYBOOK = str(Path(sys.executable).with_name("daybook"))
 LATENCY = 0.05
 HOUR, DAY = 3600, 86400
-WORDS = (
-    "the deploy of api web is done failing slow after we merged a fix for login cache queue please check logs".split()
-)
+VOCABULARY = "the deploy of api web is done failing slow after we merged a fix for login cache queue please check logs"
+WORDS = VOCABULARY.split()
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,6 @@ class Bench:
         return self.time([*command, str(self.folder / "script.db"), *(channel.name for channel in self.channels)])
 
     def peer(self, name, threads):
-        from tests.benchmarks import peers
-
         (folder := self.folder / name).mkdir()
         place = {"url": self.slack.url, "token": self.slack.token, "channels": self.channels, "folder": folder}
         timing = self.time(peers.command(name, since=datetime.now(UTC) - timedelta(days=1), threads=threads, **place))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from briefs.sandbox import GitHub, Slack
 from tests.benchmarks.bench import LATENCY, Bench
+from tests.benchmarks.peers import PEERS
 
 
 def first_run(bench, briefs=1, **options):
@@ -117,7 +118,7 @@ def main():
     parser.add_argument("--peers", action="store_true", help="install and time the packaged readers too")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    peers = __import__("tests.benchmarks.peers", fromlist=["PEERS"]).PEERS if options.peers else ()
+    peers = PEERS if options.peers else ()
     print(f"{'case':22}{'who':12}{'median s':>9}{'MB':>6}{'requests':>10}{'reads':>7}")
     for name in options.cases or CASES:
         timings = defaultdict(list)
