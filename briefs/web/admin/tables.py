@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
@@ -54,8 +55,12 @@ class ReadOnly(ForAdmins):
     def __init__(self, model: type[Model], admin_site: admin.AdminSite) -> None:
         super().__init__(model, admin_site)
         self.table = TABLES[model]
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
         named = {"slug": "a brief's slug", "name": "a source's name"}.get(self.table.found_by.rpartition("__")[2])
-        self.search_help_text = f"An id, or {named} in full." if named else "An id."
+        listing = super().get_changelist_instance(request)
+        listing.search_help_text = f"An id, or {named} in full." if named else "An id."
+        return listing
 
     def get_list_display(self, request: HttpRequest) -> Any:
         return ["id", *self.table.columns.split()]

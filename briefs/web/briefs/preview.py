@@ -13,7 +13,7 @@ def preview(request: HttpRequest, slug: str, request_id: UUID | None = None) -> 
     walls.require_member(request, brief)
     if request.method == "POST":
         return redirect("brief_previewed", slug, requests.submit("preview", brief, walls.person(request)))
-    context = waiting.outcome(request, request_id, "preview", brief) | {"brief": brief}
+    context = waiting.outcome(request, request_id, "preview", brief)
     if "result" in context:
         context["shown"] = len(context["result"]["left_out"])
-    return render(request, "briefs/preview.html", context)
+    return render(request, "briefs/preview.html", context | {"brief": brief})

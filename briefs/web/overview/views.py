@@ -26,7 +26,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         briefs=Count("brief", distinct=True),
         slug=Min("brief__slug"),
         source=Min("gap__bookmark__source__name"),
-        requests=Count("pk", filter=awaiting_approval()),
+        asked=Count("pk", filter=awaiting_approval()),
     )
     context = {"rows": rows, "archived": archived, "causes": causes.order_by("first")[:MOST_CAUSES]}
     return render(request, "overview/overview.html", context)
