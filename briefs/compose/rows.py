@@ -44,4 +44,10 @@ def joined(parts: Iterable[Sequence[Span]], separator: Span = DOT) -> list[Span]
 def as_text(rows: Iterable[Row]) -> str:
     """For a terminal."""
     marks = {"line": "• ", "warning": "⚠ ", "heading": "\n", "footer": "\n"}
-    return "\n".join(marks.get(row.kind, "") + row.text for row in rows)
+    lines, previous = [], ""
+    for row in rows:
+        if (previous, row.kind) == ("line", "note"):
+            lines.append("")  # or it would seem to belong to the last section
+        lines.append(marks.get(row.kind, "") + row.text)
+        previous = row.kind
+    return "\n".join(lines)

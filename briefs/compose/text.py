@@ -4,12 +4,15 @@ import re
 
 # Controls would act on a terminal, and direction overrides would reorder the rest of the line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_INVISIBLE = " \u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
 def excerpt(text: str, most: int) -> str:
     """One line of at most so many code points, cut between characters and, where one is near, between words."""
     text = " ".join(_CONTROLS.sub(" ", text).split())
+    if not text.strip(_INVISIBLE):
+        return ""
     is_right_to_left = bool(_RIGHT_TO_LEFT.search(text, 0, most))
     most -= 2 * is_right_to_left
     if len(text) > most:

@@ -19,6 +19,7 @@ _ACTS_ON_A_TERMINAL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud80
 class DaybookCommand(BaseCommand):
     """Migrates first, and prints an expected failure as its cause, not as a traceback."""
 
+    _called_from_command_line: bool  # Django sets it
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         "--force-color",
@@ -31,6 +32,15 @@ class DaybookCommand(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            return self._execute(*args, **options)
+        except CommandError as error:
+            if not self._called_from_command_line or options.get("traceback"):
+                raise
+            self.stderr.write(str(error))  # Django would put the exception's name before it
+            raise SystemExit(error.returncode) from error
+
+    def _execute(self, *args: Any, **options: Any) -> str | None:
         try:
             schema.ensure()
             return super().execute(*args, **options)

@@ -1,5 +1,8 @@
 import json
 
+import pytest
+from django.core.management import load_command_class
+
 from briefs.management.base import inert
 from tests.driver import HOUR
 
@@ -69,3 +72,9 @@ def test_text_from_a_source_cannot_act_on_the_terminal(daybook, slack, support):
     for args in [("run", "--dry-run", "ops"), ("run",), ("status",), ("explain", "ops", slack.permalink(support, ts))]:
         assert not set("\x1b\x9b\x07") & set(daybook(*args).output)
     assert inert("a\rb\nc") == "a b\nc"
+
+
+def test_refusal_in_a_shell_is_its_sentence_alone(daybook, capsys):
+    with pytest.raises(SystemExit) as stop:
+        load_command_class("briefs", "run").run_from_argv(["daybook", "run", "--dry-run"])
+    assert (stop.value.code, capsys.readouterr().err) == (2, "--extra and --dry-run need the slug of a brief.\n")

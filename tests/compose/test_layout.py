@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from briefs.compose.layout import Draft, Line, Room, lay_out
-from briefs.compose.rows import Row, Span
+from briefs.compose.rows import Row, Span, as_text
 from briefs.compose.sections import HEADINGS, Section
 
 ROOM = Room(lambda row: len(row.text), post=3000, overflow=3000, has_threads=True)
@@ -31,6 +31,11 @@ def test_broken_pull_requests_come_first_under_their_heading():
 def test_warnings_come_first_and_outside_the_cap():
     layout = laid_out([(Section.FLAGGED, "f1")], 1, [Row("warning", [Span("w1")]), Row("warning", [Span("w2")])])
     assert texts(layout.post)[:5] == ["Title", "w1", "w2", "Flagged", "f1"]
+
+
+def test_terminal_sets_notes_apart_from_the_last_section():
+    rows = [Row(kind, [Span(kind)]) for kind in ("heading", "line", "note", "note")]
+    assert as_text(rows) == "\nheading\n• line\n\nnote\nnote"
 
 
 @given(st.lists(st.tuples(st.sampled_from(list(HEADINGS)), st.integers(1, 400)), max_size=60), st.integers(1, 50))

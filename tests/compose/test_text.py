@@ -16,6 +16,7 @@ FAMILY = "👨‍👩‍👧"
     ("text", "most", "expected"),
     [
         ("two\n\tlines\x1b[31m", 20, "two lines [31m"),
+        ("\u200b \ufeff", 20, ""),
         ("the quick brown foxes jump", 18, "the quick brown…"),
         (FAMILY * 3, 13, FAMILY * 2 + "…"),
         ("e\u0301" * 9, 6, "e\u0301" * 2 + "…"),
