@@ -1,6 +1,4 @@
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from briefs.models import Request
 from briefs.operations import requests
@@ -126,20 +124,3 @@ def test_setup_runs_the_checks_and_never_shows_a_token(daybook, slack, client, s
     url = client.post("/setup/").url
     finish_waiting()
     assert "Needs mending" in client.get(url).text
-
-
-def test_no_list_makes_more_queries_as_its_rows_grow(daybook, slack, client):
-    client.force_login(daybook.person("root", "admin").user)
-    channels, counts = [slack.add_channel(f"room-{n}") for n in range(5)], []
-    for size in (1, 5):
-        for channel in channels[:size]:
-            slack.say(channel, "News")
-        sources = [{"from": f"slack:{channel.id}", "include": "all"} for channel in channels[:size]]
-        daybook.apply(*({"slug": slug, "sources": sources} for slug in ["ops", "web", "api", "db", "qa"][:size]))
-        daybook.run_tomorrow()
-        counts.append({})
-        for path in [PAGE, f"{PAGE}edit/", "/why/", "/setup/", "/audit/", "/new-brief/"]:
-            with CaptureQueriesContext(connection) as queries:
-                assert client.get(path).status_code == 200
-            counts[-1][path] = len(queries)
-    assert counts[0] == counts[1]

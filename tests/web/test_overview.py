@@ -1,15 +1,12 @@
 import pytest
-from django.db import connection
 from django.template.loader import render_to_string
-from django.test.utils import CaptureQueriesContext
 
 from briefs.operations import health
 from briefs.reports.status import statuses
 from briefs.web.overview.coverage import source_rows
 from briefs.web.overview.summaries import summaries
-from ledger.models import Brief, Edition
+from ledger.models import Brief
 from reconciliation import decisions
-from tests.driver import DAY, HOUR
 from tests.web.situations import gaps, uncertain_post
 
 
@@ -98,32 +95,3 @@ def test_times_are_in_the_viewers_zone(daybook, client, root, support, zone, sho
 
 def test_the_page_for_a_crash_needs_no_database():
     assert "could not finish" in render_to_string("500.html")
-
-
-def test_no_page_makes_more_queries_for_more_rows(daybook, slack, client, root):
-    def queries_with(size):
-        channels = [slack.add_channel(f"open-{size}-{n}") for n in range(size)]
-        shut = [slack.add_channel(f"shut-{size}-{n}", is_member=False) for n in range(size)]
-        sources = [{"from": f"slack:{channel.id}", "include": "all"} for channel in channels + shut]
-        for channel in channels * size:
-            slack.say(channel, "news", ago=HOUR)
-            slack.say(channel, "joined", subtype="channel_join", ago=HOUR)
-        daybook.apply(*({"slug": f"b{size}-{n}", "sources": sources} for n in range(size)))
-        slack.on("chat.postMessage", times=None).hang_up()
-        daybook.run()
-        edition, doubt = Edition.objects.latest("pk"), daybook.reviews("uncertain_post")[-1]
-        in_gaps = daybook.reviews("coverage_gap")
-        decisions.retry(doubt, root, "not there")
-        paths = ["/", "/reviews/", "/editions/", f"/editions/{edition.pk}/", f"/briefs/b{size}-0/sources/"]
-        paths += [f"/reviews/{doubt.pk}/", f"/reviews/{in_gaps[0].pk}/"]
-        paths += ["/reviews/together/?" + "&".join(f"id={review.pk}" for review in in_gaps)]
-        counts = []
-        for path in paths:
-            with CaptureQueriesContext(connection) as queries:
-                assert client.get(path).status_code == 200
-            counts.append(len(queries))
-        daybook.wait(DAY)
-        return counts
-
-    few, many = queries_with(1), queries_with(3)
-    assert all(more <= fewer for fewer, more in zip(few, many, strict=True)), (few, many)

@@ -1,0 +1,126 @@
+"""Times every page over HTTP, and prints the seconds as JSON. `scale.py` runs it.
+
+It is a process of its own, so that the sandbox's threads do not hold up its clock.
+"""
+
+# ruff: noqa: E402
+import json
+import sys
+import time
+from collections import defaultdict
+from datetime import timedelta
+from http.client import HTTPConnection
+
+import django
+
+django.setup()
+
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.test import Client
+from django.urls import reverse
+
+from briefs.models import Request
+from briefs.operations import requests
+from briefs.web.admin.tables import TABLES
+from ledger import access, clock
+from ledger.models import Brief, Event
+from reconciliation.models import Review
+
+FRAGMENT = " (htmx)"
+
+
+def answered(name, brief, user):
+    """The id of slow work that the server has done."""
+    asked = requests.submit(name, brief, user)
+    while Request.objects.filter(pk=asked, result__isnull=True, error="").exists():
+        time.sleep(0.2)
+    return asked
+
+
+def lists(brief):
+    """With filters that match much, little, nothing, and only what is old."""
+    old = f"{clock.now() - timedelta(days=600):%Y-%m-%d}"
+    early_run, early_event = brief.runs.order_by("pk")[100].pk, Event.objects.order_by("pk")[10_000].pk
+    shared = ["", f"brief={brief}", f"until={old}", f"since={old}&until={old}", f"since={clock.now():%Y-%m-%d}"]
+    queries = {
+        "editions": [*shared, f"after={early_run}", "state=confirmed", "state=uncertain", "state=missed"],
+        "audit": [*shared, f"after={early_event}", "who=*", "who=admin", "about=Editions", "about=People+and+teams"],
+        "reviews": ["", "show=closed", "show=approval", f"brief={brief}", "show=closed&kind=duplicate_post"],
+    }
+    return [f"/{name}/?{query}".rstrip("?") for name in queries for query in queries[name]]
+
+
+def site_pages(user):
+    """The brief is their first, which for all but the newcomer has 50 sources."""
+    brief = access.visible_briefs(user).earliest("pk")
+    item, home = brief.bookmarks.earliest("pk").source.items.earliest("at"), f"/briefs/{brief}/"
+    link = f"{item.source.url}/p{item.remote_id.replace('.', '')}"
+    paths = ["/", home, f"{home}sources/", f"{home}sources/{FRAGMENT}", f"{home}preview/", f"{home}why/?link={link}"]
+    paths += ["/why/", "/accounts/password/", *lists(brief)]
+    paths += [f"/editions/{edition.pk}/" for edition in (brief.editions.earliest("pk"), brief.editions.latest("pk"))]
+    reviews = Review.objects.filter(brief__in=access.visible_briefs(user))
+    gaps = reviews.open().filter(kind=Review.Kind.COVERAGE_GAP)
+    paths += [f"/reviews/{one.pk}/" for one in (reviews.first(), reviews.open().first(), gaps.first()) if one]
+    if gaps:
+        paths.append("/reviews/together/?" + "&".join(f"id={review.pk}" for review in gaps))
+    if user.is_superuser:
+        paths += ["/new-brief/", f"{home}edit/", f"/schedule/?schedule=30+8+*+*+1-5&timezone=UTC{FRAGMENT}", "/setup/"]
+        paths += [f"{home}preview/{answered('preview', brief, user)}/", f"/setup/{answered('doctor', None, user)}/"]
+    return paths
+
+
+def admin_pages():
+    paths, slug = (
+        ["/admin/", "/admin/ledger/bookmark/?q=b1", "/admin/auth/user/add/"],
+        Brief.objects.earliest("pk").slug,
+    )
+    for model in admin.site._registry:
+        home = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
+        paths.append(home)
+        if row := model.objects.order_by("pk").first():
+            paths.append(f"{home}{row.pk}/change/")
+        if table := TABLES.get(model):
+            if table.found_by:
+                paths.append(f"{home}?q={slug if table.found_by.endswith('slug') else '%23channel1'}")
+            if "state" in table.filters:
+                paths.append(f"{home}?state__exact={model._meta.get_field('state').choices[2][0]}")
+    return [*paths, "/admin/ledger/entry/?p=20"]
+
+
+def visits():
+    """Who asks, with which cookie, for what."""
+    found = [("nobody", "", "/accounts/login/")]
+    for user in User.objects.filter(username__in=["admin", "member", "newcomer"]).order_by("pk"):
+        (client := Client()).force_login(user)
+        cookie = f"sessionid={client.cookies['sessionid'].value}; zone=Europe/Berlin"
+        paths = site_pages(user) + (admin_pages() if user.is_superuser else [])
+        found += [(user.username, cookie, path) for path in paths]
+    return found
+
+
+def fetch(port, cookie, path):
+    headers = {"Cookie": cookie} | ({"HX-Request": "true"} if path.endswith(FRAGMENT) else {})
+    connection, began = HTTPConnection("127.0.0.1", port, timeout=60), time.perf_counter()
+    connection.request("GET", path.removesuffix(FRAGMENT), headers=headers)
+    response = connection.getresponse()
+    response.read()
+    seconds = time.perf_counter() - began
+    connection.close()
+    assert response.status == 200, (path, response.status)
+    return seconds
+
+
+def main():
+    """It makes the rounds once for each line of its input, which says how many."""
+    port, planned = int(sys.argv[1]), visits()
+    for line in sys.stdin:
+        timings = defaultdict(list)
+        for _ in range(int(line)):
+            for who, cookie, path in planned:
+                timings[f"{who} {path}"].append(fetch(port, cookie, path))
+        print(json.dumps(timings), flush=True)
+
+
+if __name__ == "__main__":
+    main()
