@@ -19,6 +19,11 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
+# On SQLite, or on the PostgreSQL that TEST_DATABASE_URL names.
+prove: $(READY)
+	$(BIN)/python -m tests.simulation.prove --days 10000 --faults 5000
+	TEST_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto -rP --show-capture=stdout tests/crashes
+
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.service
 

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from ledger import access, clock, entries, reading
 from ledger.errors import Refused
-from ledger.models import Actor, Bookmark, Entry, Event, Gap, Item
+from ledger.models import MACHINE, Actor, Bookmark, Brief, Entry, Event, Gap, Item
 from ledger.transactions import locked
 from reconciliation import gaps
 
@@ -61,6 +61,16 @@ def move(bookmark: Bookmark, to: datetime, was: datetime, by: Actor, reason: str
             _forward(plan, by, reason)
         Event.record(bookmark.brief_id, bookmark, "moved", by, reason, was=was.isoformat(), to=to.isoformat())
     return plan
+
+
+def start_no_later_than(brief: Brief, start: datetime) -> None:
+    """A restore may have forgotten a source's first run, and with it where it started. The caller holds the lock."""
+    brief.follows.filter(active=True, start__gt=start).update(start=start)
+    late = Bookmark.objects.filter(brief=brief, follow__active=True, start__gt=start)
+    for bookmark in late.with_time().exclude(gaps__kind=Gap.Kind.MOVED):  # a person's move stands
+        _back(bookmark, start)
+        span = {"was": bookmark.time.isoformat(), "to": start.isoformat()}
+        Event.record(brief.pk, bookmark, "moved", MACHINE, "a restore forgot where it started", **span)
 
 
 def _back(bookmark: Bookmark, to: datetime) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ledger import clock, entries, keys
+from ledger import clock, entries, keys, runs
 from ledger.models import Brief, Edition, Effect, Entry, Event, Run
-from reconciliation import editions, effects
+from reconciliation import editions, effects, moves
 from reconciliation.destination import Sighting
 
 State = Effect.State
@@ -30,6 +30,7 @@ def record(looker: Effect, sightings: Sequence[Sighting]) -> None:
         if effect:
             effects.saw_copy(effect, sighting.remote_id, sighting.link, Effect.Evidence.READ_BACK)
     if foreign:
+        moves.start_no_later_than(brief, min(foreign) - runs.FIRST_LOOKBACK)
         _mark_possibly_sent(brief, max(foreign))
 
 

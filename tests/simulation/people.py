@@ -9,7 +9,7 @@ from ledger.errors import Refused
 from ledger.models import Bookmark
 from reconciliation import decisions, moves
 from reconciliation.models import Review
-from tests.simulation.record import lines_of, posts, words_of
+from tests.simulation.record import Broken, lines_of, posts, words_of
 
 SCHEDULES = ["0 9 * * *", "30 8 * * 1-5", "30 2 * * *", "30 1 * * 0,2,4", "0 9 * * 1,4"]
 
@@ -136,13 +136,20 @@ def act(world):
 def clear_queue(stage):
     """End every review in the way that gives up least."""
     for review in Review.objects.open().select_related("brief", "effect"):
-        if review.kind == "uncertain_post":
-            with suppress(Refused):
-                decline(stage, review, "ana")
-            ask(stage, review, "ana")
-            for name in ["bo", "root"][: stage.record.orders.asks[review.effect.key].needed]:
-                approve(stage, review, name)
-        elif review.kind == "rejected_post":
-            ask(stage, review, "ana")
-        else:
-            confirm(stage, review, "ana")
+        try:
+            _end(stage, review)
+        except Refused as refusal:
+            raise Broken(f"Stuck: nobody can end {review}. {refusal}") from refusal
+
+
+def _end(stage, review):
+    if review.kind == "uncertain_post":
+        with suppress(Refused):
+            decline(stage, review, "ana")
+        ask(stage, review, "ana")
+        for name in ["bo", "root"][: stage.record.orders.asks[review.effect.key].needed]:
+            approve(stage, review, name)
+    elif review.kind == "rejected_post":
+        ask(stage, review, "ana")
+    else:
+        confirm(stage, review, "ana")

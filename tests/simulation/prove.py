@@ -61,6 +61,8 @@ def main():
         counts.update(own_counts, worlds=1, failures=bool(failure))
         faults.update(own_faults)
         print(*(trace if is_one else ()), failure, sep="\n", end="", flush=True)
+        if not counts["worlds"] % 10:
+            print(f"So far {counts['days']:,} days and {faults.total():,} faults", flush=True)
         is_short = counts["days"] < given.days or faults.total() < given.faults
         in_time = not given.seconds or time.monotonic() - began < given.seconds
         goes_on = is_short and in_time and not is_one

@@ -158,6 +158,7 @@ class World(Stage):
             sources = self.follows(slug, self.sources)
             self.configure(slug, paused=False, archived=False, sources=sources, schedule="0 9 * * *")
         self._calm_days(1.5, 1)
+        judge.so_far(self)
         judge.settled(self)
         for _ in range(3):  # a reply can be in doubt only once its post is not
             people.clear_queue(self)
