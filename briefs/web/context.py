@@ -19,5 +19,5 @@ def site(request: HttpRequest) -> dict[str, object]:
         "open_count": open_count,
         "is_stalled": health.is_stalled,
         "section": request.path.split("/")[1],
-        "banner_template": getattr(settings, "DAYBOOK_BANNER_TEMPLATE", ""),
+        "is_demo": getattr(settings, "DAYBOOK_IS_DEMO", False),
     }
