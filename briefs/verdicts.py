@@ -48,6 +48,7 @@ class Earned:
 class Skipped:
     reason: str  # a clause: "it is a draft"
     look_again: datetime | None = None  # when time alone may change the verdict
+    same_turn: bool = False  # nothing happened to the item, so a snooze outlasts this
 
 
 Verdict = Earned | Skipped | None  # None: no rule fits

@@ -7,8 +7,6 @@ from datetime import datetime
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
-
 from ledger import bulk
 from ledger.models import Item
 
@@ -55,7 +53,3 @@ def as_rows(states: Iterable[State], known: Mapping[str, str]) -> list[tuple[obj
 def upsert(source_id: int, rows: list[tuple[object, ...]], first_change: int) -> None:
     """Write the rows that are new or differ. Unchanged ones keep their change number."""
     bulk.insert(Item, _COLUMNS, ((*row, source_id, n) for n, row in enumerate(rows, first_change)), _UPSERT)
-
-
-def states_of(items: QuerySet[Item]) -> list[State]:
-    return [State(*row) for row in items.values_list(*State._fields)]

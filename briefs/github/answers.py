@@ -13,7 +13,7 @@ Json = dict[str, Any]
 
 TRY_LATER = "Daybook tries again by itself; if it goes on, check GITHUB_API_URL and GitHub's status page"
 GRANT_ACCESS = "check the name, and that the token or App has been given access to it"
-PERMISSIONS = "grant read access to pull requests and, for a destination, write access to issues"
+PERMISSIONS = "grant read access to pull requests and, for a destination, write access to issues or pull requests"
 SCOPES = "give the token the scopes repo and read:org"
 _USUAL_PAUSE = 60  # what GitHub asks of a client that was not told how long to wait
 _LIMIT_WORDS = re.compile("rate limit|abuse detection", re.IGNORECASE)  # the second is an older name for the first

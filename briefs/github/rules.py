@@ -10,7 +10,8 @@ from ledger.models import Bookmark
 
 IDLE_AFTER = timedelta(days=20)
 # No time changes this verdict. Having one keeps its entries in the index from which they are counted.
-IDLE = Skipped(f"it has been idle for {IDLE_AFTER.days} days, so it is only counted", datetime(9000, 1, 1, tzinfo=UTC))
+NEVER = datetime(9000, 1, 1, tzinfo=UTC)
+IDLE = Skipped(f"it has been idle for {IDLE_AFTER.days} days, so it is only counted", NEVER, same_turn=True)
 
 REASONS = {
     Turn.CHANGES: "changes were requested",

@@ -36,6 +36,8 @@ class Judge:
             return self._earned(item, verdict, latest)
         if verdict is None and latest is None:
             return None
+        if verdict and verdict.same_turn and latest and self._is_asleep(latest):
+            return None
         return self._skipped(item, verdict or NO_RULE, latest)
 
     def _skipped(self, item: Candidate, verdict: Skipped, latest: Entry | None) -> Fate | LookAgain:
@@ -49,7 +51,7 @@ class Judge:
         if latest is None or self._is_news(item, verdict, latest):
             return self._news(item, verdict, latest)
         now = self.occasion.now
-        if latest.snoozed and (latest.look_again is None or now < latest.look_again):
+        if self._is_asleep(latest):
             return None
         if latest.state == State.OWED:
             if latest.carried and verdict.carry is Carry.NEVER:
@@ -66,6 +68,9 @@ class Judge:
         if verdict.carry is Carry.FADING and self._day(latest.created_at) == self._day(now):
             told = max(latest.carried, 1)  # an extra edition is no further day
         return self._owed(item, verdict, None, told, False)
+
+    def _is_asleep(self, latest: Entry) -> bool:
+        return latest.snoozed and (latest.look_again is None or self.occasion.now < latest.look_again)
 
     def _is_news(self, item: Candidate, verdict: Earned, latest: Entry) -> bool:
         if latest.state == State.SKIPPED and not latest.snoozed:

@@ -125,14 +125,14 @@ def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -
 
 
 def _story(entries: list[Entry]) -> Story:
-    # What is new leads, or it would count as reported behind a quote that readers have seen.
-    lead = min(entries, key=lambda entry: (entry.carried > 0, ORDER.index(Section(entry.section)), entry.since))
+    # Under one rule what is new leads, or it would count as reported behind a quote that readers have seen.
+    lead = min(entries, key=lambda entry: (ORDER.index(Section(entry.section)), entry.carried > 0, entry.since))
     return Story(lead, [entry.pk for entry in entries], not lead.carried)
 
 
 def _open_gaps(occasion: Occasion) -> list[tuple[Gap, int]]:
     reviews = Review.objects.open().filter(brief=occasion.brief, kind=Review.Kind.COVERAGE_GAP)
-    loaded = reviews.select_related("gap__follow", "gap__bookmark__source")
+    loaded = reviews.prefetch_related("gap__follow", "gap__bookmark__source")  # mostly there are none
     return [(review.gap, review.pk) for review in loaded if review.gap]
 
 
@@ -159,7 +159,7 @@ def _gapless(shortfalls: Mapping[Bookmark, Shortfall | None], open_gaps: Sequenc
 def _unconfirmed(occasion: Occasion) -> list[Unconfirmed]:
     in_doubt = occasion.brief.effects.filter(state__in=[Effect.State.UNCERTAIN, Effect.State.SENDING])
     found = []
-    for effect in in_doubt.select_related("edition__run").order_by("pk"):
+    for effect in in_doubt.only("brief", "edition").prefetch_related("edition__run").order_by("pk"):
         review = effect.reviews.filter(closed_at=None).first()
         found.append(Unconfirmed(effect.edition.run.moment, links.review(review.pk) if review else ""))
     return found

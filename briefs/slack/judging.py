@@ -23,8 +23,6 @@ BOT = Skipped("a bot wrote it")
 ANSWERED = Skipped("it has been answered")
 SEEN = Skipped("the reader has replied or reacted")
 
-Replies = Sequence[tuple[str, dict[str, Any]]]
-
 
 class Judging:
     def __init__(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> None:

@@ -5,7 +5,7 @@ import pytest
 from ledger.errors import Refused
 from ledger.models import Entry
 from reconciliation import snoozes
-from tests.driver import HOUR
+from tests.driver import DAY, HOUR
 
 
 @pytest.fixture
@@ -37,6 +37,16 @@ def test_snoozed_item_is_back_when_its_turn_has_changed(daybook, slack, github, 
     github.request_review(pull, "bo")
     daybook.run_tomorrow()
     assert showings(slack) == [True, False, False, True]
+
+
+def test_snooze_outlasts_a_spell_of_idleness(daybook, slack, github, pull, ana):
+    snoozes.snooze(Entry.objects.get(), None, ana)
+    daybook.wait(21 * DAY)
+    daybook.apply(sources=["github:acme/api"], reader={"github": "bo"}, max_lines=9)  # new rules judge it again
+    daybook.run()
+    github.comment(pull, "any news?")
+    daybook.run_tomorrow()
+    assert showings(slack) == [True, False, False]
 
 
 def test_snooze_needs_a_member_and_a_later_date(daybook, pull, ana):

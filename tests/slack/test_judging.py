@@ -62,6 +62,16 @@ def test_readers_earlier_reply_does_not_answer_a_later_mention(daybook, slack, s
     assert "are you sure" in slack.posts[0].words
 
 
+def test_newer_reply_does_not_hide_an_unanswered_mention(daybook, slack, support, personal, ana):
+    parent = slack.say(support, f"<@{ana}> sign the form", ago=HOUR)
+    personal(watch=["outage"])
+    daybook.run()
+    slack.say(support, "outage in the east", thread_ts=parent)
+    daybook.run_tomorrow()
+    assert showings(slack, "sign the form") == [True, True]
+    assert showings(slack, "outage in the east") == [False, True]
+
+
 def test_thread_takes_one_line_under_its_first_rule(daybook, slack, support, personal, ana):
     parent = slack.say(support, "outage in the east", ago=3 * HOUR)
     slack.say(support, f"<@{ana}> please look", thread_ts=parent, ago=2 * HOUR)
