@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cache
+
+from django.db.models import QuerySet
 
 from ledger import bulk, reading
 from ledger.models import Bookmark, Follow, Source
@@ -44,4 +47,10 @@ def ask_for_reads(marks: Iterable[Bookmark]) -> None:
 
 
 def times(brief_id: int) -> dict[int, datetime]:
-    return {mark.pk: mark.time for mark in Bookmark.objects.filter(brief=brief_id).with_time().only("pk")}
+    return {mark.pk: mark.time for mark in _with_time().filter(brief=brief_id)}
+
+
+@cache
+def _with_time() -> QuerySet[Bookmark]:
+    """Built once: that takes longer than running it."""
+    return Bookmark.objects.with_time().only("pk")

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from ledger import clock
@@ -23,6 +24,17 @@ def erase_text(before: datetime) -> None:
 def prune_reads() -> None:
     with writing():
         Read.objects.filter(finished_at__lt=clock.now() - READS_KEPT).delete()
+
+
+def clear_journal() -> None:
+    """SQLite's journal keeps old copies of pages, erased text included."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            if cursor.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            else:
+                cursor.execute("PRAGMA journal_mode=DELETE")
+                cursor.execute("PRAGMA journal_mode=PERSIST")
 
 
 def _with_text(before: datetime) -> QuerySet[Item]:

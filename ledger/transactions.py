@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from django.db import connection, transaction
 
@@ -16,6 +16,11 @@ _sqlite_writer = threading.RLock()
 def writing() -> Iterator[None]:
     with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
         yield
+
+
+def one_commit() -> AbstractContextManager[None]:
+    """Around short transactions that need not be one. SQLite has a single writer, and a commit is its dearest step."""
+    return writing() if connection.vendor == "sqlite" else nullcontext()
 
 
 @contextmanager

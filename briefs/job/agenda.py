@@ -12,7 +12,7 @@ from briefs.connectors import Connectors
 from briefs.job import reading, running, sending, slots, upkeep
 from ledger import clock
 from ledger.models import Bookmark, Brief, Effect, Gap, Run, Source
-from ledger.transactions import writing
+from ledger.transactions import one_commit, writing
 
 CLAIM = timedelta(seconds=90)  # after which work that nobody has finished is handed out again
 MOST_AT_ONCE = 200
@@ -29,8 +29,10 @@ WORK: dict[str, Callable[[Sequence[int], Connectors], None]] = {
 
 def claim_due(names: Collection[str] = WORK.keys()) -> list[tuple[str, list[int]]]:
     """Open the slots that have come, and claim due work: the name of each job, with the ids to `perform` it on."""
-    for brief in _scheduled().filter(next_slot__lte=clock.now()):
-        slots.open_due(brief)
+    if due := list(_scheduled().filter(next_slot__lte=clock.now())):
+        with one_commit():
+            for brief in due:
+                slots.open_due(brief)
     now = clock.now()
     _plan_reading_ahead(now)
     claims = [(name, _claim(rows, field, now)) for name, (rows, field) in _waiting().items() if name in names]

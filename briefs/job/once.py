@@ -10,6 +10,7 @@ from briefs.connectors import Connectors
 from briefs.job import agenda, running, sending, slots, upkeep
 from ledger import clock, runs, throttles
 from ledger.models import Actor, Brief, Effect, Gap, Source
+from ledger.transactions import one_commit
 
 SHORT_PAUSE = timedelta(seconds=30)
 SENDING_ROUNDS = 3
@@ -26,11 +27,12 @@ def run_once(
     sources = upkeep.followed_sources().filter(bookmarks__brief__in=briefs)
     upkeep.sweep(list(sources.filter(sweep_due_at__lte=began).values_list("pk", flat=True).distinct()), connectors)
 
-    for brief in briefs:
-        if extra_by:
-            runs.open_extra(brief, extra_by)
-        else:
-            slots.open_due(brief, first_at_once=True)
+    with one_commit():
+        for brief in briefs:
+            if extra_by:
+                runs.open_extra(brief, extra_by)
+            else:
+                slots.open_due(brief, first_at_once=True)
     waiting = agenda.live_runs().filter(brief__in=briefs)
     while ids := list(waiting.values_list("pk", flat=True)):
         running.advance(ids, connectors)

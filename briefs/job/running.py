@@ -17,7 +17,7 @@ from ledger import clock
 from ledger import runs as run_records
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Effect, Follow, Gap, Read, Run, Source
-from ledger.transactions import writing
+from ledger.transactions import one_commit, writing
 from reconciliation import editions
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ PATIENCE = timedelta(minutes=5)
 def advance(run_ids: Sequence[int], connectors: Connectors) -> None:
     """Each run is finished as soon as its own sources have answered. The rest get a time to be taken up again."""
     runs = _resolve(run_records.under_way(run_ids), connectors)
-    needs = {run: {mark.source_id: _want(run, mark) for mark in _prepared(run, connectors)} for run in runs}
+    needs = _needs(runs, connectors)
     wants = reading.merged(want for own in needs.values() for want in own.items())
     lock = threading.Lock()
 
@@ -49,8 +49,8 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> None:
     finish_ready()
 
 
-def _want(run: Run, bookmark: Bookmark) -> Want:
-    return Want(run.started_at, run.started_at, backfill=bookmark.rejudge, may_top_up=bool(run.slot))
+def _want(run: Run, rejudge: bool) -> Want:
+    return Want(run.started_at, run.started_at, backfill=rejudge, may_top_up=bool(run.slot))
 
 
 def _take_up_at(run: Run, moment: datetime) -> None:
@@ -76,39 +76,49 @@ def _resolve(runs: Sequence[Run], connectors: Connectors) -> list[Run]:
 
     todo = {run: [follow for follow in follows[run.brief_id] if is_open(run, follow)] for run in runs}
     resolved = resolving.find([one for own in todo.values() for one in own if not one.source_id], connectors)
-    going = []
-    for run, own in todo.items():
-        answers = [resolved.get(follow.target) for follow in own]
-        pauses = [answer.wait_until for answer in answers if isinstance(answer, Trouble) and answer.wait_until]
-        if pauses and max(pauses) < run.started_at + PATIENCE:
-            _take_up_at(run, max(pauses))
-            continue
-        if own:
-            with writing():
-                run_records.start_follows(run.brief, run.started_at)  # one may have been added since the run opened
-            resolving.settle(run.brief_id, own, resolved)
-        going.append(run)
-    return going
+    with one_commit():
+        return [run for run, own in todo.items() if not own or _settle(run, own, resolved)]
 
 
-def _prepared(run: Run, connectors: Connectors) -> list[Bookmark]:
-    """A top-up checks the items that are about to get a line, so what was read ahead is judged first."""
-    marks, now = list(coverage.followed(run.brief)), clock.now()
-    if ahead := [mark for mark in marks if _want(run, mark).missing(mark.source, now) == Read.Purpose.TOP_UP]:
-        Decision(Occasion(run.brief, now), run, connectors).make(ahead)
-    return marks
+def _settle(run: Run, follows: Sequence[Follow], resolved: resolving.Resolved) -> bool:
+    """False if the run must wait for a service."""
+    answers = [resolved.get(follow.target) for follow in follows]
+    pauses = [answer.wait_until for answer in answers if isinstance(answer, Trouble) and answer.wait_until]
+    if pauses and max(pauses) < run.started_at + PATIENCE:
+        _take_up_at(run, max(pauses))
+        return False
+    with writing():
+        run_records.start_follows(run.brief, run.started_at)  # one may have been added since the run opened
+    resolving.settle(run.brief_id, follows, resolved)
+    return True
+
+
+def _needs(runs: Sequence[Run], connectors: Connectors) -> dict[Run, dict[int, Want]]:
+    """By source id. A top-up checks the items that are about to get a line, so what was read ahead is judged first."""
+    marks, by_brief = Bookmark.objects.followed().filter(brief__in=[run.brief_id for run in runs]), defaultdict(list)
+    for brief_id, source_id, rejudge in marks.values_list("brief", "source", "rejudge"):
+        by_brief[brief_id].append((source_id, rejudge))
+    needs = {run: {pk: _want(run, rejudge) for pk, rejudge in by_brief[run.brief_id]} for run in runs}
+    busy, now = Source.objects.filter(is_busy=True, pk__in=marks.values("source")).in_bulk(), clock.now()
+    for run, own in needs.items():
+        if ahead := [pk for pk in own.keys() & busy.keys() if own[pk].missing(busy[pk], now) == Read.Purpose.TOP_UP]:
+            read_ahead = coverage.followed(run.brief).filter(source__in=ahead)
+            Decision(Occasion(run.brief, now), run, connectors).make(list(read_ahead))
+    return needs
 
 
 def _finish(run: Run, connectors: Connectors) -> None:
     run.brief.refresh_from_db()
     brief, marks = run.brief, list(coverage.followed(run.brief))
     occasion = Occasion(brief, clock.now(), is_extra=not run.slot)
-    shortfalls = {mark: coverage.shortfall(mark, _want(run, mark), occasion.now, brief, connectors) for mark in marks}
+    shortfalls = {
+        mark: coverage.shortfall(mark, _want(run, mark.rejudge), occasion.now, brief, connectors) for mark in marks
+    }
     if not editions.make_way(run):
         return
     material = gathering.gather(occasion, run, shortfalls, connectors)
     draft, connector = drafting.draft(material, occasion, connectors), connectors[kind_of(brief.target)]
-    is_silent = draft.is_quiet and occasion.rules.when_quiet == "silent" and not any(shortfalls.values())
+    is_silent = draft.is_quiet and occasion.rules.when_quiet == "silent"
     parts = [] if is_silent else drafting.parts(lay_out(draft, connector.room), run, connector)
     if not (edition := editions.freeze(run, parts, material.coverage)):
         _take_up_at(run, clock.now())

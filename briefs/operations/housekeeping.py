@@ -21,6 +21,7 @@ def run(*, check_tokens: bool = False) -> None:
         with writing():
             spent.delete()
     chores.do_if_due("erasing", _erase, ERASE_EVERY)
+    erasing.clear_journal()
 
 
 def _erase() -> None:

@@ -40,7 +40,8 @@ def _sqlite() -> dict[str, Any]:
     # Other versions have a write-ahead log that can lose commits when several processes write.
     version = sqlite3.sqlite_version_info
     wal_is_safe = version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45)
-    pragmas = [f"journal_mode={'WAL' if wal_is_safe else 'TRUNCATE'}", "synchronous=FULL", "secure_delete=ON"]
+    # A journal that persists is as safe as one that is deleted, and commits several times faster.
+    pragmas = [f"journal_mode={'WAL' if wal_is_safe else 'PERSIST'}", "synchronous=FULL", "secure_delete=ON"]
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": file,

@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import pytest
+from django.db import connection
 
 from briefs.operations import housekeeping
 from ledger.models import Brief, Entry, Follow, Item
@@ -30,6 +33,20 @@ def test_old_text_is_erased_and_stays_so_while_its_fate_is_kept(daybook, slack, 
     assert stored(memo) == ("", True)
     assert Entry.objects.get(item__remote_id=memo).state == "reported"
     assert slack.times_posted("walrus") == 1
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="about SQLite's files")
+def test_erased_text_is_in_no_file(daybook, support, memo):
+    daybook.apply(sources=["slack:#support"])  # it earns no line, so no edition keeps it
+    daybook.run()
+    database = Path(connection.settings_dict["NAME"])
+
+    def on_disk():
+        return any(b"walrus memo" in file.read_bytes() for file in database.parent.glob(f"{database.name}*"))
+
+    assert on_disk()
+    days_pass(daybook)
+    assert not on_disk()
 
 
 def test_held_text_is_kept(daybook, slack, support, memo):
