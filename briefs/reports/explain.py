@@ -8,7 +8,8 @@ from enum import StrEnum
 from django.db.models import Q
 
 from briefs.config import values
-from briefs.connectors import Connector, Connectors, Located
+from briefs.connectors import Connector, Located
+from briefs.reports import offline
 from briefs.reports.times import local
 from ledger.errors import Refused
 from ledger.models import Bookmark, Brief, Effect, Entry, Gap, Item, Source
@@ -76,7 +77,7 @@ def explain(brief: Brief, link: str) -> Story:
 def _locate(pasted: str) -> tuple[str, str, Connector, Located]:
     with suppress(ValueError):
         link = values.text(pasted)
-        for kind, connector in Connectors().all().items():
+        for kind, connector in offline.connectors().all().items():
             if located := connector.locate(link):
                 return link, kind, connector, located
     raise Refused('That is not a link to a message or a pull request. In Slack, choose "Copy link" on the message.')

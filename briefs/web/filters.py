@@ -4,12 +4,28 @@ from typing import Any
 
 from django import forms
 from django.db.models import QuerySet
+from django.forms.utils import flatatt
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from ledger.models import Brief
 
 
+class LongSelect(forms.Select):
+    """Django renders a template for each option, which for a hundred takes as long as the rest of the page."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        choices = ((key, " selected" * (key == (value or "")), label) for key, label in self.choices)
+        options = format_html_join("", '<option value="{}"{}>{}</option>', choices)
+        return format_html(
+            '<select name="{}"{}>{}</select>', name, flatatt(self.build_attrs(self.attrs, attrs)), options
+        )
+
+
 class Filters(forms.Form):
-    brief = forms.ChoiceField(required=False, error_messages={"invalid_choice": "You have no brief %(value)s."})
+    brief = forms.ChoiceField(
+        required=False, widget=LongSelect, error_messages={"invalid_choice": "You have no brief %(value)s."}
+    )
 
     def __init__(self, query: Any, briefs: QuerySet[Brief]) -> None:
         super().__init__(query)

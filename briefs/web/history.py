@@ -6,7 +6,8 @@ from datetime import datetime
 
 from django.db.models import Q
 
-from briefs.connectors import Connectors, kind_of
+from briefs.connectors import kind_of
+from briefs.reports import offline
 from briefs.web.audit.sentences import tell
 from ledger.models import Attempt, Effect, Event
 
@@ -58,4 +59,4 @@ def _without_echoes(found: list[Step]) -> list[Step]:
 
 
 def destination_url(effect: Effect) -> str:
-    return Connectors()[kind_of(effect.target)].address_url(effect.target, effect.address)
+    return offline.connectors()[kind_of(effect.target)].address_url(effect.target, effect.address)

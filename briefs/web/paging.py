@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Case, Model, Q, QuerySet, When
 from django.http import HttpRequest
 
 M = TypeVar("M", bound=Model)
@@ -33,6 +33,11 @@ def paged(request: HttpRequest, rows: QuerySet[M], *, size: int = 50, newest_fir
     has_previous, has_next = (has_more, True) if before else (bool(after), has_more)
     previous_url = _url(request, before=found[0].pk) if has_previous else ""
     return Page(found, newest_first, previous_url, _url(request, after=found[-1].pk) if has_next else "")
+
+
+def unindexed(condition: Q) -> Case:
+    """For a filter that many rows pass: by its index, SQLite would fetch and sort them all to find one page."""
+    return Case(When(condition, then=True), default=False)
 
 
 def ids(texts: Iterable[str]) -> list[int]:

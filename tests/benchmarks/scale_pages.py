@@ -45,7 +45,15 @@ def lists(brief):
     shared = ["", f"brief={brief}", f"until={old}", f"since={old}&until={old}", f"since={clock.now():%Y-%m-%d}"]
     queries = {
         "editions": [*shared, f"after={early_run}", "state=confirmed", "state=uncertain", "state=missed"],
-        "audit": [*shared, f"after={early_event}", "who=*", "who=admin", "about=Editions", "about=People+and+teams"],
+        "audit": [
+            *shared,
+            f"after={early_event}",
+            "who=*",
+            "who=admin",
+            "about=Editions",
+            "about=Coverage",
+            "about=People+and+teams",
+        ],
         "reviews": ["", "show=closed", "show=approval", f"brief={brief}", "show=closed&kind=duplicate_post"],
     }
     return [f"/{name}/?{query}".rstrip("?") for name in queries for query in queries[name]]
@@ -72,7 +80,7 @@ def site_pages(user):
 
 def admin_pages():
     paths, slug = (
-        ["/admin/", "/admin/ledger/bookmark/?q=b1", "/admin/auth/user/add/"],
+        [reverse("admin:index"), "/admin/ledger/bookmark/?q=b1", "/admin/auth/user/add/"],
         Brief.objects.earliest("pk").slug,
     )
     for model in admin.site._registry:

@@ -9,7 +9,8 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from briefs.web.filters import Filters
+from briefs.web.filters import Filters, LongSelect
+from briefs.web.paging import unindexed
 from ledger import access
 from ledger.models import Bookmark, Door, Event, Membership
 
@@ -20,15 +21,14 @@ TOPICS = {
     "Briefs": ["brief", "item"],
     "People and teams": ["user", "team"],
 }
+DAILY_TOPICS = ("Editions", "Coverage")
 ANY_PERSON = "*"
 
 
-def visible_events(user: User) -> QuerySet[Event]:
+def _visible_to(user: User) -> Q:
     """Those of their teams' briefs and of the sources that these follow, of the teams, and of their own account."""
-    if user.is_superuser:
-        return Event.objects.all()
     briefs = access.visible_briefs(user)
-    return Event.objects.filter(
+    return (
         Q(brief__in=briefs)
         | Q(subject_type="source", subject_id__in=Bookmark.objects.filter(brief__in=briefs).values("source"))
         | Q(subject_type="team", subject_id__in=Membership.objects.filter(user=user).values("team"))
@@ -48,7 +48,7 @@ def _day(label: str) -> forms.DateField:
 
 class EventFilters(Filters):
     about = forms.ChoiceField(required=False, choices=[("", "Anything"), *((topic, topic) for topic in TOPICS)])
-    who = forms.ChoiceField(required=False)
+    who = forms.ChoiceField(required=False, widget=LongSelect)
     since = _day("From")
     until = _day("Through")
 
@@ -71,11 +71,12 @@ class EventFilters(Filters):
     def events(self) -> QuerySet[Event]:
         if not self.is_valid():
             return Event.objects.none()
-        asked, found = self.cleaned_data, visible_events(self.user)
+        asked, found = self.cleaned_data, Event.objects.all()
         if asked["brief"]:
-            found = Event.objects.filter(brief__in=self.brief_ids())
+            found = found.filter(brief__in=self.brief_ids())
         if asked["about"]:
-            found = found.filter(subject_type__in=TOPICS[asked["about"]])
+            about = Q(subject_type__in=TOPICS[asked["about"]])
+            found = found.filter(unindexed(about) if asked["about"] in DAILY_TOPICS else about)
         if asked["who"] == ANY_PERSON:
             found = found.exclude(door=Door.WORKER)
         elif asked["who"]:
@@ -84,7 +85,9 @@ class EventFilters(Filters):
             found = found.filter(at__gte=_midnight(asked["since"]))
         if asked["until"]:
             found = found.filter(at__lt=_midnight(asked["until"] + timedelta(days=1)))
-        return found
+        if asked["brief"] or self.user.is_superuser:
+            return found
+        return found.filter(unindexed(_visible_to(self.user)))
 
 
 def _midnight(day: date) -> datetime:

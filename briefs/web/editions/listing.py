@@ -7,14 +7,16 @@ from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from briefs.web.filters import Filters
+from briefs.web.paging import unindexed
 from ledger.models import Edition, Effect, Run
 
 _WITHOUT_EDITION = (Run.State.MISSED, Run.State.SKIPPED)
+MANY_EDITIONS = 2000
 
 
 def _day(label: str) -> forms.DateField:
@@ -46,12 +48,20 @@ class HistoryFilters(Filters):
         if (state := self.cleaned_data.get("state")) in _WITHOUT_EDITION:
             found = found.filter(state=state)
         elif state:
-            found = found.filter(pk__in=Edition.objects.filter(state=state, brief__in=ids).values("run"))
+            found = found.filter(_has_edition(state, ids))
         if since := self.cleaned_data.get("since"):
             found = found.filter(at__gte=_midnight(since))
         if until := self.cleaned_data.get("until"):
             found = found.filter(at__lt=_midnight(until + timedelta(1)))
         return found.prefetch_related("brief")
+
+
+def _has_edition(state: str, brief_ids: list[int]) -> Q:
+    """A rare state is looked up. A common one soon turns up among the runs."""
+    editions = Edition.objects.filter(state=state, brief__in=brief_ids)
+    if not editions[MANY_EDITIONS:].exists():
+        return Q(pk__in=editions.values("run"))
+    return Q(Exists(Edition.objects.filter(unindexed(Q(state=state)), run=OuterRef("pk"))))
 
 
 def _midnight(day: date) -> datetime:

@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db.models import OuterRef, Subquery
 
 from briefs.compose import rows
-from briefs.connectors import Connectors
+from briefs.reports import offline
 from ledger.models import Edition, Effect, Entry
 
 
@@ -59,5 +59,5 @@ def _is_carried(entry: Entry) -> bool:
 
 def captioned(entries: Sequence[Entry]) -> list[tuple[Entry, str, str]]:
     """Each with its item's short text and link."""
-    connectors = Connectors()
+    connectors = offline.connectors()
     return [(one, *connectors[one.item.source.kind].caption(one.item, one.item.source)) for one in entries]

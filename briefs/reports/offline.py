@@ -1,0 +1,15 @@
+"""Connectors for links and captions, which need no network. Making one loads certificates, so they are kept."""
+
+from functools import cache
+
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+
+from briefs.connectors import Connectors
+
+connectors = cache(Connectors)
+
+
+@receiver(setting_changed)
+def _forget(**_: object) -> None:
+    connectors.cache_clear()
