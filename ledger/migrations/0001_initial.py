@@ -928,6 +928,12 @@ class Migration(migrations.Migration):
             model_name="item",
             index=models.Index(condition=models.Q(("is_open", True)), fields=["source"], name="open_items"),
         ),
+        migrations.AddIndex(
+            model_name="item",
+            index=models.Index(
+                condition=models.Q(("text", ""), _negated=True), fields=["source", "at"], name="items_with_text"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="item",
             constraint=models.UniqueConstraint(fields=("source", "remote_id"), name="one_item_per_remote_id"),

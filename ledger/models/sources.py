@@ -100,6 +100,7 @@ class Item(models.Model):
             models.Index(fields=["source", "at"], name="items_by_time"),
             models.Index(fields=["source", "thread"], condition=Q(thread__gt=""), name="replies"),
             models.Index(fields=["source"], condition=Q(is_open=True), name="open_items"),
+            models.Index(fields=["source", "at"], condition=~Q(text=""), name="items_with_text"),
         ]
 
     def __str__(self) -> str:
