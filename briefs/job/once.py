@@ -48,7 +48,7 @@ def run_once(
     untried = Gap.objects.filter(follow__brief__in=briefs, due_at__isnull=False, end__lt=began)
     if ids := list(untried.values_list("pk", flat=True)):
         upkeep.retry_gaps(ids, connectors)
-    asked = Source.objects.filter(bookmarks__brief__in=briefs, due_at__isnull=False, backfill_from__isnull=False)
+    asked = Source.objects.filter(bookmarks__brief__in=briefs, due_at__isnull=False)
     if ids := list(asked.values_list("pk", flat=True).distinct()):
         upkeep.refresh(ids, connectors)
 

@@ -150,3 +150,12 @@ def test_gap_is_read_once_and_covered_though_the_clock_was_set_back(scene):
     scene.clock_error, before = 0, len(scene.slack.calls("conversations.history"))
     agenda.perform("retry_gaps", [Gap.objects.get().pk])
     assert (Gap.objects.get().state, len(scene.slack.calls("conversations.history"))) == ("covered", before + 1)
+
+
+def test_run_that_read_back_to_a_moved_bookmark_leaves_no_read_due(scene):
+    scene.begin()
+    scene.cron()
+    move(scene, 3)
+    scene.wait(DAY)
+    scene.cron()
+    assert not scene.is_pressing()
