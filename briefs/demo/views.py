@@ -22,7 +22,7 @@ from ledger.models import Edition
 class MessageForm(forms.Form):
     channel = forms.ChoiceField(choices=[(name, f"#{name}") for name in CHANNELS])
     text = forms.CharField(
-        label="Message",
+        label="A message from Greta",
         max_length=500,
         help_text="“SEV1”, “outage” or “rollback” earns a line in the team’s brief, and “@ana” in Ana’s.",
     )
@@ -59,10 +59,9 @@ def sandbox(request: HttpRequest, channel: str = "", linked: str = "") -> HttpRe
 def _act(request: HttpRequest, form: MessageForm) -> None:
     match action := request.POST.get("action"):
         case "say":
-            name = walls.person(request).username
             channel, text = form.cleaned_data["channel"], form.cleaned_data["text"]
-            ask("say", channel, name if name in ACCOUNTS else "greta", text)
-            messages.success(request, f"Your message is in #{channel}. Run a brief to have it read.")
+            ask("say", channel, "greta", text)  # not as Ana, whose brief leaves her own words out
+            messages.success(request, f"The message is in #{channel}. Run a brief to have it read.")
         case "on" | "off":
             ask("turn", request.POST.get("switch", ""), action == "on")
         case "run":

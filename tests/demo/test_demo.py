@@ -94,7 +94,7 @@ def test_a_lost_answer_is_recovered_and_the_post_arrives_once(demo):
     until(lambda: "walrus" in ben.page("/sandbox/"))
     newest = re.search(r'href="(/editions/\d+/)"', ben.page("/sandbox/"))[1]
     until(lambda: "Confirmed</span>" in ben.page(newest))
-    assert "a read-back" in ben.page(newest)
+    assert "A read-back found it" in ben.page(newest)
     assert ben.page("/sandbox/").count("the &lt;walrus&gt; is loose") == 1
     assert re.search(r'id="lose-answer"[^>]*"false"', ben.page("/sandbox/"))
 
