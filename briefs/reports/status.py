@@ -80,15 +80,15 @@ def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:
     """Each with so many of its latest editions."""
     loaded = list(briefs.select_related("team"))
     ids = [brief.pk for brief in loaded]
-    schedules, sources, latest = _schedules(loaded), source_statuses(ids), latest_editions(ids, editions)
-    unsettled, reviews = _unsettled(ids), _reviews(ids)
+    schedules, sources, latest = schedules_of(loaded), source_statuses(ids), latest_editions(ids, editions)
+    unsettled, reviews = unsettled_of(ids), _reviews(ids)
     return [
         BriefStatus(brief, schedules[pk], sources[pk], latest[pk], unsettled[pk], reviews[pk])
         for pk, brief in zip(ids, loaded, strict=True)
     ]
 
 
-def _schedules(briefs: Sequence[Brief]) -> dict[int, Schedule]:
+def schedules_of(briefs: Sequence[Brief]) -> dict[int, Schedule]:
     now, ids = clock.now(), [brief.pk for brief in briefs]
     newest = Run.objects.filter(brief=OuterRef("pk"), slot__isnull=False).order_by("-slot").values("pk")[:1]
     last_ids = Brief.objects.filter(pk__in=ids).values(run=Subquery(newest))
@@ -122,7 +122,7 @@ def latest_editions(brief_ids: Sequence[int], count: int) -> dict[int, list[Edit
     return found
 
 
-def _unsettled(brief_ids: Sequence[int]) -> dict[int, list[Unsettled]]:
+def unsettled_of(brief_ids: Sequence[int]) -> dict[int, list[Unsettled]]:
     rows = Effect.objects.filter(brief__in=brief_ids, state__in=UNSETTLED).order_by("pk")
     waits_for_its_post = {"part": Effect.Part.REPLY, "thread": ""}
     found = defaultdict(list)

@@ -9,6 +9,8 @@ from django.http import HttpRequest
 
 M = TypeVar("M", bound=Model)
 
+MANY = 2000
+
 
 @dataclass(frozen=True)
 class Page(Generic[M]):
@@ -33,6 +35,16 @@ def paged(request: HttpRequest, rows: QuerySet[M], *, size: int = 50, newest_fir
     has_previous, has_next = (has_more, True) if before else (bool(after), has_more)
     previous_url = _url(request, before=found[0].pk) if has_previous else ""
     return Page(found, newest_first, previous_url, _url(request, after=found[-1].pk) if has_next else "")
+
+
+def are_many(rows: QuerySet[M]) -> bool:
+    return rows[MANY:].exists()
+
+
+def narrowed(rows: QuerySet[M], condition: Q) -> QuerySet[M]:
+    """What is rare is looked up by its index. What is common soon turns up among the rows as they come."""
+    found = rows.filter(condition)
+    return rows.filter(unindexed(condition)) if are_many(found) else found
 
 
 def unindexed(condition: Q) -> Case:

@@ -64,6 +64,8 @@ def site_pages(user):
     brief = access.visible_briefs(user).earliest("pk")
     item, home = brief.bookmarks.earliest("pk").source.items.earliest("at"), f"/briefs/{brief}/"
     link = f"{item.source.url}/p{item.remote_id.replace('.', '')}"
+    if user.username == "newcomer":  # what differs for them is how far a list must look for its rows
+        return lists(brief)
     paths = ["/", home, f"{home}sources/", f"{home}sources/{FRAGMENT}", f"{home}preview/", f"{home}why/?link={link}"]
     paths += ["/why/", "/accounts/password/", *lists(brief)]
     paths += [f"/editions/{edition.pk}/" for edition in (brief.editions.earliest("pk"), brief.editions.latest("pk"))]
@@ -96,12 +98,17 @@ def admin_pages():
     return [*paths, "/admin/ledger/entry/?p=20"]
 
 
+def signed_in(user):
+    (client := Client()).force_login(user)
+    return f"sessionid={client.cookies['sessionid'].value}; zone=Europe/Berlin"
+
+
 def visits():
     """Who asks, with which cookie, for what."""
-    found = [("nobody", "", "/accounts/login/")]
+    cookie = signed_in(User.objects.get_or_create(username="teamless")[0])
+    found = [("nobody", "", "/accounts/login/"), ("teamless", cookie, "/audit/"), ("teamless", cookie, "/editions/")]
     for user in User.objects.filter(username__in=["admin", "member", "newcomer"]).order_by("pk"):
-        (client := Client()).force_login(user)
-        cookie = f"sessionid={client.cookies['sessionid'].value}; zone=Europe/Berlin"
+        cookie = signed_in(user)
         paths = site_pages(user) + (admin_pages() if user.is_superuser else [])
         found += [(user.username, cookie, path) for path in paths]
     return found

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
 from briefs.web.admin.base import ForAdmins
-from briefs.web.paging import ids
+from briefs.web.paging import ids, narrowed
 from ledger import models as ledger
 from ledger.items import storable
 from reconciliation import models as reconciliation
@@ -47,6 +47,15 @@ TABLES: dict[type[Model], Table] = {
 }
 
 
+class StateFilter(admin.ChoicesFieldListFilter):
+    """Nearly every row is in one state, and then its index is the slow way."""
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any] | None:
+        if self.lookup_val and set(self.lookup_val) <= set(dict(self.field.flatchoices)):
+            return narrowed(queryset, Q(state__in=self.lookup_val))
+        return super().queryset(request, queryset)
+
+
 class ReadOnly(ForAdmins):
     ordering = ["-pk"]
     search_fields = ["id"]
@@ -66,7 +75,7 @@ class ReadOnly(ForAdmins):
         return ["id", *self.table.columns.split()]
 
     def get_list_filter(self, request: HttpRequest) -> Any:
-        return self.table.filters.split()
+        return [(name, StateFilter) if name == "state" else name for name in self.table.filters.split()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         # Joins would tempt the planner to sort the whole table; these fetch only what one page shows.

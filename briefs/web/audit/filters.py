@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from briefs.web.filters import Filters, LongSelect
-from briefs.web.paging import unindexed
+from briefs.web.paging import are_many, narrowed, unindexed
 from ledger import access
 from ledger.models import Bookmark, Door, Event, Membership
 
@@ -21,17 +21,18 @@ TOPICS = {
     "Briefs": ["brief", "item"],
     "People and teams": ["user", "team"],
 }
-DAILY_TOPICS = ("Editions", "Coverage")
 ANY_PERSON = "*"
 
 
-def _visible_to(user: User) -> Q:
+def _visible_to(user: User, brief_ids: list[int]) -> Q:
     """Those of their teams' briefs and of the sources that these follow, of the teams, and of their own account."""
-    briefs = access.visible_briefs(user)
+    # As subqueries, these would keep PostgreSQL from its indexes.
+    sources = set(Bookmark.objects.filter(brief__in=brief_ids).values_list("source", flat=True))
+    teams = list(Membership.objects.filter(user=user).values_list("team", flat=True))
     return (
-        Q(brief__in=briefs)
-        | Q(subject_type="source", subject_id__in=Bookmark.objects.filter(brief__in=briefs).values("source"))
-        | Q(subject_type="team", subject_id__in=Membership.objects.filter(user=user).values("team"))
+        Q(brief__in=brief_ids)
+        | Q(subject_type="source", subject_id__in=sources)
+        | Q(subject_type="team", subject_id__in=teams)
         | Q(subject_type="user", subject_id=user.pk)
     )
 
@@ -71,12 +72,12 @@ class EventFilters(Filters):
     def events(self) -> QuerySet[Event]:
         if not self.is_valid():
             return Event.objects.none()
-        asked, found = self.cleaned_data, Event.objects.all()
+        asked = self.cleaned_data
+        found: QuerySet[Event] = Event.objects.all()
+        if asked["about"]:
+            found = narrowed(found, Q(subject_type__in=TOPICS[asked["about"]]))
         if asked["brief"]:
             found = found.filter(brief__in=self.brief_ids())
-        if asked["about"]:
-            about = Q(subject_type__in=TOPICS[asked["about"]])
-            found = found.filter(unindexed(about) if asked["about"] in DAILY_TOPICS else about)
         if asked["who"] == ANY_PERSON:
             found = found.exclude(door=Door.WORKER)
         elif asked["who"]:
@@ -87,7 +88,8 @@ class EventFilters(Filters):
             found = found.filter(at__lt=_midnight(asked["until"] + timedelta(days=1)))
         if asked["brief"] or self.user.is_superuser:
             return found
-        return found.filter(unindexed(_visible_to(self.user)))
+        visible = _visible_to(self.user, self.brief_ids())  # it comes last, as the dearest to test
+        return found.filter(unindexed(visible) if are_many(Event.objects.filter(visible)) else visible)
 
 
 def _midnight(day: date) -> datetime:

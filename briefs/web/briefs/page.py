@@ -2,7 +2,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from briefs.reports.status import latest_editions
 from briefs.rules import Rules
 from briefs.web import walls
 from briefs.web.briefs import actions, wording
@@ -23,12 +22,12 @@ def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
             return redirect("brief", slug)
         except Refused as error:
             refusal = str(error)
-    [summary] = summaries(Brief.objects.filter(pk=brief.pk))
+    [summary] = summaries(Brief.objects.filter(pk=brief.pk), EDITIONS_SHOWN)
     rules, today = Rules.load(brief.rules), clock.now().astimezone(brief.zone).date()
     context = {
         "brief": brief,
         "summary": summary,
-        "editions": latest_editions([brief.pk], EDITIONS_SHOWN)[brief.pk],
+        "editions": summary.editions,
         "is_running": brief.runs.filter(state=Run.State.READING).exists(),
         "timetable": wording.timetable(brief.schedule, brief.zone),
         "rules": wording.rules(brief),

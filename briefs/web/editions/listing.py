@@ -12,11 +12,10 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from briefs.web.filters import Filters
-from briefs.web.paging import unindexed
+from briefs.web.paging import are_many, narrowed, unindexed
 from ledger.models import Edition, Effect, Run
 
 _WITHOUT_EDITION = (Run.State.MISSED, Run.State.SKIPPED)
-MANY_EDITIONS = 2000
 
 
 def _day(label: str) -> forms.DateField:
@@ -44,7 +43,7 @@ class HistoryFilters(Filters):
 
     def runs(self) -> QuerySet[Run]:
         ids = self.brief_ids()
-        found = Run.objects.filter(brief__in=ids).alias(at=Coalesce("slot", "created_at"))
+        found = narrowed(Run.objects.all(), Q(brief__in=ids)).alias(at=Coalesce("slot", "created_at"))
         if (state := self.cleaned_data.get("state")) in _WITHOUT_EDITION:
             found = found.filter(state=state)
         elif state:
@@ -59,7 +58,7 @@ class HistoryFilters(Filters):
 def _has_edition(state: str, brief_ids: list[int]) -> Q:
     """A rare state is looked up. A common one soon turns up among the runs."""
     editions = Edition.objects.filter(state=state, brief__in=brief_ids)
-    if not editions[MANY_EDITIONS:].exists():
+    if not are_many(editions):
         return Q(pk__in=editions.values("run"))
     return Q(Exists(Edition.objects.filter(unindexed(Q(state=state)), run=OuterRef("pk"))))
 

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any
 
-from django.db.models import Max, Min, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
@@ -73,10 +73,10 @@ class Month:
         still_open, found = gaps.filter(state=Gap.State.OPEN), defaultdict(list)
         for owner, start in still_open.exclude(kind=Gap.Kind.LOST).values_list(key).annotate(Min("start")):
             found[owner].append(("gap", start, self.now))
-        ended = {"gap": still_open.filter(kind=Gap.Kind.LOST), "off": gaps.filter(state=Gap.State.WRITTEN_OFF)}
-        for state, spans in ended.items():
-            for owner, start, end in spans.filter(end__gte=self.start).values_list(key, "start", "end").distinct():
-                found[owner].append((state, start, end))
+        is_ended = Q(state=Gap.State.OPEN, kind=Gap.Kind.LOST) | Q(state=Gap.State.WRITTEN_OFF)
+        ended = gaps.filter(is_ended, end__gte=self.start).values_list(key, "state", "start", "end")
+        for owner, state, start, end in ended.distinct():
+            found[owner].append(("gap" if state == Gap.State.OPEN else "off", start, end))
         for owner, _, start, end in self._written_off(brief_ids, "bookmark" if by_source else "bookmark__brief"):
             found[owner].append(("off", start, end))
         return found

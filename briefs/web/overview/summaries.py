@@ -20,9 +20,13 @@ class Summary:
     gaps: int  # sources that have an open one
     unjudged: int  # sources that are new, or whose bookmark was moved back
     strip: Strip
-    edition: status.EditionStatus | None
-    earlier: list[status.Unsettled]  # what is unsettled, apart from that edition's post
+    editions: list[status.EditionStatus]  # newest first
+    earlier: list[status.Unsettled]  # what is unsettled, apart from the newest edition's post
     reviews: int
+
+    @property
+    def edition(self) -> status.EditionStatus | None:
+        return self.editions[0] if self.editions else None
 
     @property
     def covered(self) -> int:
@@ -44,11 +48,12 @@ class Summary:
         return "late" if plan.late_by else "on_time" if plan.last_slot else "scheduled"
 
 
-def summaries(briefs: QuerySet[Brief]) -> list[Summary]:
-    """Those that need attention come first."""
+def summaries(briefs: QuerySet[Brief], editions: int = 1) -> list[Summary]:
+    """Each with so many of its latest editions. Those that need attention come first."""
     loaded, month = list(briefs.defer("rules")), Month(clock.now())
     ids = [brief.pk for brief in loaded]
-    schedules, editions, unsettled = status._schedules(loaded), status.latest_editions(ids, 1), status._unsettled(ids)
+    schedules, unsettled = status.schedules_of(loaded), status.unsettled_of(ids)
+    latest = status.latest_editions(ids, editions)
     reviews = dict(Review.objects.open().filter(brief__in=ids).values_list("brief").annotate(Count("pk")).order_by())
     troubles, found = month.troubles(ids, by_source=False), []
 
@@ -66,11 +71,11 @@ def summaries(briefs: QuerySet[Brief]) -> list[Summary]:
         tallies = [tally[brief.pk] for tally in (marked, unresolved) if brief.pk in tally]
         sources, gaps, unjudged = (sum(tally[name] for tally in tallies) for name in ("sources", "gaps", "unjudged"))
         first, through = (min(filter(None, (t[name] for t in tallies)), default=None) for name in ("first", "through"))
-        edition = next(iter(editions[brief.pk]), None)
-        shown = edition and (edition.id, "post")
+        recent = latest[brief.pk]
+        shown = (recent[0].id, "post") if recent else None
         earlier = [effect for effect in unsettled[brief.pk] if (effect.edition_id, effect.part) != shown]
         strip, asking = month.strip(first, through, troubles[brief.pk]), reviews.get(brief.pk, 0)
-        found.append(Summary(brief, schedules[brief.pk], sources, gaps, unjudged, strip, edition, earlier, asking))
+        found.append(Summary(brief, schedules[brief.pk], sources, gaps, unjudged, strip, recent, earlier, asking))
     return sorted(found, key=lambda summary: not summary.needs_attention)
 
 
