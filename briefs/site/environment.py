@@ -1,6 +1,8 @@
 """Reading settings from the environment. A bad one is named in a sentence, without its value: it may be a secret."""
 
+import io
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -23,12 +25,21 @@ def home() -> Path:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if (folder / ".env").exists():
-            environ.Env.read_env(folder / ".env", encoding="utf-8-sig")
+            _load(folder / ".env")
     except OSError as error:
         raise BadSetting(f"DAYBOOK_HOME cannot be used: {error.filename}: {error.strerror}.") from None
     except UnicodeError:
         raise BadSetting(f"{folder / '.env'} must be saved as UTF-8.") from None
     return folder
+
+
+def _load(file: Path) -> None:
+    """Left to itself, django-environ skips a file that it cannot open, and prints and skips a line that is wrong."""
+    lines = [line.strip() for line in file.read_text(encoding="utf-8-sig").splitlines()]
+    for position, line in enumerate(lines, 1):
+        if not re.fullmatch(r"|#.*|(export )?\w+=.*", line, re.ASCII):
+            raise BadSetting(f"Line {position} of {file} must look like NAME=value, with no space before the =.")
+    environ.Env.read_env(io.StringIO("\n".join(lines)))
 
 
 def text(name: str, default: str = "") -> str:

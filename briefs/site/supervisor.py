@@ -46,7 +46,8 @@ def run(bind: tuple[str, int] | None, on_ready: Callable[[], None] = lambda: Non
     ]
     _load_the_work()
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: (hurrying if stopping.is_set() else stopping).set())
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda *_: (hurrying if stopping.is_set() else stopping).set())
     on_ready()
     connections.close_all()  # a connection must not cross a fork
     gc.freeze()  # or each child's collector writes to, and so copies, the memory that they share

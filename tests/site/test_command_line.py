@@ -117,6 +117,33 @@ def test_a_bad_value_is_refused_by_name_and_not_repeated(monkeypatch, read, valu
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.fixture
+def env_file(monkeypatch, tmp_path):
+    monkeypatch.setenv("DAYBOOK_HOME", str(tmp_path))
+    yield tmp_path / ".env"
+    os.environ.pop("DAYBOOK_SOMETHING", None)
+
+
+@pytest.mark.parametrize("line", ["DAYBOOK_SOMETHING = hunter2", "DAYBOOK_SOMETHING: hunter2", "hunter2"])
+def test_a_wrong_line_of_the_env_file_is_refused_by_number(env_file, line, caplog):
+    env_file.write_text(f"# settings\n{line}\n")
+    with pytest.raises(environment.BadSetting, match="Line 2 of") as refusal:
+        environment.home()
+    assert "hunter2" not in f"{refusal.value}{caplog.text}"
+
+
+def test_an_env_file_that_cannot_be_opened_is_not_passed_over(env_file):
+    env_file.mkdir()  # root can open any file
+    with pytest.raises(environment.BadSetting, match=r"\.env"):
+        environment.home()
+
+
+def test_stray_spaces_in_the_env_file_do_no_harm(env_file):
+    env_file.write_text('  \n  # settings\r\n  export DAYBOOK_SOMETHING="a#b" \n')
+    environment.home()
+    assert environment.text("DAYBOOK_SOMETHING") == "a#b"
+
+
 def test_the_generated_key_is_kept(tmp_path):
     assert environment.secret_key(tmp_path / "key") == environment.secret_key(tmp_path / "key")
 

@@ -125,6 +125,18 @@ def test_a_frozen_cluster_is_replaced_and_a_stop_waits_for_the_post(daybook, sla
     assert "Traceback" not in server.log.read_text()
 
 
+def test_under_nohup_it_outlives_the_terminal(daybook, slack, support, start):
+    daybook.follow_all(support, schedule=RARELY)
+    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    server = start()
+    signal.signal(signal.SIGHUP, usual)
+    until(server.is_healthy)
+    server.process.send_signal(signal.SIGHUP)
+    bring_slot()
+    until(lambda: server.is_healthy() and confirmed())
+    assert "Stopping" not in server.log.read_text()
+
+
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's disk is not the server's")
 def test_work_resumes_after_a_full_disk(daybook, slack, support, start):
     daybook.follow_all(support, schedule=RARELY)
