@@ -35,6 +35,9 @@ def back_up(target: Path, *, replace: bool) -> None:
         raise Refused(f"{target} is the database itself.")
     if target.exists() and not replace:
         raise Refused(f"{target} exists: choose another name, or give --replace.")
+    if _is_empty():
+        where = connection.settings_dict["NAME"]
+        raise Refused(f"The database {where} holds nothing to back up: check DAYBOOK_HOME and DATABASE_URL.")
     try:
         with tempfile.TemporaryDirectory(prefix=".daybook-", dir=target.parent) as folder:
             draft = Path(folder, "backup")
@@ -49,7 +52,7 @@ def back_up(target: Path, *, replace: bool) -> None:
 
 def restore(backup: Path) -> None:
     """All or nothing, into a database that holds nothing. The backup is left as it is."""
-    if any(model.objects.exists() for model in (Brief, User, Team, Event)):
+    if not _is_empty():
         raise Refused("This database is in use: restore into a new DAYBOOK_HOME or an empty PostgreSQL database.")
     if not health.is_stalled():
         raise Refused("Stop every daybook serve and daybook worker on this database first.")
@@ -65,10 +68,15 @@ def restore(backup: Path) -> None:
             _copy_rows(FILE, DEFAULT_DB_ALIAS)
 
 
+def _is_empty() -> bool:
+    return not any(model.objects.exists() for model in (Brief, User, Team, Event))
+
+
 def _snapshot(file: Path) -> None:
     if connection.vendor == "sqlite":
         connection.ensure_connection()
         _copy_pages(connection.connection, file)
+        _drop_what_does_not_last(file)
         return
     with _opened(file), transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -79,6 +87,15 @@ def _copy_pages(database: sqlite3.Connection, file: Path) -> None:
     with closing(sqlite3.connect(file)) as copy:
         database.backup(copy)
         copy.execute("PRAGMA journal_mode=DELETE")  # so that it stays one file
+
+
+def _drop_what_does_not_last(file: Path) -> None:
+    """Above all the sessions: their keys would sign whoever reads the backup in to the running site."""
+    with closing(sqlite3.connect(file)) as copy, copy:
+        copy.execute("PRAGMA secure_delete=ON")
+        for model in apps.get_models():
+            if model._meta.app_label not in LASTING_APPS:
+                copy.execute(f'DELETE FROM "{model._meta.db_table}"')
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.contrib.auth.models import User
 from django.core.management import call_command
 
 from ledger.models import Event
@@ -39,6 +40,20 @@ def test_nothing_is_overwritten_unasked(daybook, backup):
     assert "exists" in daybook("backup", backup).output
     assert "could not be written" in daybook("backup", daybook.folder / "absent" / "backup").output
     assert daybook("backup", backup, "--replace").status == 0
+
+
+def test_an_empty_database_does_not_replace_a_good_backup(daybook, backup):
+    good = backup.read_bytes()
+    call_command("flush", interactive=False)
+    result = daybook("backup", backup, "--replace")
+    assert (result.status, backup.read_bytes()) == (1, good)
+    assert "check DAYBOOK_HOME" in result.output
+
+
+def test_a_backup_holds_no_session(daybook, backup, client):
+    client.force_login(User.objects.get())
+    assert daybook("backup", backup, "--replace").status == 0
+    assert client.session.session_key.encode() not in backup.read_bytes()
 
 
 @pytest.mark.parametrize("content", [None, "", "not a database" * 100])
