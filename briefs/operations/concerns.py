@@ -4,18 +4,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import Max
+from django.db.models import BigIntegerField, Max, OuterRef, Subquery
+from django.db.models.functions import Coalesce
 
 from briefs import links
 from briefs.connectors import Connectors, kind_of
 from briefs.models import Chore
 from briefs.operations import chores
 from ledger import clock
-from ledger.models import Brief, Follow, Run
+from ledger.models import Brief, Edition, Follow, Run
 from reconciliation import approvals
 from reconciliation.models import RepostRequest, Review
 
 GRACE = timedelta(minutes=5)  # most reviews close themselves sooner
+UNSENT_TOO_LONG = timedelta(minutes=30)
 MISSED_LATELY = timedelta(days=2)
 TOKENS, TOKENS_EVERY = "tokens", timedelta(hours=1)
 EXPIRES_SOON = timedelta(days=14)
@@ -35,7 +37,7 @@ class Concern:
 
 
 def current(briefs: Briefs) -> list[Concern]:
-    return [*_tokens(briefs), *_reviews(briefs), *_approvals(briefs), *_missed_slots(briefs)]
+    return [*_tokens(briefs), *_reviews(briefs), *_approvals(briefs), *_unsent_posts(briefs), *_missed_slots(briefs)]
 
 
 def check_tokens(briefs: Briefs) -> None:
@@ -89,6 +91,26 @@ def _approvals(briefs: Briefs) -> Iterator[Concern]:
             )
             url = links.review(request.review_id)
             yield Concern(str(request), str(request), request.effect.brief, text, url, reminds=False)
+
+
+def _unsent_posts(briefs: Briefs) -> Iterator[Concern]:
+    """A passing cause opens no review, however long it lasts, and fresh editions keep replacing the unsent one."""
+    unsent = [Edition.State.PENDING, Edition.State.SENDING, Edition.State.SUPERSEDED]
+    long_ago = clock.now() - UNSENT_TOO_LONG
+    rejected = Review.objects.open().filter(kind=Review.Kind.REJECTED_POST).values("brief")  # these alert as reviews
+    running = Brief.objects.filter(pk__in=briefs, paused=False).exclude(resumed_at__gt=long_ago)
+    ended = Edition.objects.filter(brief=OuterRef("pk")).exclude(state__in=unsent).order_by("-pk").values("pk")[:1]
+    waiting = Edition.objects.filter(brief=OuterRef("pk"), pk__gt=OuterRef("last_ended")).order_by("pk")
+    stuck = (
+        running.exclude(pk__in=rejected)
+        .annotate(last_ended=Coalesce(Subquery(ended), 0, output_field=BigIntegerField()))
+        .annotate(since=Subquery(waiting.values("created_at")[:1]))
+        .filter(since__lte=long_ago)
+    )
+    for pk, since in stuck.values_list("pk", "since").order_by("pk"):
+        text = f"A post has waited since {_in_utc(since)} for its destination. Daybook keeps trying."
+        url = links.page(f"/briefs/{briefs[pk].slug}/")
+        yield Concern("posts unsent", f"{pk} {since.isoformat()}", briefs[pk], text, url)
 
 
 def _missed_slots(briefs: Briefs) -> Iterator[Concern]:

@@ -45,11 +45,12 @@ class Clock:
         self._next: dict[Callable[[], None], float] = {}
 
     def tick(self) -> None:
-        self._every(settings.DAYBOOK_STALL_SECONDS / BEATS_PER_STALL, self._send_heartbeat)
+        """In this order, so that a clock that cannot hand out work still raises alerts, and never looks healthy."""
+        self._every(HOUSEKEEPING_SECONDS, self._ask_for_housekeeping)
         self._every(FULL_LOOK_SECONDS, self._hand_out)
         if agenda.is_pressing(_unqueued()):
             self._hand_out()
-        self._every(HOUSEKEEPING_SECONDS, self._ask_for_housekeeping)
+        self._every(settings.DAYBOOK_STALL_SECONDS / BEATS_PER_STALL, self._send_heartbeat)
 
     def _every(self, seconds: float, duty: Callable[[], None]) -> None:
         if time.monotonic() >= self._next.get(duty, 0):

@@ -96,6 +96,46 @@ def test_an_approval_is_asked_for_at_once_and_pings_nobody(daybook, webhook, dou
     assert "<!" not in text
 
 
+def test_a_post_that_cannot_leave_alerts_once_though_its_edition_is_replaced(daybook, slack, support, webhook):
+    daybook.follow_all(support)
+    daybook.run()
+    slack.say(support, "the walrus memo")
+    slack.on("conversations.history", lambda call: call.args["channel"] == daybook.destination.id, times=None).status(
+        503
+    )
+    daybook.run_tomorrow()
+    heard = []
+    for _ in range(4):
+        daybook.wait(20 * MINUTE)
+        daybook.run()
+        heard.append(len(webhook.heard))
+    assert (daybook.edition()[0], daybook.reviews(), heard) == ("pending", [], [0, 1, 1, 1])
+    assert "ops: A post has waited since 2027-06-08 09:00 UTC" in webhook.texts[0]
+    slack.heal()
+    daybook.wait(10 * MINUTE)
+    daybook.run()
+    after(daybook, DAY)
+    assert (slack.times_posted("the walrus memo"), len(webhook.heard)) == (1, 1)
+
+
+def test_a_rejected_post_alerts_only_as_its_review(daybook, slack, support, webhook):
+    daybook.follow_all(support)
+    slack.on("chat.postMessage", times=None).error("not_in_channel")
+    daybook.run()
+    daybook.wait(HOUR)
+    daybook.run("--extra", "ops")
+    [text] = webhook.texts
+    assert "Rejected post" in text
+
+
+def test_a_run_that_breaks_still_sends_alerts(daybook, webhook, doubt, monkeypatch):
+    monkeypatch.setattr("briefs.job.slots.open_due", lambda *_, **__: 1 / 0)
+    daybook.wait(6 * MINUTE)
+    with pytest.raises(ZeroDivisionError):
+        daybook.run()
+    assert len(webhook.heard) == 1
+
+
 def test_missed_slots_alert_once(daybook, support, webhook):
     daybook.follow_all(support)
     daybook.run()

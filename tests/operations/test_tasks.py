@@ -44,6 +44,15 @@ def test_a_slot_becomes_a_task_and_a_post(daybook, slack, support):
     assert slack.times_posted("on time") == 1
 
 
+def test_a_clock_that_cannot_hand_out_work_is_not_healthy_and_still_keeps_house(daybook, monkeypatch):
+    monkeypatch.setattr(agenda, "claim_due", lambda names: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        ticking.Clock("here").tick()
+    assert broker.waiting() == {"chore"}
+    work()
+    assert health.is_stalled()
+
+
 def test_slow_reads_leave_workers_for_posts_new_runs_and_heartbeats(daybook):
     for number in range(10):
         broker.enqueue(lanes.READ, "read", number)

@@ -42,7 +42,11 @@ class Command(DaybookCommand):
         ids = [brief.pk for brief in briefs]
         before = latest_editions(ids, EDITIONS_COMPARED)
         with Progress(self.stderr) as progress:
-            run_once(briefs, extra_by=SHELL if is_extra else None, on_pause=progress.pausing)
+            try:
+                run_once(briefs, extra_by=SHELL if is_extra else None, on_pause=progress.pausing)
+            except Exception:
+                housekeeping.run()  # a fault that ends every run must not silence the alerts too
+                raise
             housekeeping.run()
         after = statuses(Brief.objects.filter(pk__in=ids), EDITIONS_COMPARED)
         for status in after:
