@@ -48,8 +48,8 @@ def _line(lead: Entry, replies: list[Item], known: Mapping[str, str]) -> list[Sp
         Span(_quote(item.text, known, QUOTE), link(item, source)),
     ]
     if replies and replies[-1].at > item.at:
-        latest = f"latest from {_author(replies[-1], known)}: {_quote(replies[-1].text, known, REPLY_QUOTE)}"
-        spans += [DOT, Span(f"{counted(len(replies), 'reply', 'replies')}, {latest}")]
+        latest = f"from {_author(replies[-1], known)}: {_quote(replies[-1].text, known, REPLY_QUOTE)}"
+        spans += [DOT, Span(f"{len(replies):,} replies, latest {latest}" if replies[1:] else f"1 reply {latest}")]
     elif item.thread:
         spans += [DOT, Span("in a thread")]
     return spans
