@@ -23,6 +23,7 @@ class SourceStatus:
     bookmark_id: int | None  # None while its follow is unresolved
     error: str
     advice: str
+    is_lost: bool = False  # it is behind only by a span that no read can bring back
 
 
 def source_statuses(brief_ids: Sequence[int]) -> dict[int, list[SourceStatus]]:
@@ -63,7 +64,8 @@ def _without_bookmark(follow: Any, gap: Any) -> SourceStatus:
 
 def _with_bookmark(spelling: str, mark: Any, gap: Any) -> SourceStatus:
     state, error, advice = _state(gap, "new" if not mark.rules_digest else "behind" if mark.rejudge else "covered")
-    return SourceStatus(spelling, mark.source__name, state, mark.source__cursor, mark.time, mark.pk, error, advice)
+    name, cursor, is_lost = mark.source__name, mark.source__cursor, bool(gap) and gap.kind == Gap.Kind.LOST
+    return SourceStatus(spelling, name, state, cursor, mark.time, mark.pk, error, advice, is_lost)
 
 
 def _state(gap: Any, otherwise: State) -> tuple[State, str, str]:

@@ -12,6 +12,7 @@ from django.utils.safestring import SafeString
 
 from briefs.compose.rows import Row, load
 from briefs.compose.text import counted
+from briefs.slack.spelling import is_person
 
 register = template.Library()
 
@@ -48,6 +49,7 @@ _STATES: dict[str, tuple[str, ...]] = {
     "rejected": ("bad", "cross"),
     "rejected_post": ("bad", "cross"),
     "unreadable": ("bad", "gap"),
+    "lost": ("bad", "gap", "History lost"),
     "coverage_gap": ("bad", "gap"),
 }
 _EVIDENCE = {"response": "the destination’s response", "read_back": "a read-back", "attested": "a person’s word"}
@@ -91,10 +93,16 @@ def evidence(kind: str) -> str:
     return _EVIDENCE.get(kind, "")
 
 
-@register.filter
-def unprefixed(target: str) -> str:
-    """`slack:#daily` is "#daily"."""
-    return target.removeprefix("slack:").removeprefix("github:")
+@register.simple_tag(takes_context=True)
+def place(context: template.Context, target: str) -> str:
+    """A destination as people know it: "#daily", "Ana (DM)" or "acme/ops#12"."""
+    kind, _, where = target.partition(":")
+    if kind != "slack" or where.startswith("#"):
+        return where
+    name = context["destination_names"]().get(where)
+    if is_person(where):
+        return f"{name} (DM)" if name else "a DM"
+    return f"#{name}" if name else where
 
 
 @register.simple_tag

@@ -3,10 +3,13 @@
 from functools import cache
 
 from django.conf import settings
+from django.db.models import TextField, Value
+from django.db.models.functions import Replace
 from django.http import HttpRequest
 
 from briefs.operations import health
 from briefs.web import walls
+from ledger.models import Name
 from reconciliation.models import Review
 
 
@@ -15,8 +18,15 @@ def site(request: HttpRequest) -> dict[str, object]:
     def open_count() -> int:
         return Review.objects.open().filter(brief__in=walls.briefs(request)).count()
 
+    @cache
+    def destination_names() -> dict[str, str]:
+        remote_id = Replace("target", Value("slack:"), output_field=TextField())
+        ids = walls.briefs(request).values(remote_id=remote_id).order_by()
+        return dict(Name.objects.filter(kind="slack", remote_id__in=ids).values_list("remote_id", "name"))
+
     return {
         "open_count": open_count,
+        "destination_names": destination_names,
         "is_stalled": health.is_stalled,
         "section": request.path.split("/")[1],
         "is_demo": getattr(settings, "DAYBOOK_IS_DEMO", False),
