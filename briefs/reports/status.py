@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from briefs.reports.sources import SourceStatus, source_statuses
 from ledger import clock
@@ -109,10 +110,11 @@ def _schedule(brief: Brief, last: Run | None, missed: int, now: datetime) -> Sch
 
 
 def latest_editions(brief_ids: Sequence[int], count: int) -> dict[int, list[EditionStatus]]:
-    # A subquery for each place walks a few steps of an index, where a window function would read every edition.
+    # Finding the oldest to show walks a few steps of an index, where a window function would read every edition.
     newest = Edition.objects.filter(brief=OuterRef("pk")).order_by("-pk").values("pk")
-    places = Brief.objects.filter(pk__in=brief_ids).values_list(*(Subquery(newest[n : n + 1]) for n in range(count)))
-    ids = [pk for row in places for pk in row if pk]
+    oldest = Coalesce(Subquery(newest[count - 1 : count]), 0)
+    shown = Brief.objects.filter(pk__in=brief_ids, editions__pk__gte=oldest)
+    ids = list(shown.order_by().values_list("editions", flat=True))
     posts = Effect.objects.filter(edition__in=ids, part=Effect.Part.POST).values_list("edition", "evidence", "link")
     proofs = {pk: (evidence, link) for pk, evidence, link in posts}
     rows = Edition.objects.filter(pk__in=ids).order_by("-pk")

@@ -898,6 +898,10 @@ class Migration(migrations.Migration):
             model_name="edition",
             index=models.Index(fields=["state", "brief"], name="editions_by_state"),
         ),
+        migrations.AddIndex(
+            model_name="edition",
+            index=models.Index(fields=["brief", "id"], name="editions_in_order"),
+        ),
         migrations.AddConstraint(
             model_name="edition",
             constraint=models.UniqueConstraint(

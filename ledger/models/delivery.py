@@ -69,7 +69,10 @@ class Edition(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["run"], condition=~Q(state="superseded"), name="one_live_edition_per_run")
         ]
-        indexes = [models.Index(fields=["state", "brief"], name="editions_by_state")]
+        indexes = [
+            models.Index(fields=["state", "brief"], name="editions_by_state"),
+            models.Index(fields=["brief", "id"], name="editions_in_order"),
+        ]
 
     def __str__(self) -> str:
         return f"edition {self.pk}"

@@ -1,9 +1,10 @@
 from datetime import timedelta
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from briefs.reports.status import statuses
+from briefs.reports.status import latest_editions, statuses
 from ledger.models import Brief
 from tests.driver import DAY, HOUR, MINUTE, MONDAY
 
@@ -87,3 +88,19 @@ def test_the_number_of_queries_does_not_grow(daybook, slack):
             assert len(statuses(Brief.objects.all())) == size
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 20])
+def test_each_brief_has_its_own_latest_editions_however_few(daybook, support, count):
+    old, young, unborn = ({"slug": slug, "sources": ["slack:#support"]} for slug in ("old", "young", "unborn"))
+    daybook.apply(old)
+    daybook.run()
+    daybook.run_tomorrow()
+    daybook.apply(old, young)
+    daybook.run_tomorrow()
+    daybook.apply(old, young, unborn)
+    briefs = list(Brief.objects.all())
+    found = latest_editions([brief.pk for brief in briefs], count)
+    assert [len(found[brief.pk]) for brief in briefs] == [min(count, 3), 0, 1]
+    for brief in briefs:
+        assert [edition.id for edition in found[brief.pk]] == [one.pk for one in brief.editions.order_by("-pk")[:count]]
