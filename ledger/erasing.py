@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from ledger import clock
-from ledger.models import Bookmark, Entry, Event, Item, Read, Source
+from ledger.models import Bookmark, Effect, Entry, Event, Item, Read, Source
 from ledger.transactions import writing
 
 BATCH = 2000
@@ -19,6 +19,13 @@ def erase_text(before: datetime) -> None:
     for source in Source.objects.filter(has_old_text):
         while _erase_some(source, before) == BATCH:
             pass
+
+
+def erase_unposted(before: datetime) -> None:
+    """Editions keep what was posted, or may have been. A superseded one certainly was not."""
+    with writing():
+        old = Effect.objects.filter(state=Effect.State.SUPERSEDED, edition__created_at__lt=before)
+        old.exclude(rows=[]).update(payload={}, rows=[])
 
 
 def prune_reads() -> None:

@@ -25,5 +25,7 @@ def run(*, check_tokens: bool = False) -> None:
 
 
 def _erase() -> None:
-    erasing.erase_text(clock.now() - timedelta(days=settings.DAYBOOK_KEEP_TEXT_DAYS))
+    before = clock.now() - timedelta(days=settings.DAYBOOK_KEEP_TEXT_DAYS)
+    erasing.erase_text(before)
+    erasing.erase_unposted(before)
     erasing.prune_reads()

@@ -26,6 +26,7 @@ R = TypeVar("R")
 TIMEOUT_SECONDS = 15
 AT_ONCE = 16
 _CODE = re.compile(r"\w{1,60}")
+_TOKEN = re.compile("[!-~]+")
 _NEVER_LEFT = (ConnectionRefusedError, socket.gaierror, ssl.SSLCertVerificationError)
 
 
@@ -147,6 +148,8 @@ class Client:
     def _request(self, method: str, **request: Any) -> Answer:
         if not self._web.token:
             raise self.refusal("not_authed")
+        if not _TOKEN.fullmatch(self._web.token):  # it could not even be put in a header
+            raise self.refusal("invalid_auth")
         try:
             response = self._web.api_call(method, **request)
         except SlackApiError as error:

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from briefs.operations import housekeeping
-from ledger.models import Brief, Entry, Follow, Item
+from ledger.models import Brief, Effect, Entry, Follow, Item
 from tests.driver import DAY, HOUR, MONDAY
 
 
@@ -47,6 +47,16 @@ def test_erased_text_is_in_no_file(daybook, support, memo):
     assert on_disk()
     days_pass(daybook)
     assert not on_disk()
+
+
+def test_edition_that_was_never_posted_loses_its_text(daybook, slack, support):
+    daybook.follow_all(support)
+    slack.on("chat.postMessage").error("not_in_channel")
+    daybook.run()
+    days_pass(daybook)
+    kept = {effect.state for effect in Effect.objects.all() if "walrus" in f"{effect.rows}{effect.payload}"}
+    assert Effect.objects.filter(state="superseded").exists()
+    assert kept == {"confirmed"}
 
 
 def test_held_text_is_kept(daybook, slack, support, memo):

@@ -75,3 +75,12 @@ def test_a_persons_token_is_told_from_a_dead_one(connector, slack):
 def test_an_answer_without_a_code_is_named_by_its_status_and_proves_nothing(connector, slack, support, body):
     slack.on("chat.postMessage").answer(body, 404)
     assert connector.destination.send(support.id, "", {"text": "brief"}) == Unknown("Slack answered with HTTP 404")
+
+
+@pytest.mark.parametrize("token", ["“xoxb-1”", "xoxb-1\nxoxb-2"])
+def test_token_pasted_badly_is_a_lasting_cause(db, slack, settings, token):
+    settings.SLACK_BOT_TOKEN = token
+    [check] = Slack().checks()
+    assert check.trouble.lasting
+    assert "SLACK_BOT_TOKEN" in check.trouble.advice
+    assert not slack.requests
