@@ -171,7 +171,8 @@ def time_pages(site, rounds, every_page):
 
             def visit(times):
                 print(times, file=visitor.stdin, flush=True)
-                assert (answer := visitor.stdout.readline()), server.log.read_text()[-4000:]
+                answer = visitor.stdout.readline()
+                assert answer, server.log.read_text()[-4000:]
                 return json.loads(answer)
 
             visit(1)  # the web workers load their templates
