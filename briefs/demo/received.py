@@ -20,6 +20,7 @@ class Message:
     rows: list[Row]
     is_hidden: bool
     replies: list["Message"]
+    link_id: str  # as it ends a link
 
 
 def message(raw: dict[str, Any]) -> Message:
@@ -31,7 +32,8 @@ def message(raw: dict[str, Any]) -> Message:
         rows = [Row("note", _spans(raw["text"] or raw["attachments"][0]["text"]))]
     author = raw.get("username") or _NAMES.get(raw["user"], "")
     replies = [message(reply) for reply in raw.get("replies", [])]
-    return Message(author, datetime.fromtimestamp(float(raw["ts"]), UTC), rows, raw["is_hidden"], replies)
+    at, link_id = datetime.fromtimestamp(float(raw["ts"]), UTC), f"p{raw['ts'].replace('.', '')}"
+    return Message(author, at, rows, raw["is_hidden"], replies, link_id)
 
 
 def _rows(block: dict[str, Any]) -> list[Row]:

@@ -4,8 +4,8 @@ import pytest
 from django.utils.html import escape
 from playwright.sync_api import expect
 
-from ledger.models import Name
-from reconciliation import decisions
+from ledger.models import Entry, Name
+from reconciliation import decisions, snoozes
 from tests.browser.test_reviews import PHONE, press
 from tests.driver import DAY, HOUR
 from tests.web.situations import uncertain_post
@@ -67,3 +67,15 @@ def test_a_phone_shows_each_editions_brief_and_state_whole(daybook, slack, suppo
         page.goto(path)
         expect(page.locator(parts).last).to_have_text("Confirmed")
         assert page.locator(parts).evaluate_all(CUT_OFF) == []
+
+
+def test_a_snoozed_item_is_not_blamed_on_the_rules(daybook, slack, support, client):
+    link = slack.permalink(support, slack.say(support, "Who can reset my key?", ago=DAY - HOUR))
+    daybook.apply(sources=[{"from": f"slack:{support.id}", "include": "questions"}])
+    daybook.run()
+    ana = daybook.person("ana")
+    snoozes.snooze(Entry.objects.get(), None, ana)
+    client.force_login(ana.user)
+    page = client.get("/briefs/ops/why/", {"link": link}).text
+    assert "change the snooze" in page
+    assert "an admin can change" not in page

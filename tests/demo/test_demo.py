@@ -67,6 +67,20 @@ def test_four_kinds_of_doubt_are_waiting(demo):
     assert sorted('value="approve"' in post for post in posts) == [False, True]
 
 
+def test_a_review_links_to_the_sandbox_where_a_messages_link_can_be_copied(demo):
+    ana = Visitor(demo, "ana")
+    [path] = re.findall(r'href="(/reviews/\d+/)"', ana.page("/reviews/?brief=ana"))
+    review = ana.page(path)
+    assert "Open Ana (DM)" in review
+    destination = re.search(r'id="destination"[^>]* href="([^"]+)"', review)[1]
+    assert destination.startswith(f"{demo.url}/archives/")
+    assert "no read-back finds it" in ana.page(destination.removeprefix(demo.url))
+
+    channel = re.search(r'href="([^"]+)"[^>]*>#platform-help<', ana.page("/sandbox/"))[1]
+    link = re.search(r'href="([^"]+)">Link to this message', ana.page(channel))[1]
+    assert "<p>#platform-help</p>" in ana.page(f"/briefs/platform/why/?link={demo.url}{link}")
+
+
 def test_history_has_a_missed_slot_a_quiet_day_and_a_read_back(demo):
     ben = Visitor(demo, "ben")
     for state in ("missed", "quiet"):
