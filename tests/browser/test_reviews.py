@@ -31,6 +31,7 @@ def test_an_uncertain_post_is_confirmed_on_a_phone(daybook, slack, support, visi
     expect(page.get_by_role("alert")).to_contain_text("That link does not lead to a post")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
+    expect(page.get_by_label("Link to the post")).to_have_accessible_description(re.compile("leave this empty"))
     page.get_by_label("Link to the post").clear()
     page.get_by_role("button", name="Confirm that it arrived").dblclick()
     expect(page.get_by_role("heading", name="Confirmed by ana")).to_be_visible()
