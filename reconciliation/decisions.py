@@ -71,7 +71,7 @@ def confirm_by_link(review: Review, by: Actor, reason: str, link: str, destinati
     except Trouble as trouble:
         raise Refused(f"The link could not be checked, because {trouble}.") from trouble
     if not sighting:
-        raise Refused("That link does not lead to a post by Daybook at this edition's destination.")
+        raise Refused("That link does not lead to a post by Daybook that can be found at this destination.")
     if sighting.key != effect.key:
         raise Refused(f"That link leads to another of Daybook's posts ({sighting.key}), not to this one.")
     with _deciding(review, by, reason) as review:

@@ -42,11 +42,13 @@ def troubles(status: BriefStatus) -> list[str]:
     """One sentence for each, with its advice. Sources that share a cause share a sentence."""
     names: dict[tuple[str, str, str], list[str]] = {}
     for source in status.uncovered:
-        names.setdefault((source.state, source.error, source.advice), []).append(source.name)
+        how = "has lost history" if source.is_lost else "not covered yet"
+        how = "could not be read" if source.state == "unreadable" else how
+        names.setdefault((how, source.error, source.advice), []).append(source.name)
     lines = [
-        f"{', '.join(sources)} {'could not be read' if state == 'unreadable' else 'not covered yet'}: "
+        f"{', '.join(sources)} {how}: "
         + ": ".join(filter(None, [error or "the bookmark was moved back, and the next run judges that span", advice]))
-        for (state, error, advice), sources in names.items()
+        for (how, error, advice), sources in names.items()
     ]
     for effect in status.unsettled:
         lines.append(": ".join(filter(None, [f"a {effect.part} is {effect.state}", effect.trouble])))
