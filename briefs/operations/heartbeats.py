@@ -18,13 +18,15 @@ def ping() -> None:
     """Once for each brief's latest edition, when it is confirmed or quiet."""
     latest = Subquery(Edition.objects.filter(brief=OuterRef("pk")).order_by("-pk").values("pk")[:1])
     watched = Brief.objects.filter(rules__has_key="heartbeat_url").values(edition=latest)
-    good = Edition.objects.filter(
-        pk__in=watched, state__in=[Edition.State.CONFIRMED, Edition.State.QUIET], created_at__gt=clock.now() - FRESH
+    # Given the state or the time too, SQLite would go through every edition by that index.
+    found = Edition.objects.filter(pk__in=watched).values_list(
+        "brief__slug", "run", "brief__rules", "state", "created_at"
     )
+    good, since = (Edition.State.CONFIRMED, Edition.State.QUIET), clock.now() - FRESH
     urls = {
         f"{PREFIX}brief={slug} run={run_id}": url
-        for slug, run_id, rules in good.values_list("brief__slug", "run", "brief__rules")
-        if (url := Rules.load(rules).heartbeat_url)
+        for slug, run_id, rules, state, created_at in found
+        if state in good and created_at > since and (url := Rules.load(rules).heartbeat_url)
     }
     chores.keep_only(PREFIX, urls)
     parallel.each(lambda name: _ping(name, urls[name]), chores.due(urls))
