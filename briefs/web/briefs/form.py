@@ -67,7 +67,9 @@ def _flag(label: str, advice: str) -> forms.BooleanField:
 class BriefForm(forms.Form):
     slug = Line("Slug", "Its lasting name, in links and commands.")
     title = Line("Title", "Heads the post. If empty, the slug.")
-    team = Line("Team", "Sees it here and decides its reviews. If empty, the slug. A new name makes a new team.", list="teams")
+    team = Line(
+        "Team", "Sees it here and decides its reviews. If empty, the slug. A new name makes a new team.", list="teams"
+    )
 
     schedule = Line("Cron schedule", "Minute, hour, day, month, weekday: 30 8 * * 1-5 is 08:30 on weekdays.")
     timezone = Line("Time zone", "Of the schedule, and of every date in this form.", list="zones")
@@ -85,7 +87,10 @@ class BriefForm(forms.Form):
 
     watch = Box("Watch for", "Words or phrases that flag a message, with commas.")
     mute = Box(
-        "Mute", "Words that skip a message, with commas. One can end: migration until 2027-02-01.", boxes.read_mutes, boxes.show_mutes
+        "Mute",
+        "Words that skip a message, with commas. One can end: migration until 2027-02-01.",
+        boxes.read_mutes,
+        boxes.show_mutes,
     )
     ignore_labels = Box("Ignore labels", "Skips pull requests with any of these.")
     ignore_authors = Box("Ignore authors", "Skips pull requests by these GitHub logins.")
