@@ -25,6 +25,8 @@ prove: $(READY)
 	TEST_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto -rP --show-capture=stdout tests/crashes
 
 bench: $(READY)
+	$(BIN)/python -m tests.benchmarks.job --peers
+	$(BIN)/python -m tests.benchmarks.scale
 	$(BIN)/python -m tests.benchmarks.service
 
 # Needs uv.
