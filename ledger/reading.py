@@ -41,6 +41,7 @@ class Window:
     read: Read
     has_moved: bool = False
     ended: bool = False
+    clock_lead: int = 0  # seconds by which the source's clock is ahead of ours
 
     @property
     def items(self) -> QuerySet[Item]:

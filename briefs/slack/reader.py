@@ -9,6 +9,7 @@ from briefs.slack.client import AT_ONCE, Answer, Client, incomplete
 from briefs.slack.names import Names
 from briefs.slack.spelling import from_ts, to_ts
 from briefs.slack.workspace import Workspace
+from ledger import clock
 from ledger.errors import Trouble
 from ledger.items import State
 from ledger.models import Read
@@ -31,6 +32,7 @@ class Progress:
     is_limited: bool = False
     missing: list[str] = field(default_factory=list)  # they count as deleted only once the window is whole
     followed: str = ""  # the last of the threads that are fetched after the scan
+    clock_lead: int = 0
 
 
 class Scan:
@@ -40,6 +42,7 @@ class Scan:
         window.describe(channel.name, workspace.channel_url(channel.id), channel.is_private)
         self.me, self.purpose = workspace.identity, window.read.purpose
         self.progress, self.fetched = Progress(**window.read.progress), set[str]()
+        window.clock_lead = self.progress.clock_lead
         self.floor = to_ts(min(window.read.since, window.source.floor or window.read.since))
 
     @property
@@ -75,8 +78,8 @@ class Scan:
         # Bounds are exclusive, and with `oldest` alone the pages would run the other way.
         upper = self.progress.reached or to_ts(latest + timedelta(microseconds=1))
         answer = self._history(to_ts(oldest), upper)
-        if not self.progress.reached and (date := answer.date) and self.purpose in (Purpose.FORWARD, Purpose.TOP_UP):
-            self.window.heard_clock(date)
+        if not self.progress.reached and (date := answer.date):
+            self._heard_clock(date)
         found = [messages.state_of(raw, self.me) for raw in answer.listed("messages") if messages.has_ts(raw)]
         page = sorted((state for state in found if state.remote_id < upper), reverse=True, key=lambda s: s.remote_id)
         if answer.has_more and not page:
@@ -86,6 +89,11 @@ class Scan:
         known = dict(stored.values_list("remote_id", "fingerprint"))
         self.progress.is_limited |= bool(answer.body.get("is_limited"))
         self._store(page, known, is_last=not answer.has_more)
+
+    def _heard_clock(self, date: datetime) -> None:
+        self.window.clock_lead = self.progress.clock_lead = max(int((date - clock.now()).total_seconds()), 0)
+        if self.purpose in (Purpose.FORWARD, Purpose.TOP_UP):
+            self.window.heard_clock(date)
 
     def _history(self, oldest: str, latest: str) -> Answer:
         """A short page is not the end, not even an empty one."""

@@ -16,7 +16,8 @@ DRIFT = timedelta(hours=1)
 
 def source_now(window: Window) -> datetime:
     is_current = window.read.purpose in (Read.Purpose.FORWARD, Read.Purpose.TOP_UP)
-    return window.read.until + (clock.now() - window.read.started_at) if is_current else clock.now()
+    now = window.read.until + (clock.now() - window.read.started_at) if is_current else clock.now()
+    return now + timedelta(seconds=window.clock_lead)  # retention goes by Slack's clock, however slow ours is
 
 
 def surely_kept_since(window: Window, oldest_back: str) -> datetime:

@@ -109,12 +109,17 @@ def _confirmed_means_evidence(stage, made):
             raise Broken(f"No evidence: {key} counts as confirmed by {evidence}.")
 
 
+def _followed_throughout(stage, post):
+    """The sources that its brief had from its slot until it was sent."""
+    began, edits = keys.parse(post.key).moment.timestamp() - CLOCK_ERROR, stage.record.edits[post.slug]
+    lists = [sources for at, sources in edits if at < began][-1:] or [set()]
+    return set.intersection(*lists, *(sources for at, sources in edits if began <= at <= post.at + 1))
+
+
 def _unread_is_named(stage, made):
     for post in made:
         key = keys.parse(post.key)
-        began, edits = key.moment.timestamp() - CLOCK_ERROR, stage.record.edits[post.slug]
-        lists = [sources for at, sources in edits if at < began][-1:] or [set()]
-        followed = set.intersection(*lists, *(sources for at, sources in edits if began <= at <= post.at + 1))
+        began, followed = key.moment.timestamp() - CLOCK_ERROR, _followed_throughout(stage, post)
         warnings = "".join(text for text in post.words.splitlines() if "not be read" in text or "catching up" in text)
         for source, start, end in stage.record.outages:
             if key.part == "post" and source in followed and start < began and post.at < end and source not in warnings:
@@ -125,8 +130,9 @@ def _nothing_missed(stage, made):
     record, sent = stage.record, requests(stage)
     for (slug, source), (include, added) in record.orders.followed.items():
         lines = [line for post in made if post.slug == slug for line in lines_of(post.words)] + record.given_up[slug]
-        # A run that began after the source was added has certainly started it.
-        moments = ((one, keys.parse(one.key).moment.timestamp()) for one in sent if one.slug == slug)
+        # A run that began after the source was added, and before it was taken out, has certainly started it.
+        own = (one for one in sent if one.slug == slug and source in _followed_throughout(stage, one))
+        moments = ((one, keys.parse(one.key).moment.timestamp()) for one in own)
         runs = (one.at for one, moment in moments if moment > added + CLOCK_ERROR and not _is_forgotten(stage, one))
         start = next(runs, stage.time) - DAY + CLOCK_ERROR
         start = min(start, record.orders.moved_back.get((slug, source), start))

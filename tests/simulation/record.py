@@ -129,7 +129,7 @@ def words_of(payload):
 
 def lines_of(words):
     for text in words.splitlines():
-        lead, _, latest = (next(iter(TOKEN.findall(part)), "") for part in text.partition("latest from"))
+        lead, _, latest = (next(iter(TOKEN.findall(part)), "") for part in text.partition(" from someone:"))
         if lead or latest:
             yield Line(lead, latest, text)
 

@@ -159,3 +159,17 @@ def test_run_that_read_back_to_a_moved_bookmark_leaves_no_read_due(scene):
     scene.wait(DAY)
     scene.cron()
     assert not scene.is_pressing()
+
+
+def test_span_lost_to_retention_is_not_cut_short_by_a_slow_clock(scene):
+    scene.begin()
+    scene.slack.retention = 7 * DAY
+    scene.configure("ops", sources=[{"from": "slack:#one", "include": "all", "retention_days": 7}])
+    scene.work()
+    scene.wait(DAY)
+    lost = talk.say(scene, "#one")
+    scene.wait(7 * DAY + 5 * MINUTE)
+    scene.clock_error = -20 * MINUTE
+    scene.work()
+    assert scene.slack.times_posted(lost.token) == 0
+    assert Gap.objects.get(kind="lost").end.timestamp() > lost.at
