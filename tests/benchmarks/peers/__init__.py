@@ -1,11 +1,12 @@
-"""The packaged Slack readers that Daybook is measured beside, each set up as favourably as its options allow."""
+"""The packaged Slack readers that Daybook is measured beside, each asked for no more than the case needs."""
 
 import json
 import subprocess
 import venv
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -14,13 +15,14 @@ ENVIRONMENTS = HERE.parents[2] / ".cache" / "peers"
 
 @dataclass(frozen=True)
 class Peer:
+    program: str
     packages: list[str]
     verb: list[str]
     configure: Callable  # gives its config and its catalog
     identify: Callable  # gives a record's channel and timestamp
 
 
-def _configure_airbyte(token, channels, start, threads):
+def _configure_airbyte(token, channels, start, threads, **tuning):
     config = {
         "credentials": {"option_title": "API Token Credentials", "api_token": token},
         "channel_filter": [channel.name for channel in channels],
@@ -28,7 +30,7 @@ def _configure_airbyte(token, channels, start, threads):
         "join_channels": False,
         "start_date": start,
         "lookback_window": 0,
-        "num_workers": 10,  # its most
+        **tuning,
     }
     # It asks for the thread of every message and gets the message back with it, so one stream is enough.
     stream = {"name": "threads" if threads else "channel_messages", "json_schema": {}}
@@ -51,14 +53,19 @@ def _configure_singer(token, channels, start, threads):
     return config, {"streams": [{"stream": name, "tap_stream_id": name, **selected} for name in streams]}
 
 
+_AIRBYTE = Peer(
+    "airbyte",
+    ["airbyte-source-slack==3.0.0", "airbyte-cdk==6.56.8"],
+    ["read"],
+    _configure_airbyte,
+    lambda record: (record["data"]["channel_id"], record["data"]["ts"]),
+)
 _PEERS = {
-    "airbyte": Peer(
-        ["airbyte-source-slack==3.0.0", "airbyte-cdk==6.56.8"],
-        ["read"],
-        _configure_airbyte,
-        lambda record: (record["data"]["channel_id"], record["data"]["ts"]),
-    ),
+    "airbyte": _AIRBYTE,
+    # It has two workers by default, and ten at most.
+    "airbyte-10": replace(_AIRBYTE, configure=partial(_configure_airbyte, num_workers=10)),
     "singer": Peer(
+        "singer",
         ["tap-slack==1.1.2"],
         [],
         _configure_singer,
@@ -72,7 +79,7 @@ PEERS = tuple(_PEERS)
 def command(name, *, url, token, channels, since: datetime, threads: bool, folder: Path) -> list[str]:
     """One whole process that prints the channels' messages since then. The first call installs the peer."""
     peer, start = _PEERS[name], f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    argv = [str(_python(name)), "-I", str(HERE / f"run_{name}.py"), url, *peer.verb]
+    argv = [str(_python(peer)), "-I", str(HERE / f"run_{peer.program}.py"), url, *peer.verb]
     folder.mkdir(parents=True, exist_ok=True)
     for option, content in zip(("config", "catalog"), peer.configure(token, channels, start, threads), strict=True):
         file = folder.resolve() / f"{name}-{option}.json"
@@ -87,8 +94,8 @@ def messages_read(name, stdout: bytes) -> int:
     return len({_PEERS[name].identify(line["record"]) for line in lines if line["type"] == "RECORD"})
 
 
-def _python(name):
-    environment, packages = ENVIRONMENTS / name, _PEERS[name].packages
+def _python(peer):
+    environment, packages = ENVIRONMENTS / peer.program, peer.packages
     python, receipt = environment / "bin" / "python", environment / "installed.json"
     if not receipt.exists() or json.loads(receipt.read_text()) != packages:
         venv.create(environment, clear=True, symlinks=True, with_pip=True)
