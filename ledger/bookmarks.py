@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from ledger import bulk, reading
 from ledger.models import Bookmark, Follow, Source
@@ -31,7 +31,8 @@ def attach(brief_id: int, found: Mapping[Follow, Sequence[Source]], resolved_at:
         if follow.is_wildcard:
             follow.bookmarks.filter(source__in=found[follow], listed=False).update(listed=True, retired=False)
             follow.bookmarks.filter(listed=True).exclude(source__in=found[follow]).update(listed=False)
-    ask_for_reads(Bookmark.objects.bulk_create(new.values()))
+    bulk.create(Bookmark, new.values())
+    ask_for_reads(new.values())
     singles = ((resolved_at, None if one.is_wildcard else sources[0].pk, one.pk) for one, sources in found.items())
     bulk.update(Follow, ["resolved_at", "source_id"], singles)
 
@@ -47,10 +48,10 @@ def ask_for_reads(marks: Iterable[Bookmark]) -> None:
 
 
 def times(brief_id: int) -> dict[int, datetime]:
-    return {mark.pk: mark.time for mark in _with_time().filter(brief=brief_id)}
+    return dict(_with_time().filter(brief=brief_id))
 
 
 @cache
-def _with_time() -> QuerySet[Bookmark]:
+def _with_time() -> QuerySet[Bookmark, tuple[int, datetime]]:
     """Built once: that takes longer than running it."""
-    return Bookmark.objects.with_time().only("pk")
+    return Bookmark.objects.with_time().values_list("pk", F("time"))

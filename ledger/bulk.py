@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from django.db import connection
@@ -20,6 +21,12 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[A
             chunk = values[at : at + step]
             all_marks = ", ".join([marks] * (len(chunk) // len(columns)))
             cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) VALUES {all_marks} {on_conflict}", chunk)
+
+
+def create(model: type[Model], unsaved: Iterable[Model]) -> None:
+    """For models of plain columns. They are not told their ids."""
+    columns = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
+    insert(model, columns, map(attrgetter(*columns), unsaved))
 
 
 def update(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

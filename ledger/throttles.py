@@ -13,9 +13,9 @@ CAUSE = "the service asked Daybook to slow down"
 
 def check(scope: str) -> None:
     """Raise instead of letting a request be made that the service would refuse."""
-    until = Throttle.objects.filter(scope=scope).values_list("until", flat=True).first()
-    if until and until > clock.now():
-        raise Trouble(CAUSE, wait_until=until)
+    for until in Throttle.objects.filter(scope=scope).values_list("until", flat=True):
+        if until > clock.now():
+            raise Trouble(CAUSE, wait_until=until)
 
 
 def pause(scope: str, seconds: float) -> Trouble:

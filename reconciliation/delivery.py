@@ -27,9 +27,9 @@ def deliver(effect_id: int, destinations: Destinations) -> None:
         effect = _load(effect_id)
     if effect.state == State.PENDING:
         _send(effect, destination)
-        effect = _load(effect_id)
-        if effect.state != State.UNCERTAIN:
+        if not Effect.objects.filter(pk=effect_id, state=State.UNCERTAIN).exists():
             return
+        effect = _load(effect_id)
     if effect.state in (State.UNCERTAIN, State.CONFIRMED, State.FOLDED, State.UNRECOVERABLE) and effect.due_at:
         _delete_extra_copies(effect, destination)
         _read_back(effect, destination)

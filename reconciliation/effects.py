@@ -141,7 +141,6 @@ def _replies(effect: Effect) -> QuerySet[Effect]:
 
 
 def _end_rejection(effect: Effect, reason: str) -> None:
-    rejections = Review.objects.filter(
-        brief=effect.brief_id, kind=Review.Kind.REJECTED_POST, effect__part=effect.part, effect__lte=effect.pk
-    )
+    kind = Review.Kind.REJECTED_POST
+    rejections = Review.objects.filter(kind=kind, subject=reviews.subject_of(kind, effect), effect__lte=effect.pk)
     reviews.close(rejections, Review.Resolution.CAUSE_ENDED, reason)

@@ -7,7 +7,7 @@ from django.db.models import Max, Q, QuerySet
 
 from ledger import clock
 from ledger.errors import Trouble
-from ledger.models import MACHINE, Actor, Bookmark, Brief, Event, Follow, Gap, Loss
+from ledger.models import MACHINE, Actor, Bookmark, Event, Follow, Gap, Loss
 from reconciliation import reviews
 from reconciliation.models import Review
 
@@ -97,10 +97,10 @@ def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:
         bookmark.filter(listed=False).update(retired=True)
 
 
-def match_reviews_to_follows(brief: Brief) -> None:
+def match_reviews_to_follows(brief_id: int) -> None:
     """A source that was taken out of a brief keeps its gap, but asks nothing of anyone until it is put back."""
-    for gap in Gap.objects.filter(follow__brief=brief, state=Gap.State.OPEN).select_related("follow"):
-        if gap.follow.active and not brief.archived:
+    for gap in Gap.objects.filter(follow__brief=brief_id, state=Gap.State.OPEN):
+        if gap.follow.active and not gap.follow.brief.archived:
             reviews.open_for_gap(gap)
         else:
             reviews.close(gap.reviews.all(), Review.Resolution.CAUSE_ENDED, "the source is no longer followed")

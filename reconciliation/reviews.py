@@ -9,10 +9,12 @@ from reconciliation.models import Review
 
 
 def open_for_effect(kind: Review.Kind, effect: Effect, cause: str) -> None:
-    # A destination that rejects one edition rejects the next: that is one question, not one a day.
-    is_lasting = kind == Review.Kind.REJECTED_POST
-    subject = f"brief {effect.brief_id} {effect.part}" if is_lasting else f"effect {effect.pk}"
-    _open(effect.brief_id, kind, subject, cause, effect=effect)
+    _open(effect.brief_id, kind, subject_of(kind, effect), cause, effect=effect)
+
+
+def subject_of(kind: Review.Kind, effect: Effect) -> str:
+    """A destination that rejects one edition rejects the next: that is one question, not one a day."""
+    return f"brief {effect.brief_id} {effect.part}" if kind == Review.Kind.REJECTED_POST else f"effect {effect.pk}"
 
 
 def open_for_gap(gap: Gap) -> None:

@@ -106,7 +106,7 @@ def _editing(brief: Brief, action: str, by: Actor) -> Iterator[None]:
             for post in brief.effects.filter(part=Effect.Part.POST, state__in=effects.UNSENT).order_by("-pk"):
                 editions.replace(post, "the destination changed")
         brief.save()
-        gaps.match_reviews_to_follows(brief)
+        gaps.match_reviews_to_follows(brief.pk)
         Event.record(brief.pk, brief, action, by, changed=changed)
 
 

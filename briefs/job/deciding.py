@@ -8,10 +8,10 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from django.db.models import Q
-from django.db.models.expressions import RawSQL
 
 from briefs.connectors import Connectors
 from briefs.job import candidates, slots
+from briefs.job.candidates import Changes
 from briefs.job.fates import Judge, LookAgain
 from briefs.verdicts import Candidate, Occasion, Skipped
 from ledger import bulk, entries
@@ -21,6 +21,7 @@ from ledger.transactions import locked
 from reconciliation import gaps, sightings
 
 BATCH = 4000  # items in one transaction
+OR_TERMS = 100  # SQLite limits an expression's depth
 ERASED = Skipped("its text was erased, and the source has not given it again")
 
 Work = Sequence[tuple[Bookmark, Sequence[Candidate]]]
@@ -45,26 +46,26 @@ class Decision:
         self.away_until = _away_until(occasion)
         self.judged = Counter[int]()  # by bookmark id
 
-    def make(self, marks: Sequence[Bookmark]) -> None:
+    def make(self, marks: Sequence[Bookmark], changes: Changes) -> None:
         for mark in marks:
             if mark.rejudge and mark.seen_change:
                 span = Item.objects.filter(source=mark.source_id, at__gte=mark.decided_through)
                 unchanged = span.filter(change__lte=mark.seen_change)
                 self._judge_ids((mark, pk) for pk in unchanged.values_list("pk", flat=True))
-        self._judge_changes([mark for mark in marks if mark.seen_change < mark.source.changes])
+        self._judge_changes([mark for mark in marks if mark.seen_change < mark.source.changes], changes)
         if self.whole:
             digests = {pk: self._rules_digest(mark) for pk, mark in self.whole.items()}
             self._look_again([mark for pk, mark in self.whole.items() if mark.rules_digest not in ("", digests[pk])])
             self._move_on(digests)
 
-    def _judge_changes(self, waiting: list[Bookmark]) -> None:
+    def _judge_changes(self, waiting: list[Bookmark], changes: Changes) -> None:
         """Each to its end, not to a number noted before: an item that changes again moves past any such number."""
         while waiting:
             with locked(self.brief_id):
                 work, room = [], BATCH
                 while waiting and room:
                     mark = waiting[-1]
-                    batch = candidates.changed(mark.source_id, mark.seen_change, mark.start, room)
+                    batch = changes.after(mark.source_id, mark.seen_change, mark.start, room)
                     work.append((mark, batch))
                     mark.seen_change, room = batch[-1].change if batch else mark.seen_change, room - len(batch)
                     if room:
@@ -143,10 +144,15 @@ def through(mark: Bookmark) -> datetime:
 
 
 def _latest_entries(work: Work) -> dict[int, Entry]:
-    """By item id. The ids are written out, since the ORM checks each parameter at length."""
-    ids = RawSQL(",".join(str(item.id) for _, batch in work for item in batch) or "NULL", [])
-    known = Entry.objects.filter(bookmark__in=[mark.pk for mark, _ in work], is_latest=True, item__in=ids)
-    return {entry.item_id: entry for entry in known}
+    """By item id. Each bookmark is asked for its own items only: two lists would be searched in every pairing."""
+    own = [
+        f"(is_latest AND bookmark_id = {mark.pk} AND item_id IN ({','.join([str(item.id) for item in batch])}))"
+        for mark, batch in work
+        if batch
+    ]
+    select = f"SELECT * FROM {Entry._meta.db_table} WHERE "
+    queries = (select + " OR ".join(own[at : at + OR_TERMS]) for at in range(0, len(own), OR_TERMS))
+    return {entry.item_id: entry for query in queries for entry in Entry.objects.raw(query)}
 
 
 def _away_until(occasion: Occasion) -> datetime | None:

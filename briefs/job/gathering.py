@@ -13,6 +13,7 @@ from briefs.compose.sections import ORDER, Section
 from briefs.compose.warnings import Unconfirmed, Uncovered
 from briefs.connectors import Connectors
 from briefs.job import coverage, deciding
+from briefs.job.candidates import Changes
 from briefs.job.coverage import Shortfall
 from briefs.verdicts import Occasion
 from ledger import bookmarks
@@ -49,9 +50,10 @@ def gather(
     run: Run | None,
     shortfalls: Mapping[Bookmark, Shortfall | None],
     connectors: Connectors,
+    changes: Changes,
 ) -> Material:
     """Decide about every source, and collect what is then owed."""
-    spans = _decide(occasion, run, shortfalls, connectors)
+    spans = _decide(occasion, run, shortfalls, connectors, changes)
     whole = [mark for mark, short in shortfalls.items() if not short]
     shown = [mark for mark, short in shortfalls.items() if not coverage.is_barred(short)]
     owed = Entry.objects.filter(Q(carried=0) | Q(bookmark__in=whole), bookmark__in=shown, state=Entry.State.OWED)
@@ -77,11 +79,15 @@ def gather(
 
 
 def _decide(
-    occasion: Occasion, run: Run | None, shortfalls: Mapping[Bookmark, Shortfall | None], connectors: Connectors
+    occasion: Occasion,
+    run: Run | None,
+    shortfalls: Mapping[Bookmark, Shortfall | None],
+    connectors: Connectors,
+    changes: Changes,
 ) -> list[dict[str, Any]]:
     before, first_changes = bookmarks.times(occasion.brief.pk), {mark: mark.seen_change for mark in shortfalls}
     decision = deciding.Decision(occasion, run, connectors, [mark for mark, short in shortfalls.items() if not short])
-    decision.make([mark for mark, short in shortfalls.items() if not coverage.is_barred(short)])
+    decision.make([mark for mark, short in shortfalls.items() if not coverage.is_barred(short)], changes)
     for mark, short in shortfalls.items():
         if short:
             coverage.record(mark, short)

@@ -12,6 +12,7 @@ from briefs.compose.layout import lay_out
 from briefs.compose.rows import Row
 from briefs.connectors import Connectors, kind_of
 from briefs.job import coverage, drafting, gathering, reading, resolving
+from briefs.job.candidates import Changes
 from briefs.job.reading import Want
 from briefs.job.running import PATIENCE
 from briefs.verdicts import Occasion
@@ -65,7 +66,8 @@ def preview(brief: Brief) -> Preview:
         marks = [mark for mark in coverage.followed(brief) if mark.source_id in by_source]
         shown = [mark for mark in marks if not coverage.is_barred(by_source[mark.source_id])]
         fresh = [(mark, _unjudged(mark)) for mark in shown]
-        material = gathering.gather(occasion, run, {mark: by_source[mark.source_id] for mark in marks}, connectors)
+        shortfalls = {mark: by_source[mark.source_id] for mark in marks}
+        material = gathering.gather(occasion, run, shortfalls, connectors, Changes())
         left_out, count = _left_out(fresh, run, connectors)
         transaction.set_rollback(True)
     draft = drafting.draft(material, occasion, connectors)

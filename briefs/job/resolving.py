@@ -8,7 +8,7 @@ from briefs.connectors import Connectors, Found, kind_of
 from ledger import bookmarks, clock
 from ledger.errors import Trouble
 from ledger.items import storable
-from ledger.models import Brief, Follow, Gap, Source
+from ledger.models import Follow, Gap, Source
 from ledger.transactions import locked, writing
 from reconciliation import gaps
 
@@ -54,4 +54,4 @@ def settle(brief_id: int, follows: Sequence[Follow], resolved: Resolved) -> None
                 sources[follow] = found
         bookmarks.attach(brief_id, sources, clock.now())
         gaps.follows_resolved(sources)
-        gaps.match_reviews_to_follows(Brief.objects.get(pk=brief_id))  # a new spelling takes over the old one's gaps
+        gaps.match_reviews_to_follows(brief_id)  # a new spelling takes over the old one's gaps

@@ -10,6 +10,7 @@ from briefs import parallel
 from briefs.compose.layout import lay_out
 from briefs.connectors import Connectors, kind_of
 from briefs.job import coverage, drafting, gathering, reading, resolving, sending
+from briefs.job.candidates import Changes
 from briefs.job.deciding import Decision
 from briefs.job.reading import Want
 from briefs.verdicts import Occasion
@@ -28,7 +29,8 @@ PATIENCE = timedelta(minutes=5)
 def advance(run_ids: Sequence[int], connectors: Connectors) -> None:
     """Each run is finished as soon as its own sources have answered. The rest get a time to be taken up again."""
     runs = _resolve(run_records.under_way(run_ids), connectors)
-    needs = _needs(runs, connectors)
+    changes = Changes()
+    needs = _needs(runs, connectors, changes)
     wants = reading.merged(want for own in needs.values() for want in own.items())
     lock = threading.Lock()
 
@@ -43,7 +45,7 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> None:
                     del needs[run]
                 elif not source_ids:
                     _take_up_at(run, resume_at)
-        parallel.each(lambda run: _finish(run, connectors), ready)
+        parallel.each(lambda run: _finish(run, connectors, changes), ready)
 
     reading.read(wants, connectors, finish_ready)
     finish_ready()
@@ -87,13 +89,14 @@ def _settle(run: Run, follows: Sequence[Follow], resolved: resolving.Resolved) -
     if pauses and max(pauses) < run.started_at + PATIENCE:
         _take_up_at(run, max(pauses))
         return False
-    with writing():
-        run_records.start_follows(run.brief, run.started_at)  # one may have been added since the run opened
+    if not all(follow.start for follow in follows):  # one was added since the run opened
+        with writing():
+            run_records.start_follows(run.brief, run.started_at)
     resolving.settle(run.brief_id, follows, resolved)
     return True
 
 
-def _needs(runs: Sequence[Run], connectors: Connectors) -> dict[Run, dict[int, Want]]:
+def _needs(runs: Sequence[Run], connectors: Connectors, changes: Changes) -> dict[Run, dict[int, Want]]:
     """By source id. A top-up checks the items that are about to get a line, so what was read ahead is judged first."""
     marks, by_brief = Bookmark.objects.followed().filter(brief__in=[run.brief_id for run in runs]), defaultdict(list)
     for brief_id, source_id, rejudge in marks.values_list("brief", "source", "rejudge"):
@@ -103,11 +106,11 @@ def _needs(runs: Sequence[Run], connectors: Connectors) -> dict[Run, dict[int, W
     for run, own in needs.items():
         if ahead := [pk for pk in own.keys() & busy.keys() if own[pk].missing(busy[pk], now) == Read.Purpose.TOP_UP]:
             read_ahead = coverage.followed(run.brief).filter(source__in=ahead)
-            Decision(Occasion(run.brief, now), run, connectors).make(list(read_ahead))
+            Decision(Occasion(run.brief, now), run, connectors).make(list(read_ahead), changes)
     return needs
 
 
-def _finish(run: Run, connectors: Connectors) -> None:
+def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     run.brief.refresh_from_db()
     brief, marks = run.brief, list(coverage.followed(run.brief))
     occasion = Occasion(brief, clock.now(), is_extra=not run.slot)
@@ -116,7 +119,7 @@ def _finish(run: Run, connectors: Connectors) -> None:
     }
     if not editions.make_way(run):
         return
-    material = gathering.gather(occasion, run, shortfalls, connectors)
+    material = gathering.gather(occasion, run, shortfalls, connectors, changes)
     draft, connector = drafting.draft(material, occasion, connectors), connectors[kind_of(brief.target)]
     is_silent = draft.is_quiet and occasion.rules.when_quiet == "silent"
     parts = [] if is_silent else drafting.parts(lay_out(draft, connector.room), run, connector)
@@ -124,4 +127,5 @@ def _finish(run: Run, connectors: Connectors) -> None:
         _take_up_at(run, clock.now())
         return
     logger.info("brief=%s run=%s read %s of %s sources", brief, run.pk, material.sources_read, material.sources)
-    sending.deliver(list(edition.effects.filter(part=Effect.Part.POST).values_list("pk", flat=True)), connectors)
+    for post_id in edition.effects.filter(part=Effect.Part.POST).values_list("pk", flat=True):
+        sending.deliver_with_reply(post_id, connectors)

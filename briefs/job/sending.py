@@ -23,12 +23,13 @@ def deliver(effect_ids: Sequence[int], connectors: Connectors) -> None:
         done: set[int] = set()
         for pk in ids:
             if pk not in done:
-                done.update(_deliver_with_reply(pk, connectors))
+                done.update(deliver_with_reply(pk, connectors))
 
     parallel.each(in_order, list(by_brief.values()))
 
 
-def _deliver_with_reply(effect_id: int, connectors: Connectors) -> list[int]:
+def deliver_with_reply(effect_id: int, connectors: Connectors) -> list[int]:
+    """Returns the ids of the replies that it also took a step on."""
     delivery.deliver(effect_id, connectors.destination)
     parts = Effect.objects.filter(edition__effects=effect_id, pk__gte=effect_id)
     replies = []

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 _TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
 _BARE_URL = re.compile(r"https?://[^\s<>]+")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
-_QUESTION_MARK = re.compile("[?？؟]")
 _EMPHASIS = re.compile(r"(?<![\w*~])([*_~])(?=\S)([^*_~\n]{1,500})(?<=\S)\1(?![\w*~])")
 _NAMED = re.compile(r"<(?:@([UW]\w+)|#([CG]\w+)|!subteam\^(S\w+))\|?>|<@([UW]\w+)\|")
 
@@ -25,7 +24,11 @@ def _is_url(label: str) -> bool:
 
 
 def asks(text: str) -> bool:
-    return bool(_QUESTION_MARK.search(text) and _QUESTION_MARK.search(prose(_CODE.sub(" ", text))))
+    return _has_question_mark(text) and _has_question_mark(prose(_CODE.sub(" ", text)))
+
+
+def _has_question_mark(text: str) -> bool:
+    return "?" in text or "？" in text or "؟" in text
 
 
 def mentions(text: str, user: str) -> bool:

@@ -5,9 +5,10 @@ from django.db import connection
 from slack_sdk import WebClient
 
 from briefs import parallel
-from briefs.job import agenda, preview
+from briefs.job import agenda, deciding, preview
+from briefs.job.candidates import Changes
 from ledger.models import Bookmark, Brief, Entry, Follow, Read, Run, Source
-from tests.driver import DAY, HOUR, MINUTE
+from tests.driver import DAY, HOUR, MINUTE, MONDAY
 
 
 def scans(slack, channel):
@@ -27,6 +28,33 @@ def test_briefs_due_together_share_one_read(daybook, slack, support):
     daybook.apply(*({"slug": f"b{n}", "sources": sources} for n in range(5)))
     assert daybook.run() == 0
     assert (slack.times_posted("for all"), len(scans(slack, support))) == (5, 1)
+
+
+def test_shared_load_of_changes_ends_when_the_source_changes(daybook, slack, support):
+    ts = slack.say(support, "first words", ago=HOUR)
+    daybook.follow_all(support)
+    daybook.run()
+    changes, mark = Changes(), daybook.bookmark()
+
+    def texts(start=mark.start):
+        return [item.text for item in changes.after(mark.source_id, 0, start, limit=10)]
+
+    assert (texts(), texts(start=MONDAY)) == (["first words"], [])
+    slack.edit(support, ts, "second words")
+    daybook.run_tomorrow()
+    assert texts() == ["second words"]
+
+
+def test_edits_in_more_sources_than_one_query_names_are_not_news(daybook, slack, monkeypatch):
+    monkeypatch.setattr(deciding, "OR_TERMS", 2)
+    channels = [slack.add_channel(f"c{n}") for n in range(5)]
+    said = [slack.say(channel, "worth telling", ago=HOUR) for channel in channels]
+    daybook.follow_all(*channels)
+    daybook.run()
+    for channel, ts in zip(channels, said, strict=True):
+        slack.edit(channel, ts, "worth telling, edited")
+    assert daybook.run_tomorrow() == 0
+    assert [post.words.count("worth telling") for post in slack.posts] == [5, 0]
 
 
 def test_brief_owes_nothing_from_before_its_own_start(daybook, slack, support):
