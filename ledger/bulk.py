@@ -1,6 +1,6 @@
 """Writes of many rows, several times faster than the ORM's, which builds a model for each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from datetime import UTC, datetime
 from itertools import chain
 from operator import attrgetter
@@ -14,12 +14,12 @@ ROWS_PER_STATEMENT = 250
 
 def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], on_conflict: str = "") -> None:
     names = ", ".join(map(connection.ops.quote_name, columns))
-    marks, values = f"({', '.join(['%s'] * len(columns))})", _parameters(chain.from_iterable(rows))
+    row, values = f"({marks(columns)})", _parameters(chain.from_iterable(rows))
     step = ROWS_PER_STATEMENT * len(columns)
     with connection.cursor() as cursor:
         for at in range(0, len(values), step):
             chunk = values[at : at + step]
-            all_marks = ", ".join([marks] * (len(chunk) // len(columns)))
+            all_marks = ", ".join([row] * (len(chunk) // len(columns)))
             cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) VALUES {all_marks} {on_conflict}", chunk)
 
 
@@ -35,6 +35,10 @@ def update(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[A
     if values := list(map(_parameters, rows)):
         with connection.cursor() as cursor:
             cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", values)
+
+
+def marks(values: Sized) -> str:
+    return ", ".join(["%s"] * len(values))
 
 
 def time_parameter(moment: datetime) -> str:

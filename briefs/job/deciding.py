@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, time
 from hashlib import blake2b
+from itertools import chain
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -145,14 +146,13 @@ def through(mark: Bookmark) -> datetime:
 
 def _latest_entries(work: Work) -> dict[int, Entry]:
     """By item id. Each bookmark is asked for its own items only: two lists would be searched in every pairing."""
-    own = [
-        f"(is_latest AND bookmark_id = {mark.pk} AND item_id IN ({','.join([str(item.id) for item in batch])}))"
-        for mark, batch in work
-        if batch
-    ]
-    select = f"SELECT * FROM {Entry._meta.db_table} WHERE "
-    queries = (select + " OR ".join(own[at : at + OR_TERMS]) for at in range(0, len(own), OR_TERMS))
-    return {entry.item_id: entry for query in queries for entry in Entry.objects.raw(query)}
+    wanted, latest = [[mark.pk, *(item.id for item in batch)] for mark, batch in work if batch], {}
+    for at in range(0, len(wanted), OR_TERMS):
+        terms = wanted[at : at + OR_TERMS]
+        where = " OR ".join(f"(is_latest AND bookmark_id = %s AND item_id IN ({bulk.marks(ids[1:])}))" for ids in terms)
+        for entry in Entry.objects.raw(f"SELECT * FROM {Entry._meta.db_table} WHERE {where}", [*chain(*terms)]):
+            latest[entry.item_id] = entry
+    return latest
 
 
 def _away_until(occasion: Occasion) -> datetime | None:

@@ -48,7 +48,7 @@ def _sqlite() -> dict[str, Any]:
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
-            "init_command": "".join(f"PRAGMA {pragma};" for pragma in [*pragmas, "cache_size=-16000"]),
+            "init_command": "".join(f"PRAGMA {pragma};" for pragma in pragmas),
         },
     }
 
