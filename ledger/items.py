@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from hashlib import blake2b
@@ -28,6 +29,8 @@ _UPSERT = (
     + ", ".join(f'"{column}" = excluded."{column}"' for column in _COLUMNS[1:] if column != "source_id")
     + f" WHERE {Item._meta.db_table}.fingerprint <> excluded.fingerprint"
 )
+# Or a catch-up's threads would each keep a PostgreSQL process busy, and leave no core for the site.
+_one_page_at_a_time = threading.Lock()
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ESCAPED_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
@@ -52,4 +55,5 @@ def as_rows(states: Iterable[State], known: Mapping[str, str]) -> list[tuple[obj
 
 def upsert(source_id: int, rows: list[tuple[object, ...]], first_change: int) -> None:
     """Write the rows that are new or differ. Unchanged ones keep their change number."""
-    bulk.insert(Item, _COLUMNS, ((*row, source_id, n) for n, row in enumerate(rows, first_change)), _UPSERT)
+    with _one_page_at_a_time:
+        bulk.insert(Item, _COLUMNS, ((*row, source_id, n) for n, row in enumerate(rows, first_change)), _UPSERT)
