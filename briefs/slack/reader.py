@@ -3,6 +3,9 @@
 import time
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+from django.db.models import Min, Q
 
 from briefs.slack import messages, retention, threads
 from briefs.slack.client import AT_ONCE, Answer, Client, incomplete
@@ -18,6 +21,7 @@ from ledger.reading import Window
 # A reply does not move its parent, and edits and deletions show nowhere else, so this much is scanned every time.
 RESCAN = timedelta(days=30)
 SWEEP_PAGES = 5
+TOP_UP_REACH = 900  # of a page's 999, leaving room for what is new
 MOST_TOPPED_UP = 40
 BEFORE_SLACK = datetime(2012, 1, 1, tzinfo=UTC)
 
@@ -56,7 +60,15 @@ class Scan:
             case Purpose.SWEEP:
                 return BEFORE_SLACK, read.until - RESCAN
             case _:
-                return read.since, read.until
+                return self._top_up_since, read.until
+
+    @cached_property
+    def _top_up_since(self) -> datetime:
+        """Back over the messages that are about to get a line, as far as one page reaches: that spares a call each."""
+        window, since = self.window, self.window.read.since
+        newest = window.items.filter(thread="", at__gt=since - RESCAN).order_by("-at").values("pk")[:TOP_UP_REACH]
+        awaited = window.awaited(owed_too=True).filter(pk__in=newest).aggregate(oldest=Min("at"))["oldest"]
+        return min(since, awaited - timedelta(microseconds=1)) if awaited else since
 
     def run(self) -> None:
         pages = 0
@@ -67,8 +79,14 @@ class Scan:
                 self._is_late() or (self.purpose == Purpose.SWEEP and pages >= SWEEP_PAGES)
             ):
                 return
-        if self._follow_threads():
-            self._finish()
+        try:
+            if not self._follow_threads():
+                return
+        except Trouble as trouble:
+            # A top-up only looks again at what was read minutes ago, which is not worth holding a brief up for.
+            if not (trouble.wait_until and self.purpose == Purpose.TOP_UP):
+                raise
+        self._finish()
 
     def _is_late(self) -> bool:
         return time.monotonic() > self.deadline
@@ -173,7 +191,8 @@ class Scan:
         if self.purpose == Purpose.SWEEP:
             return set()
         if self.purpose == Purpose.TOP_UP:
-            awaited = window.awaited(owed_too=True).filter(at__lte=oldest).order_by("at")[:MOST_TOPPED_UP]
+            unseen = Q(at__lte=oldest) | Q(thread__gt="", at__lte=window.read.since)
+            awaited = window.awaited(owed_too=True).filter(unseen).order_by("at")[:MOST_TOPPED_UP]
             return {thread or ts for thread, ts in awaited.values_list("thread", "remote_id")}
         old_but_active = window.items.filter(thread__gt="", thread__lte=to_ts(oldest), at__gt=oldest)
         # A reaction to a reply does not show on its parent.

@@ -155,7 +155,8 @@ def test_top_up_finds_the_latest_without_a_rescan_or_moving_the_cursor(daybook, 
     daybook.wait(9 * MINUTE)
     daybook.work()
     [scan] = scans(slack, support)
-    assert float(scan.args["oldest"]) > cursor.timestamp() - HOUR
+    assert float(scan.args["oldest"]) == pytest.approx(float(read_ahead), abs=1)
+    assert not slack.calls("conversations.replies")
     assert Source.objects.get().cursor == cursor
     assert [slack.times_posted(words) for words in ("outage just now", "Who has the key?")] == [1, 1]
 
@@ -166,6 +167,24 @@ def test_top_up_drops_what_was_settled_since_the_read(daybook, slack, support, r
     daybook.work()
     assert Read.objects.filter(purpose="top_up").exists()
     assert (len(slack.posts), slack.times_posted("Who has the key?")) == (2, 0)
+
+
+def test_top_up_looks_up_one_by_one_what_its_page_cannot_reach(daybook, slack, support, read_ahead, monkeypatch):
+    monkeypatch.setattr("briefs.slack.reader.TOP_UP_REACH", 0)
+    slack.say(support, "I do", slack.add_person("ana"), thread_ts=read_ahead)
+    daybook.wait(9 * MINUTE)
+    daybook.work()
+    assert [call.args["ts"] for call in slack.calls("conversations.replies")] == [read_ahead]
+    assert (len(slack.posts), slack.times_posted("Who has the key?")) == (2, 0)
+
+
+def test_rate_limit_on_a_second_look_does_not_hold_the_brief_up(daybook, slack, support, read_ahead, monkeypatch):
+    monkeypatch.setattr("briefs.slack.reader.TOP_UP_REACH", 0)
+    slack.on("conversations.replies").rate_limit(60)
+    daybook.wait(9 * MINUTE)
+    daybook.work()
+    assert slack.times_posted("Who has the key?") == 1
+    assert "catching up" not in slack.posts[-1].words
 
 
 def test_preview_shows_what_is_left_out_and_keeps_nothing(daybook, slack, support):
