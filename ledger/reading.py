@@ -150,7 +150,7 @@ class Window:
             case Read.Purpose.BACKFILL:
                 return healthy | {"floor": floor}
             case _:
-                return {"sweep_due_at": now + SWEEP_EVERY}
+                return {"sweep_due_at": read.started_at + SWEEP_EVERY}
 
     def _record_loss(self, lost: Lost) -> None:
         """Only what was not stored already is lost."""

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from briefs.job import reading
@@ -151,6 +153,13 @@ def test_sweep_is_bounded_and_never_makes_a_source_behind(daybook, slack, suppor
     daybook.wait(7 * DAY)
     assert daybook.run_tomorrow() == 0
     assert Read.objects.get(purpose="sweep").finished_at is None
+
+    slack.page_cap = 999
+    daybook.wait(3 * DAY)
+    daybook.run_tomorrow()
+    sweep = Read.objects.get(purpose="sweep")
+    assert sweep.finished_at
+    assert sweep.source.sweep_due_at == sweep.started_at + timedelta(days=7)
 
 
 def test_late_arrival_behind_the_cursor_is_found(daybook, slack, support):
