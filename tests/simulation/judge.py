@@ -3,8 +3,9 @@
 from collections import defaultdict
 from itertools import pairwise
 
+from briefs.job import upkeep
 from briefs.reports.verify import verify
-from ledger import keys
+from ledger import clock, keys
 from ledger.models import Bookmark, Effect, Read, Run
 from reconciliation.models import Review
 from tests.driver import DAY, HOUR
@@ -47,7 +48,9 @@ def at_the_end(stage):
 
 
 def is_sweeping(stage):
-    return not stage.cron_share and Read.objects.filter(purpose="sweep", finished_at=None).exists()
+    under_way = Read.objects.filter(purpose="sweep", finished_at=None)
+    to_begin = upkeep.followed_sources().filter(sweep_due_at__lte=clock.now()).exclude(reads__in=under_way)
+    return to_begin.exists() or (not stage.cron_share and under_way.exists())
 
 
 def _grouped(writes, name):
@@ -122,7 +125,8 @@ def _unread_is_named(stage, made):
         began, followed = key.moment.timestamp() - CLOCK_ERROR, _followed_throughout(stage, post)
         warnings = "".join(text for text in post.words.splitlines() if "not be read" in text or "catching up" in text)
         for source, start, end in stage.record.outages:
-            if key.part == "post" and source in followed and start < began and post.at < end and source not in warnings:
+            was_down = start < began and post.at + 1 < end  # GitHub gives a comment's time in whole seconds
+            if key.part == "post" and source in followed and was_down and source not in warnings:
                 raise Broken(f"A quiet day: {post.key} does not say that {source} was unread.")
 
 

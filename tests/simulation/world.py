@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from random import Random
 
+from django.db import connection
 from django.db.models import Min
 
 from ledger.models import Brief
@@ -33,7 +34,7 @@ class World(Stage):
                 self._storm(began + self.days * DAY)
                 self._calm()
             except Exception as failure:
-                failure.add_note("\n".join([f"In the world of seed {self.seed}:", *self.trace[-TRACE:]]))
+                failure.add_note("\n".join([f"Seed {self.seed} on {connection.vendor}:", *self.trace[-TRACE:]]))
                 raise
             self.counts.update(days=int((self.time - began) / DAY), posts=len(posts(self)), items=len(self.record.said))
         return self
