@@ -4,9 +4,11 @@ python -m tests.benchmarks.job [--peers] [--repeats N] [CASE...]
 """
 
 import argparse
+import sqlite3
 import statistics
 import tempfile
 from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
 
 from briefs.sandbox import GitHub, Slack
@@ -18,6 +20,9 @@ def first_run(bench, briefs=1, **options):
     bench.apply(briefs, **options)
     timing = bench.daybook("run")
     assert sum(not post.thread_ts for post in bench.slack.posts) == briefs
+    with closing(sqlite3.connect(bench.folder / "home" / "daybook.sqlite3")) as ledger:
+        [(stored,)] = ledger.execute("SELECT COUNT(*) FROM ledger_item")
+    assert stored >= sum(len(channel.timeline) for channel in bench.channels)
     return timing
 
 

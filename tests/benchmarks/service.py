@@ -10,6 +10,7 @@ import os
 import re
 import tempfile
 import time
+from datetime import datetime
 from pathlib import Path
 
 import tomli_w
@@ -58,12 +59,14 @@ def apply(env, schedule, sources, destinations):
 
 
 def post_delays(slack, briefs):
-    """From the start of each minute to the post's arrival, for slots that came while the server was up."""
+    """From the slot that each post's key names to its arrival, for slots that came while the server was up."""
     first_slot = (time.time() // 60 + 1) * 60
 
     def delays():
         posts = [call for call in slack.calls("chat.postMessage") if "thread_ts" not in call.args]
-        return [call.at % 60 for call in posts if call.at >= first_slot]
+        keys = [call.args["metadata"]["event_payload"]["key"] for call in posts]
+        slots = [datetime.fromisoformat(key.split("/")[1]).timestamp() for key in keys]
+        return [call.at - slot for call, slot in zip(posts, slots, strict=True) if slot >= first_slot]
 
     until(lambda: len(delays()) >= SLOTS * briefs, 60 * SLOTS + 60)
     return delays()
