@@ -34,7 +34,7 @@ class World(Stage):
                 self._storm(began + self.days * DAY)
                 self._calm()
             except Exception as failure:
-                failure.add_note("\n".join([f"Seed {self.seed} on {connection.vendor}:", *self.trace[-TRACE:]]))
+                failure.add_note("\n".join([f"On {connection.vendor}, seed {self.seed}:", *self.trace[-TRACE:]]))
                 raise
             self.counts.update(days=int((self.time - began) / DAY), posts=len(posts(self)), items=len(self.record.said))
         return self
