@@ -99,7 +99,7 @@ def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:
 
 def match_reviews_to_follows(brief_id: int) -> None:
     """A source that was taken out of a brief keeps its gap, but asks nothing of anyone until it is put back."""
-    for gap in Gap.objects.filter(follow__brief=brief_id, state=Gap.State.OPEN):
+    for gap in Gap.objects.filter(follow__brief=brief_id, state=Gap.State.OPEN).select_related("follow__brief"):
         if gap.follow.active and not gap.follow.brief.archived:
             reviews.open_for_gap(gap)
         else:
