@@ -14,13 +14,13 @@ ROWS_PER_STATEMENT = 250
 
 def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], on_conflict: str = "") -> None:
     names = ", ".join(map(connection.ops.quote_name, columns))
-    row, values = f"({marks(columns)})", _parameters(chain.from_iterable(rows))
+    row, values = f"({placeholders(columns)})", _parameters(chain.from_iterable(rows))
     step = ROWS_PER_STATEMENT * len(columns)
     with connection.cursor() as cursor:
         for at in range(0, len(values), step):
             chunk = values[at : at + step]
-            all_marks = ", ".join([row] * (len(chunk) // len(columns)))
-            cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) VALUES {all_marks} {on_conflict}", chunk)
+            all_rows = ", ".join([row] * (len(chunk) // len(columns)))
+            cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) VALUES {all_rows} {on_conflict}", chunk)
 
 
 def create(model: type[Model], unsaved: Iterable[Model]) -> None:
@@ -37,7 +37,7 @@ def update(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[A
             cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", values)
 
 
-def marks(values: Sized) -> str:
+def placeholders(values: Sized) -> str:
     return ", ".join(["%s"] * len(values))
 
 

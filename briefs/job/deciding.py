@@ -149,7 +149,8 @@ def _latest_entries(work: Work) -> dict[int, Entry]:
     wanted, latest = [[mark.pk, *(item.id for item in batch)] for mark, batch in work if batch], {}
     for at in range(0, len(wanted), OR_TERMS):
         terms = wanted[at : at + OR_TERMS]
-        where = " OR ".join(f"(is_latest AND bookmark_id = %s AND item_id IN ({bulk.marks(ids[1:])}))" for ids in terms)
+        lists = (bulk.placeholders(item_ids) for _, *item_ids in terms)
+        where = " OR ".join(f"(is_latest AND bookmark_id = %s AND item_id IN ({one}))" for one in lists)
         for entry in Entry.objects.raw(f"SELECT * FROM {Entry._meta.db_table} WHERE {where}", [*chain(*terms)]):
             latest[entry.item_id] = entry
     return latest
