@@ -1,8 +1,9 @@
-"""Writes of many rows, several times faster than the ORM's, which builds a model for each."""
+"""Statements on many rows, several times faster than the ORM's, which builds a model for each."""
 
-from collections.abc import Iterable, Sequence, Sized
+import json
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
@@ -13,14 +14,25 @@ ROWS_PER_STATEMENT = 250
 
 
 def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], on_conflict: str = "") -> None:
-    names = ", ".join(map(connection.ops.quote_name, columns))
-    row, values = f"({placeholders(columns)})", _parameters(chain.from_iterable(rows))
-    step = ROWS_PER_STATEMENT * len(columns)
+    names, remaining = ", ".join(map(connection.ops.quote_name, columns)), iter(rows)
     with connection.cursor() as cursor:
-        for at in range(0, len(values), step):
-            chunk = values[at : at + step]
-            all_rows = ", ".join([row] * (len(chunk) // len(columns)))
-            cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) VALUES {all_rows} {on_conflict}", chunk)
+        while chunk := list(islice(remaining, ROWS_PER_STATEMENT)):
+            source, parameters = _values(chunk) if connection.vendor == "sqlite" else _select(model, columns, chunk)
+            cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) {source} {on_conflict}", parameters)
+
+
+def _values(rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
+    row = f"({', '.join(['%s'] * len(rows[0]))})"
+    return f"VALUES {', '.join([row] * len(rows))}", _parameters(chain.from_iterable(rows))
+
+
+def _select(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
+    """One parameter for all: psycopg takes longer over thousands of them than PostgreSQL takes to store the rows."""
+    # Without its length: a cast to varchar(n) would cut short what the column would refuse.
+    types = {field.attname: str(field.db_type(connection)).partition("(")[0] for field in model._meta.concrete_fields}
+    cells = ", ".join(f"(value ->> {n})::{types[column]}" for n, column in enumerate(columns))
+    encoded = json.dumps(rows, ensure_ascii=False, default=time_parameter)
+    return f"SELECT {cells} FROM jsonb_array_elements(%s)", [encoded]
 
 
 def create(model: type[Model], unsaved: Iterable[Model]) -> None:
@@ -37,8 +49,15 @@ def update(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[A
             cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", values)
 
 
-def placeholders(values: Sized) -> str:
-    return ", ".join(["%s"] * len(values))
+def among(column: str, ids: Iterable[int]) -> tuple[str, str]:
+    """A condition that the column holds one of the ids, and its one parameter.
+
+    With a parameter for each id, SQLite would keep a megabyte for every statement of a new length.
+    """
+    listed = ",".join(map(str, ids))
+    if connection.vendor == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each(%s))", f"[{listed}]"
+    return f"{column} = ANY(%s::bigint[])", f"{{{listed}}}"
 
 
 def time_parameter(moment: datetime) -> str:

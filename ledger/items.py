@@ -49,7 +49,7 @@ def as_rows(states: Iterable[State], known: Mapping[str, str]) -> list[tuple[obj
         if "\\u0000" in encoded:
             encoded = _ESCAPED_NUL.sub("\\1\ufffd", encoded)
         fingerprint = blake2b(f"{is_open}{encoded}{text}".encode(), digest_size=12).hexdigest()
-        rows[remote_id] = (remote_id, at, text, encoded, thread, is_open, False, fingerprint)
+        rows[remote_id] = (remote_id, bulk.time_parameter(at), text, encoded, thread, is_open, False, fingerprint)
     return [row for remote_id, row in rows.items() if known.get(remote_id) != row[-1]]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import connection
 
 from briefs.verdicts import Candidate
-from ledger.bulk import placeholders, time_parameter
+from ledger.bulk import among, time_parameter
 from ledger.models import Item, Source
 
 SHARED_LOADS, SHARED_ITEMS = 128, 250  # of so many items at most, which bounds their memory
@@ -44,7 +44,8 @@ def _newest_change(source_id: int) -> int:
 
 
 def with_ids(ids: Sequence[int]) -> list[Candidate]:
-    return _load(f"id IN ({placeholders(ids)}) ORDER BY id", ids)
+    condition, listed = among("id", ids)
+    return _load(f"{condition} ORDER BY id", [listed])
 
 
 def _load(where: str, params: Sequence[Any]) -> list[Candidate]:

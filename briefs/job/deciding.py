@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, time
 from hashlib import blake2b
-from itertools import chain
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -146,12 +145,13 @@ def through(mark: Bookmark) -> datetime:
 
 def _latest_entries(work: Work) -> dict[int, Entry]:
     """By item id. Each bookmark is asked for its own items only: two lists would be searched in every pairing."""
-    wanted, latest = [[mark.pk, *(item.id for item in batch)] for mark, batch in work if batch], {}
+    wanted = [(mark.pk, *bulk.among("item_id", (item.id for item in batch))) for mark, batch in work if batch]
+    latest = {}
     for at in range(0, len(wanted), OR_TERMS):
         terms = wanted[at : at + OR_TERMS]
-        lists = (bulk.placeholders(item_ids) for _, *item_ids in terms)
-        where = " OR ".join(f"(is_latest AND bookmark_id = %s AND item_id IN ({one}))" for one in lists)
-        for entry in Entry.objects.raw(f"SELECT * FROM {Entry._meta.db_table} WHERE {where}", [*chain(*terms)]):
+        where = " OR ".join(f"(is_latest AND bookmark_id = %s AND {condition})" for _, condition, _ in terms)
+        params = [value for pk, _, listed in terms for value in (pk, listed)]
+        for entry in Entry.objects.raw(f"SELECT * FROM {Entry._meta.db_table} WHERE {where}", params):
             latest[entry.item_id] = entry
     return latest
 

@@ -95,18 +95,22 @@ class Scan:
         oldest, latest = self.bounds
         # Bounds are exclusive, and with `oldest` alone the pages would run the other way.
         upper = self.progress.reached or to_ts(latest + timedelta(microseconds=1))
-        answer = self._history(to_ts(oldest), upper)
+        page, has_more = self._fetch(to_ts(oldest), upper)
+        lower = page[-1].at if has_more else oldest + timedelta(microseconds=1)
+        stored = self.window.items.filter(at__gte=lower, at__lt=from_ts(upper), thread="")
+        self._store(page, dict(stored.values_list("remote_id", "fingerprint")), is_last=not has_more)
+
+    def _fetch(self, oldest: str, upper: str) -> tuple[list[State], bool]:
+        """A page, and whether there is more. Slack's answer is several times the size, and is not kept."""
+        answer = self._history(oldest, upper)
         if not self.progress.reached and (date := answer.date):
             self._heard_clock(date)
         found = [messages.state_of(raw, self.me) for raw in answer.listed("messages") if messages.has_ts(raw)]
         page = sorted((state for state in found if state.remote_id < upper), reverse=True, key=lambda s: s.remote_id)
         if answer.has_more and not page:
             raise incomplete()
-        lower = page[-1].at if answer.has_more else oldest + timedelta(microseconds=1)
-        stored = self.window.items.filter(at__gte=lower, at__lt=from_ts(upper), thread="")
-        known = dict(stored.values_list("remote_id", "fingerprint"))
         self.progress.is_limited |= bool(answer.body.get("is_limited"))
-        self._store(page, known, is_last=not answer.has_more)
+        return page, answer.has_more
 
     def _heard_clock(self, date: datetime) -> None:
         self.window.clock_lead = self.progress.clock_lead = max(int((date - clock.now()).total_seconds()), 0)
