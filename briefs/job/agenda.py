@@ -39,6 +39,12 @@ def claim_due(names: Collection[str] = WORK.keys()) -> list[tuple[str, list[int]
     return [(name, ids) for name, ids in claims if ids]
 
 
+def claim_unstarted(briefs: Sequence[Brief]) -> None:
+    """For a process that will take these briefs' runs up itself. A worker beside it would judge every item again."""
+    unstarted, field = _waiting()["start"]
+    _claim(unstarted.filter(brief__in=briefs), field, clock.now())
+
+
 def is_pressing(names: frozenset[str]) -> bool:
     """Whether a slot or any of this work is due. It leaves out what can wait some seconds: sweeps, reading ahead."""
     sql, params = _due_times(names - {"sweep"})

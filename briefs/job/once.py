@@ -33,6 +33,7 @@ def run_once(
                 runs.open_extra(brief, extra_by)
             else:
                 slots.open_due(brief, first_at_once=True)
+        agenda.claim_unstarted(briefs)
     waiting = agenda.live_runs().filter(brief__in=briefs)
     while ids := list(waiting.values_list("pk", flat=True)):
         running.advance(ids, connectors)

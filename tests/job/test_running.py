@@ -30,6 +30,18 @@ def test_briefs_due_together_share_one_read(daybook, slack, support):
     assert (slack.times_posted("for all"), len(scans(slack, support))) == (5, 1)
 
 
+def test_the_clock_leaves_alone_a_run_that_the_command_has_taken_up(daybook, slack, support):
+    handed_out = []
+
+    def tick():
+        handed_out.append(agenda.claim_due())
+        connection.close()
+
+    daybook.follow_all(support)
+    slack.on("conversations.history").before(tick)
+    assert (daybook.run(), handed_out) == (0, [[]])
+
+
 def test_shared_load_of_changes_ends_when_the_source_changes(daybook, slack, support):
     ts = slack.say(support, "first words", ago=HOUR)
     daybook.follow_all(support)
