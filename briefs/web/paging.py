@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from django.db.models import Case, Model, Q, QuerySet, When
+from django.db.models import Case, Model, Q, QuerySet, Subquery, When
 from django.http import HttpRequest
 
 M = TypeVar("M", bound=Model)
 
-MANY = 2000
+SIZE, MANY = 50, 2000
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,13 @@ class Page(Generic[M]):
     next_url: str
 
 
-def paged(request: HttpRequest, rows: QuerySet[M], *, size: int = 50, newest_first: bool = True) -> Page[M]:
+def paged(
+    request: HttpRequest, rows: QuerySet[M], *, size: int = SIZE, newest_first: bool = True, by: str = ""
+) -> Page[M]:
+    """In the order of their ids, or of the field `by` and then their ids."""
     after, before = (max(ids(request.GET.getlist(name)), default=0) for name in ("after", "before"))
     mark, descends = before or after, newest_first != bool(before)
-    beyond = rows.filter(**{"pk__lt" if descends else "pk__gt": mark}) if mark else rows
-    found = list(beyond.order_by("-pk" if descends else "pk")[: size + 1])
+    found = list(onward(rows, mark, descends, by)[: size + 1])
     if not found:
         return Page([], newest_first, _url(request) if mark else "", "")
     has_more, found = len(found) > size, found[:size]
@@ -35,6 +37,16 @@ def paged(request: HttpRequest, rows: QuerySet[M], *, size: int = 50, newest_fir
     has_previous, has_next = (has_more, True) if before else (bool(after), has_more)
     previous_url = _url(request, before=found[0].pk) if has_previous else ""
     return Page(found, newest_first, previous_url, _url(request, after=found[-1].pk) if has_next else "")
+
+
+def onward(rows: QuerySet[M], mark: int, descends: bool, by: str = "") -> QuerySet[M]:
+    """In order, beginning after the row with this id, if any."""
+    sign, past = ("-", "lt") if descends else ("", "gt")
+    rows, is_past = rows.order_by(*(sign + field for field in (by, "pk") if field)), Q(**{f"pk__{past}": mark})
+    if mark and by:
+        marked = Subquery(rows.model._base_manager.filter(pk=mark).values(by))
+        return rows.filter(Q(**{f"{by}__{past}": marked}) | is_past, **{f"{by}__{past}e": marked})
+    return rows.filter(is_past) if mark else rows
 
 
 def are_many(rows: QuerySet[M]) -> bool:

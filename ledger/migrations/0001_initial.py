@@ -782,6 +782,12 @@ class Migration(migrations.Migration):
             index=models.Index(fields=["subject_type", "subject_id"], name="events_by_subject"),
         ),
         migrations.AddIndex(
+            model_name="event",
+            index=models.Index(
+                condition=models.Q(("door", "worker"), _negated=True), fields=["id"], name="events_by_people"
+            ),
+        ),
+        migrations.AddIndex(
             model_name="gap",
             index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="due_gaps"),
         ),

@@ -55,7 +55,10 @@ class Event(models.Model):
 
     class Meta:
         default_permissions = ["view"]
-        indexes = [models.Index(fields=["subject_type", "subject_id"], name="events_by_subject")]
+        indexes = [
+            models.Index(fields=["subject_type", "subject_id"], name="events_by_subject"),
+            models.Index(fields=["id"], condition=~models.Q(door=Door.WORKER), name="events_by_people"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.actor}: {self.subject_type} {self.subject_id} {self.action}"

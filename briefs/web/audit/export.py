@@ -10,20 +10,21 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from briefs.web.audit.sentences import Told, tell
+from briefs.web.paging import onward
 from ledger.models import Event
 
 BATCH = 500
 COLUMNS = ["id", "time (UTC)", "who", "door", "brief", "subject", "subject id", "action", "what happened", "reason"]
 
 
-def as_csv(events: QuerySet[Event]) -> Iterator[str]:
+def as_csv(events: QuerySet[Event], by: str) -> Iterator[str]:
     yield "\ufeff" + _lines([COLUMNS])  # without the mark, Excel misreads UTF-8
-    rest = events = events.prefetch_related("brief").order_by("-pk")
-    while batch := list(rest[:BATCH]):
+    events, mark = events.prefetch_related("brief"), 0
+    while batch := list(onward(events, mark, descends=True, by=by)[:BATCH]):
         with timezone.override(UTC):
             lines = _lines(map(_row, tell(batch)))
         yield lines
-        rest = events.filter(pk__lt=batch[-1].pk)
+        mark = batch[-1].pk
 
 
 def _row(told: Told) -> list[str]:

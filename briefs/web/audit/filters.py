@@ -69,6 +69,11 @@ class EventFilters(Filters):
         if since and until and until < since:
             self.add_error("until", "This is before the first day.")
 
+    @property
+    def order(self) -> str:
+        """Going by id, the database would pass over every later event to reach a last day."""
+        return "at" if self.is_valid() and self.cleaned_data["until"] else ""
+
     def events(self) -> QuerySet[Event]:
         if not self.is_valid():
             return Event.objects.none()

@@ -12,7 +12,7 @@ from briefs.web.paging import paged
 
 def timeline(request: HttpRequest) -> HttpResponse:
     filters = EventFilters(request.GET, walls.person(request))
-    page = paged(request, filters.events().prefetch_related("brief"))
+    page = paged(request, filters.events().prefetch_related("brief"), by=filters.order)
     return render(request, "audit/timeline.html", {"filters": filters, "page": page, "told": tell(page.rows)})
 
 
@@ -21,4 +21,5 @@ def export(request: HttpRequest) -> HttpResponseBase:
     if not filters.is_valid():  # an empty file would say that nothing happened
         return redirect(f"{reverse('audit')}?{request.GET.urlencode()}")
     headers = {"Content-Disposition": 'attachment; filename="daybook-audit.csv"'}
-    return StreamingHttpResponse(as_csv(filters.events()), "text/csv; charset=utf-8", headers=headers)
+    lines = as_csv(filters.events(), filters.order)
+    return StreamingHttpResponse(lines, "text/csv; charset=utf-8", headers=headers)
