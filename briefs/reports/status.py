@@ -99,14 +99,17 @@ def schedules_of(briefs: Sequence[Brief]) -> dict[int, Schedule]:
     return {brief.pk: _schedule(brief, last_runs.get(brief.pk), counts.get(brief.pk, 0), now) for brief in briefs}
 
 
+def is_overdue(brief: Brief, now: datetime) -> bool:
+    return not (brief.paused or brief.archived) and now - brief.next_slot > LATE
+
+
 def _schedule(brief: Brief, last: Run | None, missed: int, now: datetime) -> Schedule:
-    upcoming = None if brief.paused or brief.archived else brief.next_slot
-    is_overdue = bool(upcoming and now - upcoming > LATE)
+    upcoming, overdue = None if brief.paused or brief.archived else brief.next_slot, is_overdue(brief, now)
     if not last:
-        return Schedule(None, "", "", None, upcoming, is_overdue, missed)
+        return Schedule(None, "", "", None, upcoming, overdue, missed)
     delay = last.created_at - last.moment
     was_late = delay > LATE and last.moment > brief.created_at and not last.note
-    return Schedule(last.slot, last.state, last.note, delay if was_late else None, upcoming, is_overdue, missed)
+    return Schedule(last.slot, last.state, last.note, delay if was_late else None, upcoming, overdue, missed)
 
 
 def latest_editions(brief_ids: Sequence[int], count: int) -> dict[int, list[EditionStatus]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from django import template
@@ -113,6 +113,7 @@ def icon(name: str) -> str:
 
 
 @register.simple_tag
+@lru_cache(256)
 def badge(state: str, label: str = "") -> str:
     """A state as a colour, a shape and a word, so that none of them has to carry it alone."""
     tone, shape, *word = _STATES.get(state, ("plain", "dot"))

@@ -1,10 +1,14 @@
+from datetime import timedelta
+
 import pytest
 from django.template.loader import render_to_string
 
 from briefs.operations import health
 from briefs.reports.status import statuses
+from briefs.web.overview import views
 from briefs.web.overview.coverage import source_rows
 from briefs.web.overview.summaries import summaries
+from ledger import clock
 from ledger.models import Brief
 from reconciliation import decisions
 from tests.web.situations import gaps, uncertain_post
@@ -64,12 +68,6 @@ def test_a_summary_counts_sources_as_the_status_report_does(daybook, slack, supp
         daybook.run()
 
 
-def test_what_needs_a_person_comes_first(daybook, support):
-    daybook.apply({"slug": "a", "sources": ["slack:#support"]}, {"slug": "z", "sources": ["slack:#nowhere"]})
-    daybook.run()
-    assert [summary.brief.slug for summary in summaries(Brief.objects.all())] == ["z", "a"]
-
-
 def test_sources_are_a_fragment_and_a_page(daybook, client, root, support):
     gaps(daybook, support)
     page, fragment = (
@@ -95,3 +93,19 @@ def test_times_are_in_the_viewers_zone(daybook, client, root, support, zone, sho
 
 def test_the_page_for_a_crash_needs_no_database():
     assert "could not finish" in render_to_string("500.html")
+
+
+def test_many_briefs_come_in_pages_that_begin_with_what_needs_a_person(daybook, client, root, support, monkeypatch):
+    monkeypatch.setattr(views, "BRIEFS_A_PAGE", 2)
+    healthy = [{"slug": slug, "sources": ["slack:#support"]} for slug in "abcd"]
+    daybook.apply(*healthy, {"slug": "z", "sources": ["slack:#nowhere"]})
+    daybook.run()
+    Brief.objects.filter(slug="d").update(next_slot=clock.now() - timedelta(hours=1))
+
+    def shown(page):
+        return "".join(row.brief.slug for row in client.get("/", {"page": page}).context["rows"])
+
+    assert [shown(page) for page in (1, 2, 3, 99, "x")] == ["dz", "ab", "c", "c", "dz"]
+    middle = client.get("/?page=2").text
+    for words in ["Briefs 3 to 4 of 5", 'href="?page=1"', 'href="?page=3"', "1 review needs a person"]:
+        assert words in middle

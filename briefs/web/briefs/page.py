@@ -8,7 +8,7 @@ from briefs.web.briefs import actions, wording
 from briefs.web.overview.summaries import summaries
 from ledger import access, clock
 from ledger.errors import Refused
-from ledger.models import Brief, Run
+from ledger.models import Run
 
 EDITIONS_SHOWN = 7
 
@@ -22,7 +22,7 @@ def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
             return redirect("brief", slug)
         except Refused as error:
             refusal = str(error)
-    [summary] = summaries(Brief.objects.filter(pk=brief.pk), EDITIONS_SHOWN)
+    [summary] = summaries([brief], EDITIONS_SHOWN)
     rules, today = Rules.load(brief.rules), clock.now().astimezone(brief.zone).date()
     context = {
         "brief": brief,

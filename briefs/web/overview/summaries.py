@@ -1,5 +1,6 @@
 """Each brief in one row. Its sources are counted in the database, since there may be thousands in all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,10 +34,6 @@ class Summary:
         return self.sources - self.gaps - self.unjudged
 
     @property
-    def needs_attention(self) -> bool:
-        return bool(self.reviews or self.schedule.is_overdue)
-
-    @property
     def schedule_state(self) -> str:
         plan = self.schedule
         if not plan.next_slot:
@@ -48,11 +45,16 @@ class Summary:
         return "late" if plan.late_by else "on_time" if plan.last_slot else "scheduled"
 
 
-def summaries(briefs: QuerySet[Brief], editions: int = 1) -> list[Summary]:
-    """Each with so many of its latest editions. Those that need attention come first."""
-    loaded, month = list(briefs.defer("rules")), Month(clock.now())
-    ids = [brief.pk for brief in loaded]
-    schedules, unsettled = status.schedules_of(loaded), status.unsettled_of(ids)
+def attention_first(briefs: QuerySet[Brief]) -> list[Brief]:
+    """Those with an open review or an overdue slot, and then the rest."""
+    asking, now = set(Review.objects.open().values_list("brief", flat=True).order_by().distinct()), clock.now()
+    return sorted(briefs.defer("rules"), key=lambda brief: not (brief.pk in asking or status.is_overdue(brief, now)))
+
+
+def summaries(briefs: Sequence[Brief], editions: int = 1) -> list[Summary]:
+    """Each with so many of its latest editions."""
+    ids, month = [brief.pk for brief in briefs], Month(clock.now())
+    schedules, unsettled = status.schedules_of(briefs), status.unsettled_of(ids)
     latest = status.latest_editions(ids, editions)
     reviews = dict(Review.objects.open().filter(brief__in=ids).values_list("brief").annotate(Count("pk")).order_by())
     troubles, found = month.troubles(ids, by_source=False), []
@@ -67,7 +69,7 @@ def summaries(briefs: QuerySet[Brief], editions: int = 1) -> list[Summary]:
         follows.filter(has_gap | Q(resolved_at=None)), has_gap, Q(resolved_at=None), through=Min("start")
     )
 
-    for brief in loaded:
+    for brief in briefs:
         tallies = [tally[brief.pk] for tally in (marked, unresolved) if brief.pk in tally]
         sources, gaps, unjudged = (sum(tally[name] for tally in tallies) for name in ("sources", "gaps", "unjudged"))
         first, through = (min(filter(None, (t[name] for t in tallies)), default=None) for name in ("first", "through"))
@@ -76,7 +78,7 @@ def summaries(briefs: QuerySet[Brief], editions: int = 1) -> list[Summary]:
         earlier = [effect for effect in unsettled[brief.pk] if (effect.edition_id, effect.part) != shown]
         strip, asking = month.strip(first, through, troubles[brief.pk]), reviews.get(brief.pk, 0)
         found.append(Summary(brief, schedules[brief.pk], sources, gaps, unjudged, strip, recent, earlier, asking))
-    return sorted(found, key=lambda summary: not summary.needs_attention)
+    return found
 
 
 def _tally(rows: QuerySet[Any], has_gap: Q, is_unjudged: Q, through: Min) -> dict[int, dict[str, Any]]:

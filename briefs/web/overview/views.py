@@ -1,3 +1,4 @@
+from django.core.paginator import Paginator
 from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -5,17 +6,19 @@ from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from briefs.web import walls
-from briefs.web.overview.summaries import summaries
+from briefs.web.overview.summaries import attention_first, summaries
 from briefs.web.reviews.queue import awaiting_approval
 from reconciliation.models import Review
 
 MOST_CAUSES = 5
+BRIEFS_A_PAGE = 40
 
 
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
     briefs = walls.briefs(request)
-    rows, archived = summaries(briefs.filter(archived=False)), list(briefs.filter(archived=True).only("slug"))
+    page = Paginator(attention_first(briefs.filter(archived=False)), BRIEFS_A_PAGE).get_page(request.GET.get("page"))
+    rows, archived = summaries(page), list(briefs.filter(archived=True).only("slug"))
     if not rows and not archived and walls.person(request).is_superuser:
         return redirect("setup")
     waiting = Review.objects.open().filter(brief__in=briefs)
@@ -28,7 +31,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         source=Min("gap__bookmark__source__name"),
         asked=Count("pk", filter=awaiting_approval()),
     )
-    context = {"rows": rows, "archived": archived, "causes": causes.order_by("first")[:MOST_CAUSES]}
+    context = {"page": page, "rows": rows, "archived": archived, "causes": causes.order_by("first")[:MOST_CAUSES]}
     return render(request, "overview/overview.html", context)
 
 

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from briefs.web import walls
-from briefs.web.paging import ids, paged
+from briefs.web.paging import SIZE, ids, paged
 from briefs.web.reviews import deciding
 from briefs.web.reviews.case import case
 from briefs.web.reviews.choices import TOGETHER
@@ -14,13 +14,14 @@ from briefs.web.reviews.queue import QueueFilters, awaiting_approval, by_cause, 
 from ledger.errors import Refused
 from reconciliation.models import Review
 
-PAGE = 100
+MOST_TOGETHER = 100
 
 
 @require_safe
 def queue(request: HttpRequest) -> HttpResponse:
     filters = QueueFilters(request.GET, walls.briefs(request))
-    page = paged(request, filters.reviews(), size=PAGE, newest_first=filters.shows_closed)
+    is_closed = filters.shows_closed
+    page = paged(request, filters.reviews(), size=SIZE if is_closed else MOST_TOGETHER, newest_first=is_closed)
     asked = set(Review.objects.open().filter(awaiting_approval()).values_list("pk", flat=True))
     context = {"filters": filters, "page": page, "groups": by_cause(page.rows), "asked": asked}
     return render(request, "reviews/queue.html", context)
@@ -52,7 +53,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def together(request: HttpRequest) -> HttpResponse:
     """The address names the reviews, so none that opened since is closed unseen."""
-    named = listed().filter(brief__in=walls.briefs(request), pk__in=ids(request.GET.getlist("id"))[:PAGE])
+    named = listed().filter(brief__in=walls.briefs(request), pk__in=ids(request.GET.getlist("id"))[:MOST_TOGETHER])
     groups = by_cause(list(named))
     if len({group.kind for group in groups}) != 1:
         raise Http404
