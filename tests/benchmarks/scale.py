@@ -34,6 +34,10 @@ from tests.site.processes import ROOT, Server, until
 BRIEFS, SOURCES, DAILY = 100, 200, 1  # the daily run is that of brief b1, which has two sources
 PAGE_LIMIT_MS, SLOWEST_SHOWN = 100, 12
 ERASING_IS_DUE = "from briefs.models import Chore; Chore.objects.filter(name='erasing').delete()"
+ASK_FOR_A_RUN = (
+    "import sys; from ledger import models, runs;"
+    "runs.open_extra(models.Brief.objects.get(slug=sys.argv[1]), models.MACHINE)"
+)
 
 
 class Site:
@@ -148,16 +152,26 @@ def time_daily_run(site, new, daily):
 
 
 def catch_up(site, busy, stop):
-    """One after another, each of 20 new channels that have the busy one's messages. Returns the seconds of each."""
+    """One after another, each of 20 new channels that have the busy one's messages. Returns the seconds of each.
+
+    `daybook run` and the server's own workers take turns at them.
+    """
     slack, seconds = site.bench.slack, []
     while not stop.is_set():
         slug, channels = f"catch-up{len(seconds)}", [copy.copy(busy) for _ in range(20)]
         for n, channel in enumerate(channels):
             channel.id, channel.name = f"C9{len(seconds):05d}{n:04d}", f"{slug}-{n}"
             slack.channels[channel.id] = channel
-        site.apply([brief(slack, slug, "team0", channels)])
-        seconds.append(site.daybook("run", slug))
+        site.apply([made := brief(slack, slug, "team0", channels)])
+        seconds.append(by_the_workers(site, made) if len(seconds) % 2 else site.daybook("run", slug))
     return seconds
+
+
+def by_the_workers(site, made):
+    began = time.perf_counter()
+    site.python("-c", with_django(ASK_FOR_A_RUN), made["slug"])
+    until(lambda: site.bench.slack.posts_in(made["destination"].removeprefix("slack:")), seconds=120)
+    return time.perf_counter() - began
 
 
 def time_pages(site, rounds, every_page):

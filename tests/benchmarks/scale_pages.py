@@ -67,7 +67,7 @@ def site_pages(user):
     if user.username == "newcomer":  # what differs for them is how far a list must look for its rows
         return lists(brief)
     paths = ["/", home, f"{home}sources/", f"{home}sources/{FRAGMENT}", f"{home}preview/", f"{home}why/?link={link}"]
-    paths += ["/why/", "/accounts/password/", *lists(brief)]
+    paths += ["/?page=2", "/why/", "/accounts/password/", *lists(brief)]
     paths += [f"/editions/{edition.pk}/" for edition in (brief.editions.earliest("pk"), brief.editions.latest("pk"))]
     reviews = Review.objects.filter(brief__in=access.visible_briefs(user))
     gaps = reviews.open().filter(kind=Review.Kind.COVERAGE_GAP)
