@@ -5,6 +5,7 @@ from datetime import datetime
 from briefs import schedule
 from briefs.rules import Rules
 from ledger import clock, runs
+from ledger.errors import Refused
 from ledger.models import Brief
 
 AWAY = "the reader was away"
@@ -15,7 +16,10 @@ def open_due(brief: Brief, *, first_at_once: bool = False) -> None:
     if brief.paused or brief.archived:
         return
     now, due, upcoming = clock.now(), [], brief.next_slot
-    later = schedule.slots_after(brief.schedule, brief.zone, upcoming)
+    try:
+        later = schedule.slots_after(brief.schedule, brief.zone, upcoming)
+    except Refused:  # it stays overdue, and an alert says why; other briefs go on
+        return
     while upcoming <= now:
         due.append(upcoming)
         upcoming = next(later)

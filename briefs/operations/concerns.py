@@ -12,6 +12,7 @@ from briefs.connectors import Connectors, kind_of
 from briefs.models import Chore
 from briefs.operations import chores
 from ledger import clock
+from ledger.errors import Refused
 from ledger.models import Brief, Edition, Follow, Run
 from reconciliation import approvals
 from reconciliation.models import RepostRequest, Review
@@ -37,7 +38,8 @@ class Concern:
 
 
 def current(briefs: Briefs) -> list[Concern]:
-    return [*_tokens(briefs), *_reviews(briefs), *_approvals(briefs), *_unsent_posts(briefs), *_missed_slots(briefs)]
+    kinds = (_tokens, _reviews, _approvals, _unsent_posts, _missed_slots, _unknown_zones)
+    return [concern for kind in kinds for concern in kind(briefs)]
 
 
 def check_tokens(briefs: Briefs) -> None:
@@ -120,6 +122,14 @@ def _missed_slots(briefs: Briefs) -> Iterator[Concern]:
         text = f"The slot of {_in_utc(slot)} was missed. A later edition covers its span."
         url = links.page(f"/briefs/{briefs[pk].slug}/")
         yield Concern(f"slots missed {day}", "slots", briefs[pk], text, url, reminds=False)
+
+
+def _unknown_zones(briefs: Briefs) -> Iterator[Concern]:
+    for brief in briefs.values():
+        try:
+            _ = brief.zone
+        except Refused as refusal:
+            yield Concern(f"unknown zone {brief.timezone}", brief.slug, brief, str(refusal), links.page("/"))
 
 
 def _in_utc(moment: datetime) -> str:

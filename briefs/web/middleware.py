@@ -1,10 +1,15 @@
 from collections.abc import Callable
 from functools import cache
+from http import HTTPStatus
 from urllib.parse import unquote
 from zoneinfo import available_timezones
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
+
+from ledger.errors import Refused
 
 _zones = cache(available_timezones)
 
@@ -19,3 +24,12 @@ class ViewerZoneMiddleware:
         name = unquote(request.COOKIES.get("zone", ""))
         with timezone.override(name if name and name in _zones() else "UTC"):
             return self.get_response(request)
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    """A refusal that no view expected still tells its cause."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, Refused):
+            return None
+        return render(request, "409.html", {"refusal": error}, status=HTTPStatus.CONFLICT)

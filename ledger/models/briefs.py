@@ -1,9 +1,11 @@
 """Who answers for a brief, and what it was told to do."""
 
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.conf import settings
 from django.db import models
+
+from ledger.errors import Refused
 
 
 class Team(models.Model):
@@ -63,7 +65,11 @@ class Brief(models.Model):
 
     @property
     def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.timezone)
+        try:
+            return ZoneInfo(self.timezone)
+        except ZoneInfoNotFoundError:  # it was set on a machine with other zone data
+            advice = "upgrade the tzdata package, or give the brief another zone"
+            raise Refused(f"This machine does not know {self.timezone}, the time zone of {self}: {advice}.") from None
 
 
 class Follow(models.Model):

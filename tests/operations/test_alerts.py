@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from briefs.connectors import Check
 from briefs.operations import housekeeping
 from ledger import clock
+from ledger.models import Brief
 from reconciliation import decisions
 from tests.driver import DAY, HOUR, MINUTE
 
@@ -184,3 +185,21 @@ def test_the_heartbeat_is_pinged_once_for_each_good_edition(daybook, slack, supp
     slack.on("chat.postMessage").hang_up()
     daybook.run_tomorrow()
     assert (daybook.edition()[0], len(receiver.heard)) == ("uncertain", 2)
+
+
+@pytest.mark.parametrize("door", ["workers", "cron"])
+def test_a_zone_that_the_machine_lacks_is_named_and_stops_no_other_brief(daybook, support, webhook, client, door):
+    daybook.apply(*({"slug": slug, "sources": ["slack:#support"]} for slug in "ab"))
+    Brief.objects.filter(slug="a").update(timezone="Mars/Olympus")
+    daybook.wait(DAY)
+    cause = "This machine does not know Mars/Olympus, the time zone of a"
+    if door == "cron":
+        assert cause in daybook("run").output
+    else:
+        daybook.work()
+        housekeeping.run()
+    assert (len(daybook.slack.posts), daybook.edition("b")) == (1, ("confirmed", "response"))
+    assert [cause in text for text in webhook.texts] == [True]
+    client.force_login(daybook.person("root", "admin").user)
+    assert cause in client.get("/briefs/a/").text
+    assert [client.get(path).status_code for path in ("/", "/briefs/a/edit/")] == [200, 200]
