@@ -69,7 +69,8 @@ def vote(request: RepostRequest, by: Actor, reason: str, approves: bool) -> None
     if approves and request.votes.filter(user=by.user).exists():
         raise Refused(f"{by} has already approved this.")
     request.votes.update_or_create(user=by.user, defaults={"approves": approves, "reason": reason, "at": clock.now()})
-    Event.record(request.effect.brief_id, request.review, "approved" if approves else "declined", by, reason)
+    action = "approved" if approves else "withdrawn" if by.user.pk == request.requested_by_id else "declined"
+    Event.record(request.effect.brief_id, request.review, action, by, reason)
     if approves:
         _act_if_approved(request, by, reason)
     else:

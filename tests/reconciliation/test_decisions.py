@@ -109,6 +109,15 @@ def test_approval_that_has_lapsed_sends_nothing(daybook, slack, doubt, ana, bo, 
     assert not slack.posts
 
 
+def test_the_audit_tells_a_withdrawal_from_a_decline(daybook, doubt, ana, bo):
+    review = doubt()
+    for person in (ana, bo):
+        decisions.retry(review, ana, "again")
+        decisions.vote(review, person, "better not", approves=False)
+    ended = Event.objects.filter(reason="better not").order_by("pk")
+    assert list(ended.values_list("actor", "action")) == [("ana", "withdrawn"), ("bo", "declined")]
+
+
 def test_approval_covers_one_request_that_may_have_been_applied(daybook, slack, doubt, ana):
     review = doubt(repost_approvals=0)
     slack.on("chat.postMessage").rate_limit(MINUTE)

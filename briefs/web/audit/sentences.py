@@ -57,6 +57,7 @@ SENTENCES = {
         "fold_requested": "{who} asked the team to approve a fold in {it}.",
         "approved": "{who} approved the request in {it}.",
         "declined": "{who} declined the request in {it}.",
+        "withdrawn": "{who} withdrew the request in {it}.",
         "request_expired": "The request in {it} expired.",
     },
     "gap": {
