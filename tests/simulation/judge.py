@@ -123,9 +123,10 @@ def _unread_is_named(stage, made):
     for post in made:
         key = keys.parse(post.key)
         began, followed = key.moment.timestamp() - CLOCK_ERROR, _followed_throughout(stage, post)
+        latest = post.at + (post.place == "github")  # GitHub gives a comment's time in whole seconds
         warnings = "".join(text for text in post.words.splitlines() if "not be read" in text or "catching up" in text)
         for source, start, end in stage.record.outages:
-            was_down = start < began and post.at + 1 < end  # GitHub gives a comment's time in whole seconds
+            was_down = start < began and latest < end
             if key.part == "post" and source in followed and was_down and source not in warnings:
                 raise Broken(f"A quiet day: {post.key} does not say that {source} was unread.")
 
