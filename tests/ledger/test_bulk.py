@@ -9,7 +9,19 @@ from ledger.models import Item, Name, Source
 
 pytestmark = pytest.mark.django_db
 
-AWKWARD = ["", "null", "NULL", "%s %(a)s %%", "'; --", '"\\u0041\\', "{1,2}", "[1]", "a\r\n\tb\x1f", "日本語 🎉", " 007 "]
+AWKWARD = [
+    "",
+    "null",
+    "NULL",
+    "%s %(a)s %%",
+    "'; --",
+    '"\\u0041\\',
+    "{1,2}",
+    "[1]",
+    "a\r\n\tb\x1f",
+    "日本語 🎉",
+    " 007 ",
+]
 
 
 def test_stored_items_come_back_as_they_were(monkeypatch):
