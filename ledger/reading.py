@@ -33,6 +33,12 @@ class Lost(NamedTuple):
     cause: str
 
 
+class Awaited(NamedTuple):
+    at: datetime
+    remote_id: str
+    thread: str
+
+
 @dataclass
 class Window:
     """A reader's hold on one source. Every write through it checks the fence."""
@@ -53,12 +59,17 @@ class Window:
         days = self.source.follows.filter(active=True).aggregate(least=Min("retention_days"))["least"]
         return timedelta(days=days) if days else None
 
-    def awaited(self, *, owed_too: bool) -> QuerySet[Item]:
-        """Items that some brief is carrying or, with `owed_too`, is about to give a line."""
-        entries = Entry.objects.filter(bookmark__in=Bookmark.objects.followed().filter(source=self.source))
-        carried = Q(look_again__isnull=False) & ~Q(state=Entry.State.SKIPPED)
-        wanted = (carried | Q(state=Entry.State.OWED)) if owed_too else carried
-        return Item.objects.filter(pk__in=entries.filter(wanted).values("item"))
+    def awaited(self, *, owed_too: bool) -> set[Awaited]:
+        """Items that some brief is carrying or, with `owed_too`, is about to give a line.
+
+        Each query has one index to take. With subqueries or a condition on the items, PostgreSQL may try every
+        pairing of rows, since such entries are too rare to show in its statistics.
+        """
+        marks = list(Bookmark.objects.followed().filter(source=self.source).values_list("pk", flat=True))
+        entries = Entry.objects.filter(bookmark__in=marks).values_list("item__at", "item__remote_id", "item__thread")
+        carried = entries.filter(look_again__isnull=False).exclude(state=Entry.State.SKIPPED)
+        owed = entries.filter(state=Entry.State.OWED) if owed_too else entries.none()
+        return {Awaited(*row) for rows in (carried, owed) for row in rows.distinct()}
 
     def describe(self, name: str, url: str, is_private: bool) -> None:
         facts = {"name": items.storable(name), "url": url, "is_private": is_private}

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
-from django.db.models import Min, Q
-
 from briefs.slack import messages, retention, threads
 from briefs.slack.client import AT_ONCE, Answer, Client, incomplete
 from briefs.slack.names import Names
@@ -66,9 +64,10 @@ class Scan:
     def _top_up_since(self) -> datetime:
         """Back over the messages that are about to get a line, as far as one page reaches: that spares a call each."""
         window, since = self.window, self.window.read.since
-        newest = window.items.filter(thread="", at__gt=since - RESCAN).order_by("-at").values("pk")[:TOP_UP_REACH]
-        awaited = window.awaited(owed_too=True).filter(pk__in=newest).aggregate(oldest=Min("at"))["oldest"]
-        return min(since, awaited - timedelta(microseconds=1)) if awaited else since
+        newest = window.items.filter(thread="", at__gt=since - RESCAN).order_by("-at")[:TOP_UP_REACH]
+        in_reach = set(newest.values_list("remote_id", flat=True))
+        awaited = [item.at for item in window.awaited(owed_too=True) if item.remote_id in in_reach]
+        return min([since, *(at - timedelta(microseconds=1) for at in awaited)])
 
     def run(self) -> None:
         pages = 0
@@ -195,13 +194,13 @@ class Scan:
         if self.purpose == Purpose.SWEEP:
             return set()
         if self.purpose == Purpose.TOP_UP:
-            unseen = Q(at__lte=oldest) | Q(thread__gt="", at__lte=window.read.since)
-            awaited = window.awaited(owed_too=True).filter(unseen).order_by("at")[:MOST_TOPPED_UP]
-            return {thread or ts for thread, ts in awaited.values_list("thread", "remote_id")}
+            awaited = window.awaited(owed_too=True)
+            unseen = sorted(item for item in awaited if item.at <= (window.read.since if item.thread else oldest))
+            return {item.thread or item.remote_id for item in unseen[:MOST_TOPPED_UP]}
         old_but_active = window.items.filter(thread__gt="", thread__lte=to_ts(oldest), at__gt=oldest)
         # A reaction to a reply does not show on its parent.
-        carried = window.awaited(owed_too=False).filter(thread__gt="")
-        return {thread for replies in (old_but_active, carried) for thread in replies.values_list("thread", flat=True)}
+        carried = {item.thread for item in window.awaited(owed_too=False) if item.thread}
+        return carried.union(old_but_active.values_list("thread", flat=True))
 
     def _finish(self) -> None:
         window, progress = self.window, self.progress

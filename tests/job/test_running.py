@@ -1,7 +1,9 @@
+import re
 import threading
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from slack_sdk import WebClient
 
 from briefs import parallel
@@ -188,6 +190,20 @@ def test_top_up_looks_up_one_by_one_what_its_page_cannot_reach(daybook, slack, s
     daybook.work()
     assert [call.args["ts"] for call in slack.calls("conversations.replies")] == [read_ahead]
     assert (len(slack.posts), slack.times_posted("Who has the key?")) == (2, 0)
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite plans for small tables as it does for large")
+def test_no_query_of_a_read_goes_through_other_sources_items_or_entries(daybook, slack, support, read_ahead):
+    slack.say(support, "Does anyone?", thread_ts=read_ahead)
+    with CaptureQueriesContext(connection) as queries:
+        for wait in (9 * MINUTE, DAY, 7 * DAY):
+            daybook.wait(wait)
+            daybook.work()
+    assert set(Read.objects.values_list("purpose", flat=True)) >= {"forward", "top_up", "sweep"}
+    for sql in {query["sql"] for query in queries if query["sql"].startswith(("SELECT", "UPDATE"))}:
+        large = {"ledger_item", "ledger_entry", *re.findall(r'"ledger_(?:item|entry)" ([A-Z]\d+)', sql)}
+        steps = [step.split() for *_, step in connection.connection.execute(f"EXPLAIN QUERY PLAN {sql}")]
+        assert not large & {step[1] for step in steps if step[0] == "SCAN"}, sql
 
 
 def test_rate_limit_on_a_second_look_does_not_hold_the_brief_up(daybook, slack, support, read_ahead, monkeypatch):
