@@ -96,17 +96,18 @@ def test_pages_and_batches_give_each_event_once(ada, client, monkeypatch):
     assert [int(row["id"]) for row in exported(client, who="ada")] == ids
 
 
-def test_up_to_a_day_events_go_by_time_even_if_the_clock_was_set_back(ada, client, monkeypatch):
-    brief, noon = Brief.objects.get(slug="ops"), datetime(2027, 6, 1, 12, tzinfo=UTC)
+@pytest.mark.parametrize(("bound", "day"), [("until", 1), ("since", 20)])
+def test_within_days_events_go_by_time_even_if_the_clock_was_set_back(ada, client, monkeypatch, bound, day):
+    brief, noon = Brief.objects.get(slug="ops"), datetime(2027, 6, day, 12, tzinfo=UTC)
     fields = {"brief": brief, "subject_type": "brief", "subject_id": brief.pk, "action": "paused"}
     events = [Event.objects.create(at=noon + timedelta(minutes=n % 3), **fields) for n in range(60)]
     expected = sorted(events, key=lambda event: (event.at, event.pk), reverse=True)
-    first = client.get("/audit/?until=2027-06-01").context["page"]
+    first = client.get("/audit/", {bound: noon.date()}).context["page"]
     second = client.get(first.next_url).context["page"]
     assert [*first.rows, *second.rows] == expected
     assert client.get(second.previous_url).context["page"].rows == first.rows
     monkeypatch.setattr(export, "BATCH", 7)
-    assert [int(row["id"]) for row in exported(client, until="2027-06-01")] == [event.pk for event in expected]
+    assert [int(row["id"]) for row in exported(client, **{bound: noon.date()})] == [event.pk for event in expected]
 
 
 def test_no_cell_can_act_as_a_formula(ada, client):

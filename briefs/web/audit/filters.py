@@ -71,8 +71,8 @@ class EventFilters(Filters):
 
     @property
     def order(self) -> str:
-        """Going by id, the database would pass over every later event to reach a last day."""
-        return "at" if self.is_valid() and self.cleaned_data["until"] else ""
+        """Going by id, the database would pass over every event outside the days asked for."""
+        return "at" if self.is_valid() and (self.cleaned_data["since"] or self.cleaned_data["until"]) else ""
 
     def events(self) -> QuerySet[Event]:
         if not self.is_valid():
