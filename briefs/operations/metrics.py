@@ -26,7 +26,7 @@ class Ledger(Collector):
         yield _gauge("bookmark_age_seconds", "How far a bookmark is behind now.", ["brief", "source"], ages)
         reviews = Review.objects.open().values_list("brief__slug", "kind").annotate(Count("pk")).order_by()
         yield _gauge("open_reviews", "Reviews that wait for a person.", ["brief", "kind"], reviews)
-        states = dict(Effect.objects.values_list("state").annotate(Count("pk")))
+        states = dict(Effect.objects.values_list("state").annotate(count=Count("*")))  # so that the index serves
         effects = [(state, states.get(state, 0)) for state in Effect.State.values if state != Effect.State.QUIET]
         yield _gauge("effects", "Writes to destinations.", ["state"], effects)
         yield _gauge("post_delay_seconds", "From slot to confirmation, for the latest post.", ["brief"], _post_delays())
@@ -45,15 +45,18 @@ def _gauge(name: str, meaning: str, labels: Sequence[str], rows: Iterable[Sequen
 
 
 def _bookmark_ages(now: datetime) -> list[tuple[str, str, float]]:
-    marks = Bookmark.objects.followed().filter(brief__archived=False).with_time().select_related("brief", "source")
+    marks = Bookmark.objects.followed().filter(brief__archived=False).with_time()
+    rows = marks.order_by("-time").values_list("brief__slug", "source__name", "time")  # type: ignore[misc]
     # A name can pass from one source to another. Its label then shows the older bookmark.
-    times = {(mark.brief.slug, mark.source.name): mark.time for mark in sorted(marks, key=lambda m: now - m.time)}
+    times = {(slug, name): time for slug, name, time in rows}
     return [(*labels, (now - time).total_seconds()) for labels, time in times.items()]
 
 
 def _post_delays() -> list[tuple[str, float]]:
     posts = Effect.objects.filter(part=Effect.Part.POST, state=Effect.State.CONFIRMED, edition__run__slot__isnull=False)
-    latest = Subquery(posts.filter(brief=OuterRef("pk")).order_by("-pk").values("pk")[:1])
+    # By slot: going by id, PostgreSQL would pass over every post to learn that a new brief has none.
+    own = posts.filter(edition__run__brief=OuterRef("pk")).order_by("-edition__run__slot")
+    latest = Subquery(own.values("pk")[:1])
     chosen = Effect.objects.filter(pk__in=Brief.objects.filter(archived=False).values(post=latest))
     rows = chosen.values_list("brief__slug", "confirmed_at", "edition__run__slot")
     return [(slug, (confirmed - slot).total_seconds()) for slug, confirmed, slot in rows if confirmed and slot]
