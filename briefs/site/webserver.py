@@ -1,6 +1,7 @@
 """Gunicorn, on a socket that the supervisor holds."""
 
 import argparse
+import gc
 import socket
 from contextlib import suppress
 from typing import Any
@@ -57,4 +58,5 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Any:
+        gc.set_threshold(2000)  # at the job's threshold, one page in several would wait 20 ms for the collector
         return self.application
