@@ -788,6 +788,12 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="event",
+            index=models.Index(
+                condition=models.Q(("door", "worker"), _negated=True), fields=["at"], name="events_by_people_in_time"
+            ),
+        ),
+        migrations.AddIndex(
             model_name="gap",
             index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="due_gaps"),
         ),

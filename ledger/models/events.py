@@ -58,6 +58,7 @@ class Event(models.Model):
         indexes = [
             models.Index(fields=["subject_type", "subject_id"], name="events_by_subject"),
             models.Index(fields=["id"], condition=~models.Q(door=Door.WORKER), name="events_by_people"),
+            models.Index(fields=["at"], condition=~models.Q(door=Door.WORKER), name="events_by_people_in_time"),
         ]
 
     def __str__(self) -> str:
