@@ -46,6 +46,7 @@ class Site:
     def __init__(self, bench, home, url):
         self.bench, self.home = bench, home
         self.env = bench.environment | {"DAYBOOK_HOME": str(home), "DATABASE_URL": url}
+        self.env["DAYBOOK_METRICS_TOKEN"] = "for-the-benchmark"
         self.python_env = self.env | {"DJANGO_SETTINGS_MODULE": "briefs.site.settings"}
 
     def daybook(self, *args):

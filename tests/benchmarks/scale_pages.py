@@ -15,6 +15,7 @@ import django
 
 django.setup()
 
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth.models import User
 from django.test import Client
@@ -49,6 +50,7 @@ def lists(brief):
             *shared,
             f"after={early_event}",
             "who=*",
+            f"who=*&since={old}",
             "who=admin",
             "about=Editions",
             "about=Coverage",
@@ -106,7 +108,8 @@ def signed_in(user):
 def visits():
     """Who asks, with which cookie, for what."""
     cookie = signed_in(User.objects.get_or_create(username="teamless")[0])
-    found = [("nobody", "", "/accounts/login/"), ("teamless", cookie, "/audit/"), ("teamless", cookie, "/editions/")]
+    found = [("nobody", "", path) for path in ("/accounts/login/", "/healthz", "/metrics")]
+    found += [("teamless", cookie, path) for path in ("/audit/", "/editions/")]
     for user in User.objects.filter(username__in=["admin", "member", "newcomer"]).order_by("pk"):
         cookie = signed_in(user)
         paths = site_pages(user) + (admin_pages() if user.is_superuser else [])
@@ -115,7 +118,8 @@ def visits():
 
 
 def fetch(port, cookie, path):
-    headers = {"Cookie": cookie} | ({"HX-Request": "true"} if path.endswith(FRAGMENT) else {})
+    headers = {"Cookie": cookie, "Authorization": f"Bearer {settings.DAYBOOK_METRICS_TOKEN}"}
+    headers |= {"HX-Request": "true"} if path.endswith(FRAGMENT) else {}
     connection, began = HTTPConnection("127.0.0.1", port, timeout=60), time.perf_counter()
     connection.request("GET", path.removesuffix(FRAGMENT), headers=headers)
     response = connection.getresponse()
