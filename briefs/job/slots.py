@@ -5,7 +5,6 @@ from datetime import datetime
 from briefs import schedule
 from briefs.rules import Rules
 from ledger import clock, runs
-from ledger.errors import Refused
 from ledger.models import Brief
 
 AWAY = "the reader was away"
@@ -13,13 +12,10 @@ AWAY = "the reader was away"
 
 def open_due(brief: Brief, *, first_at_once: bool = False) -> None:
     """Record every slot that has come. With `first_at_once`, a brief that never ran takes its latest past one."""
-    if brief.paused or brief.archived:
+    if brief.paused or brief.archived or brief.zone_trouble:  # the last leaves it overdue, and an alert says why
         return
     now, due, upcoming = clock.now(), [], brief.next_slot
-    try:
-        later = schedule.slots_after(brief.schedule, brief.zone, upcoming)
-    except Refused:  # it stays overdue, and an alert says why; other briefs go on
-        return
+    later = schedule.slots_after(brief.schedule, brief.zone, upcoming)
     while upcoming <= now:
         due.append(upcoming)
         upcoming = next(later)

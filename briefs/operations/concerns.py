@@ -12,7 +12,6 @@ from briefs.connectors import Connectors, kind_of
 from briefs.models import Chore
 from briefs.operations import chores
 from ledger import clock
-from ledger.errors import Refused
 from ledger.models import Brief, Edition, Follow, Run
 from reconciliation import approvals
 from reconciliation.models import RepostRequest, Review
@@ -126,10 +125,8 @@ def _missed_slots(briefs: Briefs) -> Iterator[Concern]:
 
 def _unknown_zones(briefs: Briefs) -> Iterator[Concern]:
     for brief in briefs.values():
-        try:
-            _ = brief.zone
-        except Refused as refusal:
-            yield Concern(f"unknown zone {brief.timezone}", brief.slug, brief, str(refusal), links.page("/"))
+        if trouble := brief.zone_trouble:
+            yield Concern(f"unknown zone {brief.timezone}", brief.slug, brief, trouble, links.page("/"))
 
 
 def _in_utc(moment: datetime) -> str:

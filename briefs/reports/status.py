@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
@@ -69,12 +70,17 @@ class BriefStatus:
     reviews: list[OpenReview]
 
     @property
+    def zone(self) -> ZoneInfo:
+        """To show its times in."""
+        return ZoneInfo("UTC") if self.brief.zone_trouble else self.brief.zone
+
+    @property
     def uncovered(self) -> list[SourceStatus]:
         return [source for source in self.sources if source.state in ("behind", "unreadable")]
 
     @property
     def needs_attention(self) -> bool:
-        return bool(self.reviews or self.unsettled or self.uncovered)
+        return bool(self.reviews or self.unsettled or self.uncovered or self.brief.zone_trouble)
 
 
 def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:

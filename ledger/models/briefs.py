@@ -71,6 +71,14 @@ class Brief(models.Model):
             advice = "upgrade the tzdata package, or give the brief another zone"
             raise Refused(f"This machine does not know {self.timezone}, the time zone of {self}: {advice}.") from None
 
+    @property
+    def zone_trouble(self) -> str:
+        try:
+            _ = self.zone
+        except Refused as refusal:
+            return str(refusal)
+        return ""
+
 
 class Follow(models.Model):
     """A source as a brief spells it. It resolves to one bookmark or, ending in `*`, to many."""

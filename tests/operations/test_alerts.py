@@ -194,12 +194,15 @@ def test_a_zone_that_the_machine_lacks_is_named_and_stops_no_other_brief(daybook
     daybook.wait(DAY)
     cause = "This machine does not know Mars/Olympus, the time zone of a"
     if door == "cron":
-        assert cause in daybook("run").output
+        assert daybook.run() == 3
     else:
         daybook.work()
         housekeeping.run()
     assert (len(daybook.slack.posts), daybook.edition("b")) == (1, ("confirmed", "response"))
     assert [cause in text for text in webhook.texts] == [True]
+    for command, about_b in [("run", "b: 1 of 1"), ("status", "b, to"), ("status --json", '"slug": "b"')]:
+        result = daybook(*command.split())
+        assert (result.status, cause in result.output, about_b in result.output) == (3, True, True)
     client.force_login(daybook.person("root", "admin").user)
     assert cause in client.get("/briefs/a/").text
     assert [client.get(path).status_code for path in ("/", "/briefs/a/edit/")] == [200, 200]

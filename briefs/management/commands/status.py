@@ -31,7 +31,7 @@ class Command(DaybookCommand):
 
 
 def _in_words(status: BriefStatus) -> str:
-    brief, zone = status.brief, status.brief.zone
+    brief, zone = status.brief, status.zone
     width = max((len(source.name) for source in status.sources), default=0)
     lines = [
         f"{brief}, to {brief.destination}",
@@ -68,6 +68,7 @@ def _brief(status: BriefStatus) -> dict[str, Any]:
             "next_slot": plan.next_slot,
             "overdue": plan.is_overdue,
             "missed": plan.missed,
+            "error": status.brief.zone_trouble or None,
         },
         "sources": [
             {
