@@ -120,7 +120,10 @@ def vote(review: Review, by: Actor, reason: str, *, approves: bool, request_id: 
         if request_id not in (None, request.pk):
             raise Refused(f"That request has ended, and {request.requested_by} has made another. Look at it first.")
         approvals.vote(request, by, reason, approves)
-        return _standing(request) if approves else "Declined. Nothing is sent, and the post stays uncertain."
+        if approves:
+            return _standing(request)
+        ending = "Withdrawn" if by.user == request.requested_by else "Declined"
+        return f"{ending}. Nothing is sent, and the post stays uncertain."
 
 
 def _standing(request: RepostRequest) -> str:
