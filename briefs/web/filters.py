@@ -1,10 +1,13 @@
 """What the filters above every list have in common."""
 
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import Q, QuerySet
 from django.forms.utils import flatatt
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
@@ -40,3 +43,33 @@ class Filters(forms.Form):
             return []
         slug = self.cleaned_data["brief"]
         return [self._ids[slug]] if slug else list(self._ids.values())
+
+
+def _day(label: str) -> forms.DateField:
+    return forms.DateField(
+        label=label,
+        required=False,
+        input_formats=["%Y-%m-%d"],
+        validators=[MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(2999, 12, 31))],
+        widget=forms.DateInput({"type": "date"}),
+    )
+
+
+class DayFilters(Filters):
+    since = _day("From")
+    until = _day("Through")
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and until < since:
+            self.add_error("until", "This is before the first day.")
+
+    def within_days(self) -> Q:
+        """A condition on `at`, by the viewer's days. It is empty if none were given."""
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        start = Q(at__gte=_midnight(since)) if since else Q()
+        return start & Q(at__lt=_midnight(until + timedelta(days=1))) if until else start
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), timezone.get_current_timezone())

@@ -1,15 +1,12 @@
 """Which events a person may see, and which of those they asked for."""
 
-from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
-from briefs.web.filters import Filters, LongSelect
+from briefs.web.filters import DayFilters, LongSelect
 from briefs.web.paging import are_many, narrowed, unindexed
 from ledger import access
 from ledger.models import Bookmark, Door, Event, Membership
@@ -37,21 +34,10 @@ def _visible_to(user: User, brief_ids: list[int]) -> Q:
     )
 
 
-def _day(label: str) -> forms.DateField:
-    return forms.DateField(
-        label=label,
-        required=False,
-        input_formats=["%Y-%m-%d"],
-        validators=[MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(2999, 12, 31))],
-        widget=forms.DateInput({"type": "date"}),
-    )
-
-
-class EventFilters(Filters):
+class EventFilters(DayFilters):
     about = forms.ChoiceField(required=False, choices=[("", "Anything"), *((topic, topic) for topic in TOPICS)])
     who = forms.ChoiceField(required=False, widget=LongSelect)
-    since = _day("From")
-    until = _day("Through")
+    field_order = ["brief", "about", "who"]
 
     def __init__(self, data: Any, user: User) -> None:
         super().__init__(data, access.visible_briefs(user))
@@ -64,15 +50,10 @@ class EventFilters(Filters):
         names = zip(self.person_ids, self.person_ids, strict=True)
         fields["who"].choices = [("", "Anyone"), (ANY_PERSON, "People, not Daybook"), *names]
 
-    def clean(self) -> None:
-        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
-        if since and until and until < since:
-            self.add_error("until", "This is before the first day.")
-
     @property
     def order(self) -> str:
         """Going by id, the database would pass over every event outside the days asked for."""
-        return "at" if self.is_valid() and (self.cleaned_data["since"] or self.cleaned_data["until"]) else ""
+        return "at" if self.is_valid() and self.within_days() else ""
 
     def events(self) -> QuerySet[Event]:
         if not self.is_valid():
@@ -87,15 +68,8 @@ class EventFilters(Filters):
             found = found.exclude(door=Door.WORKER)
         elif asked["who"]:
             found = found.filter(user=self.person_ids[asked["who"]])
-        if asked["since"]:
-            found = found.filter(at__gte=_midnight(asked["since"]))
-        if asked["until"]:
-            found = found.filter(at__lt=_midnight(asked["until"] + timedelta(days=1)))
+        found = found.filter(self.within_days())
         if asked["brief"] or self.user.is_superuser:
             return found
         visible = _visible_to(self.user, self.brief_ids())  # it comes last, as the dearest to test
         return found.filter(unindexed(visible) if are_many(Event.objects.filter(visible)) else visible)
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), timezone.get_current_timezone())

@@ -2,28 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
-from typing import Any
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
-from django.utils import timezone
 
-from briefs.web.filters import Filters
+from briefs.web.filters import DayFilters
 from briefs.web.paging import are_many, narrowed, unindexed
 from ledger.models import Edition, Effect, Run
 
 _WITHOUT_EDITION = (Run.State.MISSED, Run.State.SKIPPED)
 
 
-def _day(label: str) -> forms.DateField:
-    limits = [MinValueValidator(date(2000, 1, 1)), MaxValueValidator(date(2999, 1, 1))]
-    return forms.DateField(label=label, required=False, validators=limits, widget=forms.DateInput({"type": "date"}))
-
-
-class HistoryFilters(Filters):
+class HistoryFilters(DayFilters):
     state = forms.ChoiceField(
         required=False,
         choices=[
@@ -32,14 +23,7 @@ class HistoryFilters(Filters):
             *((state.value, state.label) for state in _WITHOUT_EDITION),
         ],
     )
-    since = _day("From")
-    until = _day("To")
-
-    def clean(self) -> dict[str, Any]:
-        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
-        if since and until and until < since:
-            self.add_error("until", "This is before the first day.")
-        return self.cleaned_data
+    field_order = ["brief", "state"]
 
     def runs(self) -> QuerySet[Run]:
         ids = self.brief_ids()
@@ -48,11 +32,7 @@ class HistoryFilters(Filters):
             found = found.filter(state=state)
         elif state:
             found = found.filter(_has_edition(state, ids))
-        if since := self.cleaned_data.get("since"):
-            found = found.filter(at__gte=_midnight(since))
-        if until := self.cleaned_data.get("until"):
-            found = found.filter(at__lt=_midnight(until + timedelta(1)))
-        return found.prefetch_related("brief")
+        return found.filter(self.within_days()).prefetch_related("brief")
 
 
 def _has_edition(state: str, brief_ids: list[int]) -> Q:
@@ -61,10 +41,6 @@ def _has_edition(state: str, brief_ids: list[int]) -> Q:
     if not are_many(editions):
         return Q(pk__in=editions.values("run"))
     return Q(Exists(Edition.objects.filter(unindexed(Q(state=state)), run=OuterRef("pk"))))
-
-
-def _midnight(day: date) -> datetime:
-    return timezone.make_aware(datetime.combine(day, time.min))
 
 
 @dataclass(frozen=True)
