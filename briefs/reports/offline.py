@@ -5,9 +5,14 @@ from functools import cache
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 
-from briefs.connectors import Connectors
+from briefs.connectors import Connectors, kind_of
+from ledger.models import Effect
 
 connectors = cache(Connectors)
+
+
+def destination_url(effect: Effect) -> str:
+    return connectors()[kind_of(effect.target)].address_url(effect.target, effect.address)
 
 
 @receiver(setting_changed)

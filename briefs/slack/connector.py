@@ -14,6 +14,7 @@ from briefs.slack.destination import SlackDestination
 from briefs.slack.judging import Judging
 from briefs.slack.names import Names
 from briefs.slack.reader import Scan
+from briefs.slack.timestamps import from_ts
 from briefs.slack.workspace import Workspace
 from briefs.verdicts import Candidate, Occasion, Verdict
 from ledger.errors import Trouble
@@ -41,7 +42,7 @@ class Slack:
     def locate(self, link: str) -> Located | None:
         if not (message := spelling.message(link)):
             return None
-        return Located(Q(remote_id=message.channel), Q(remote_id=message.ts), spelling.from_ts(message.ts))
+        return Located(Q(remote_id=message.channel), Q(remote_id=message.ts), from_ts(message.ts))
 
     def find_sources(self, targets: Sequence[str]) -> dict[str, list[Found] | Trouble]:
         return {target: self._find(target) for target in targets}

@@ -6,6 +6,7 @@ from typing import Any
 
 from briefs.slack import blocks, messages, spelling
 from briefs.slack.client import Client, incomplete
+from briefs.slack.timestamps import from_ts, to_ts
 from briefs.slack.troubles import SlackTrouble
 from briefs.slack.workspace import Channel, Workspace
 from ledger import clock
@@ -40,7 +41,7 @@ class SlackDestination:
     def find(self, address: str, thread: str, since: datetime) -> list[Sighting]:
         if thread:
             return self._ours(address, self._thread(address, thread))
-        bounds = {"oldest": spelling.to_ts(since), "latest": spelling.to_ts(clock.now() + MOST_SKEW)}
+        bounds = {"oldest": to_ts(since), "latest": to_ts(clock.now() + MOST_SKEW)}
         found = self._client.all("conversations.history", "messages", channel=address, include_all_metadata=1, **bounds)
         return self._ours(address, found)
 
@@ -87,5 +88,5 @@ class SlackDestination:
             if me.wrote(message) and (key := blocks.key_of(message)):
                 ts, thread = message["ts"], message.get("thread_ts", "")
                 link = spelling.permalink(url, ts, "" if thread == ts else thread)
-                sightings[ts] = Sighting(key, ts, link, spelling.from_ts(ts))
+                sightings[ts] = Sighting(key, ts, link, from_ts(ts))
         return list(sightings.values())

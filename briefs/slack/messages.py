@@ -10,7 +10,7 @@ from html import escape
 from typing import Any
 
 from briefs.slack.names import Names
-from briefs.slack.spelling import from_ts
+from briefs.slack.timestamps import from_ts
 from briefs.slack.workspace import Identity
 from ledger.items import State
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from briefs.slack import messages, retention, threads
 from briefs.slack.client import AT_ONCE, Answer, Client, incomplete
 from briefs.slack.names import Names
-from briefs.slack.spelling import from_ts, to_ts
+from briefs.slack.timestamps import from_ts, to_ts
 from briefs.slack.workspace import Workspace
 from ledger import clock
 from ledger.errors import Trouble

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from briefs.slack.spelling import from_ts
+from briefs.slack.timestamps import from_ts
 from ledger import clock
 from ledger.models import Read
 from ledger.reading import Lost, Window

@@ -1,7 +1,6 @@
 """Channels, people and messages as people type or paste them."""
 
 import re
-from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
@@ -62,12 +61,3 @@ def message(link: str) -> Message | None:
 def permalink(channel_url: str, ts: str, thread: str = "") -> str:
     link = f"{channel_url}/p{ts.replace('.', '')}"
     return f"{link}?thread_ts={thread}" if thread else link
-
-
-def to_ts(moment: datetime) -> str:
-    """Six decimals: a bound with seven gets a successful, empty answer."""
-    return f"{int(moment.timestamp())}.{moment.microsecond:06d}"
-
-
-def from_ts(ts: str) -> datetime:
-    return datetime.fromtimestamp(float(ts), UTC)

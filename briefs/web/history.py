@@ -6,8 +6,6 @@ from datetime import datetime
 
 from django.db.models import Q
 
-from briefs.connectors import kind_of
-from briefs.reports import offline
 from briefs.web.audit.sentences import tell
 from ledger.models import Attempt, Effect, Event
 
@@ -56,7 +54,3 @@ def _without_echoes(found: list[Step]) -> list[Step]:
         else step
         for before, step in zip([None, *found], found, strict=False)
     ]
-
-
-def destination_url(effect: Effect) -> str:
-    return offline.connectors()[kind_of(effect.target)].address_url(effect.target, effect.address)

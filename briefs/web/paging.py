@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from django.db.models import Case, Model, Q, QuerySet, Subquery, When
+from django.db.models import Model, Q, QuerySet, Subquery
 from django.http import HttpRequest
 
 M = TypeVar("M", bound=Model)
 
-SIZE, MANY = 50, 2000
+SIZE = 50
 
 
 @dataclass(frozen=True)
@@ -47,21 +47,6 @@ def onward(rows: QuerySet[M], mark: int, descends: bool, by: str = "") -> QueryS
         marked = Subquery(rows.model._base_manager.filter(pk=mark).values(by))
         return rows.filter(Q(**{f"{by}__{past}": marked}) | is_past, **{f"{by}__{past}e": marked})
     return rows.filter(is_past) if mark else rows
-
-
-def are_many(rows: QuerySet[M]) -> bool:
-    return rows[MANY:].exists()
-
-
-def narrowed(rows: QuerySet[M], condition: Q) -> QuerySet[M]:
-    """What is rare is looked up by its index. What is common soon turns up among the rows as they come."""
-    found = rows.filter(condition)
-    return rows.filter(unindexed(condition)) if are_many(found) else found
-
-
-def unindexed(condition: Q) -> Case:
-    """For a filter that many rows pass: by its index, SQLite would fetch and sort them all to find one page."""
-    return Case(When(condition, then=True), default=False)
 
 
 def ids(texts: Iterable[str]) -> list[int]:

@@ -3,7 +3,6 @@ import re
 import pytest
 
 from briefs.reports import offline
-from briefs.web import paging
 from briefs.web.filters import LongSelect
 from tests.web.situations import uncertain_post
 
@@ -30,7 +29,7 @@ def test_a_filter_finds_the_same_rows_whether_they_are_few_or_many(daybook, slac
         return re.findall(r'href="(/[a-z/]+/\d+/)', client.get(path).text)
 
     few = rows()
-    monkeypatch.setattr(paging, "MANY", 0)
+    monkeypatch.setattr("briefs.web.narrowing.MANY", 0)
     assert few
     assert rows() == few
 

@@ -9,7 +9,8 @@ from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
 from briefs.web.admin.base import ForAdmins
-from briefs.web.paging import ids, narrowed
+from briefs.web.narrowing import narrowed
+from briefs.web.paging import ids
 from ledger import models as ledger
 from ledger.items import storable
 from reconciliation import models as reconciliation

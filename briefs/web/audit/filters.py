@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from briefs.web.filters import DayFilters, LongSelect
-from briefs.web.paging import are_many, narrowed, unindexed
+from briefs.web.narrowing import are_many, narrowed, unindexed
 from ledger import access
 from ledger.models import Bookmark, Door, Event, Membership
 

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from briefs.web.filters import DayFilters
-from briefs.web.paging import are_many, narrowed, unindexed
+from briefs.web.narrowing import are_many, narrowed, unindexed
 from ledger.models import Edition, Effect, Run
 
 _WITHOUT_EDITION = (Run.State.MISSED, Run.State.SKIPPED)

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
+from briefs.reports import offline
 from briefs.web import history, walls
 from briefs.web.editions import record
 from briefs.web.editions.listing import HistoryFilters, lines
@@ -45,7 +46,7 @@ def edition(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "edition": shown,
         "effects": effects,
-        "destination_url": history.destination_url(effects[0]) if effects else "",
+        "destination_url": offline.destination_url(effects[0]) if effects else "",
         "reviews": reviews,
         "steps": history.steps(effects, [review.pk for review in reviews]),
         "spans": record.spans(shown),

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Count, Min
 
+from briefs.reports import offline
 from briefs.web import history
 from briefs.web.reviews import choices
 from ledger import access
@@ -42,7 +43,7 @@ def case(review: Review, user: User) -> dict[str, Any]:
         held = effect.entries.filter(state=Entry.State.HELD).values("bookmark__source__name")
         shown |= {
             "effect": effect,
-            "destination_url": history.destination_url(effect),
+            "destination_url": offline.destination_url(effect),
             "held": held.annotate(count=Count("pk"), pin=Min("pin")).order_by("bookmark__source__name"),
             "lacks_approvers": len(deciders) <= review.brief.repost_approvals,
         }
