@@ -4,7 +4,6 @@ import json
 import ssl
 import threading
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import jwt
 import requests
@@ -51,13 +50,9 @@ def app_signature() -> str:
 
 
 def _requester() -> Requester:
-    address = urlsplit(url := settings.GITHUB_API_URL.rstrip("/"))
-    if address.scheme not in ("http", "https") or not address.hostname:
-        advice = "set GITHUB_API_URL to an address such as https://github.example.com/api/v3"
-        raise Trouble("GitHub's address is not valid", advice, lasting=True)
     # By default PyGithub sends a failed write again, and sleeps between requests.
     return Github(
-        base_url=url,
+        base_url=settings.GITHUB_API_URL.rstrip("/"),
         user_agent="Daybook",
         timeout=TIMEOUT,
         retry=None,

@@ -2,7 +2,6 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import parse_qs, urlsplit
 
 _ID = r"[CGDUW][A-Z0-9]{8,}"
 _LINK = re.compile(
@@ -14,7 +13,6 @@ _NAME = re.compile(r"[^\s#@<>|,;:/\\'\"*]{1,80}")
 class Message(NamedTuple):
     channel: str
     ts: str
-    thread: str
 
 
 def place(text: str) -> str | None:
@@ -54,8 +52,7 @@ def message(link: str) -> Message | None:
     link = link.strip().strip("<>")
     if not (match := _LINK.fullmatch(link)) or not match[2]:
         return None
-    thread = parse_qs(urlsplit(link).query).get("thread_ts", [""])[0]
-    return Message(match[1].upper(), f"{match[2]}.{match[3]}", thread)
+    return Message(match[1].upper(), f"{match[2]}.{match[3]}")
 
 
 def permalink(channel_url: str, ts: str, thread: str = "") -> str:

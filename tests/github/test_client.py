@@ -46,7 +46,6 @@ def test_a_bad_token_says_how_to_mend_it_and_is_not_shown(connector, settings, t
         ("GITHUB_APP_PRIVATE_KEY_FILE", __file__),
         ("GITHUB_APP_INSTALLATION_ID", "7"),
         ("GITHUB_APP_INSTALLATION_ID", ""),
-        ("GITHUB_API_URL", "no-scheme"),
     ],
 )
 def test_a_bad_setting_is_named(connector, as_app, settings, name, value):

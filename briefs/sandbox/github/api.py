@@ -128,14 +128,6 @@ class GitHub(Forge):
         except TooSlow:
             return Response({"data": None, "errors": [{"message": "This may be the result of a timeout."}]}, 502)
 
-    def _get_user(self, request: Request) -> Response:
-        if request.token != self.token:
-            raise Refused("Resource not accessible by integration", status=403)
-        return Response(_account(self.login))
-
-    def _get_app(self, request: Request) -> Response:
-        return Response({"id": self.app_id, "slug": self.app_slug, "name": self.app_slug})
-
     def _create_token(self, request: Request) -> Response:
         if int(request.args["installation_id"]) != self.installation_id:
             raise Refused("Not Found", status=404)
@@ -197,8 +189,6 @@ def _account(login: str) -> Json:
 
 ROUTES: dict[str, tuple[str, str, Callable[[GitHub, Request], Response]]] = {
     "graphql": ("POST", "/graphql", GitHub._graphql),
-    "user.get": ("GET", "/user", GitHub._get_user),
-    "app.get": ("GET", "/app", GitHub._get_app),
     "app.token": ("POST", r"/app/installations/(?P<installation_id>\d+)/access_tokens", GitHub._create_token),
     "repository.get": ("GET", REPOSITORY, GitHub._get_repository),
     "comments.create": ("POST", REPOSITORY + r"/issues/(?P<number>\d+)/comments", GitHub._create_comment),

@@ -101,11 +101,6 @@ class Forge(Server):
         with self.lock:
             pull.state, pull.closed_at = "MERGED", self.touch(pull, ago)
 
-    def reopen(self, issue: Issue, *, ago: float = 0) -> None:
-        with self.lock:
-            issue.state, issue.closed_at = "OPEN", None
-            self.touch(issue, ago)
-
     def comment(self, issue: Issue, body: str, author: str | None = "someone", *, ago: float = 0) -> Comment:
         with self.lock:
             comment = Comment(next(self._ids), issue, author, body, self.touch(issue, ago))

@@ -66,16 +66,13 @@ class Graph:
     viewer: str
 
     def root(self) -> Json:
-        reset = iso(self.forge.now() + 3600)
         return typed(
             "Query",
             viewer=typed("User", id=f"U_{self.viewer}", login=self.viewer),
-            rateLimit=typed("RateLimit", limit=5000, cost=1, used=1, remaining=4999, resetAt=reset),
             repository=lambda args: self._named(f"{args['owner']}/{args['name']}"),
             node=lambda args: self._node(args["id"]),
             nodes=lambda args: self._nodes(args["ids"]),
             repositoryOwner=lambda args: self._owner(args["login"]),
-            organization=lambda args: self._owner(args["login"]) or missing("an Organization with that login"),
         )
 
     def _afford(self, size: int) -> None:
@@ -126,9 +123,7 @@ class Graph:
             isPrivate=repository.is_private,
             visibility="PRIVATE" if repository.is_private else "PUBLIC",
             isArchived=repository.is_archived,
-            viewerPermission=None if self.viewer.endswith("[bot]") else repository.permission,
             pullRequests=lambda args: self._pulls(repository, args),
-            pullRequest=lambda args: self._numbered(repository, args["number"], PullRequest),
             issue=lambda args: self._numbered(repository, args["number"], Issue),
             issueOrPullRequest=lambda args: self._numbered(repository, args["number"], Issue, PullRequest),
         )

@@ -33,7 +33,6 @@ SENTENCES = {
     },
     "effect": {
         "pending": "{who} queued the {it} to be sent again.",
-        "sending": "{who} began to send the {it}.",
         "confirmed": "{who} confirmed the {it}.",
         "uncertain": "{who} could not tell whether the {it} arrived.",
         "rejected": "The destination rejected the {it}.",
