@@ -32,10 +32,14 @@ def record_slots(brief: Brief, slots: Sequence[tuple[datetime, str]], next_slot:
         start_follows(brief, now)
 
 
-def open_extra(brief: Brief, by: Actor) -> Run:
-    """A run outside the schedule. Asking again while one is under way gives the same one."""
+def refuse_archived(brief: Brief) -> None:
     if brief.archived:
         raise Refused(f"{brief} is archived. Apply it again to bring it back.")
+
+
+def open_extra(brief: Brief, by: Actor) -> Run:
+    """A run outside the schedule. Asking again while one is under way gives the same one."""
+    refuse_archived(brief)
     with locked(brief.pk):
         now = clock.now()
         run, is_new = brief.runs.get_or_create(

@@ -19,8 +19,7 @@ State = RepostRequest.State
 
 
 def live_request(effect: Effect) -> RepostRequest | None:
-    live = effect.repost_requests.filter(state=State.LIVE, expires_at__gt=clock.now(), digest=_digest(effect))
-    return live.first()
+    return RepostRequest.objects.live().filter(effect=effect, digest=_digest(effect)).first()
 
 
 def approvers(request: RepostRequest) -> QuerySet[User]:

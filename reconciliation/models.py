@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
+from ledger import clock
 from ledger.models import Attempt, Brief, Effect, Gap
 
 
@@ -58,6 +59,11 @@ class Review(models.Model):
         return f"review {self.pk}"
 
 
+class RequestQuerySet(models.QuerySet["RepostRequest"]):
+    def live(self) -> "RequestQuerySet":
+        return self.filter(state=RepostRequest.State.LIVE, expires_at__gt=clock.now())
+
+
 class RepostRequest(models.Model):
     """Asks the team to post an uncertain effect again, or to fold its items into the next edition."""
 
@@ -78,6 +84,8 @@ class RepostRequest(models.Model):
     expires_at = models.DateTimeField()
     state = models.CharField(max_length=16, choices=State, default=State.LIVE)
     attempt = models.OneToOneField(Attempt, models.PROTECT, null=True, blank=True, related_name="approval")
+
+    objects = RequestQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]

@@ -23,7 +23,7 @@ def snooze(entry: Entry, until: date | None, by: Actor) -> str:
         wakes = datetime.combine(until, time.min, brief.zone) if until else None
         if wakes and not now < wakes <= now + LONGEST:
             raise Refused("Choose a date after today and within a year.")
-        if not latest.snoozed and (not latest.look_again or latest.state == Entry.State.SKIPPED):
+        if not (latest.snoozed or latest.is_carried):
             raise Refused("This item is no longer carried, so there is nothing to snooze.")
         if latest.finding != entry.finding:
             raise Refused("Its turn has changed since this edition. Snooze it from the next one.")

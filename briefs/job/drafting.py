@@ -32,6 +32,10 @@ def draft(material: Material, occasion: Occasion, connectors: Connectors) -> Dra
     )
 
 
+def is_silent(draft: Draft, occasion: Occasion) -> bool:
+    return draft.is_quiet and occasion.rules.when_quiet == "silent"
+
+
 def _line(story: Story, words: list[Span], occasion: Occasion) -> Line:
     lead, remark = story.lead, ""
     if not story.is_new:

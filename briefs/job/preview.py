@@ -72,7 +72,7 @@ def preview(brief: Brief) -> Preview:
         transaction.set_rollback(True)
     draft = drafting.draft(material, occasion, connectors)
     layout = lay_out(draft, connectors[kind_of(brief.target)].room)
-    is_silent = draft.is_quiet and occasion.rules.when_quiet == "silent"
+    is_silent = drafting.is_silent(draft, occasion)
     return Preview(layout.post.rows, layout.overflow.rows, is_silent, left_out, count)
 
 

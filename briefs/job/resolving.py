@@ -15,25 +15,31 @@ from reconciliation import gaps
 Resolved = dict[str, list[Source] | Trouble]
 
 
-def find(follows: Sequence[Follow], connectors: Connectors) -> Resolved:
-    """By target, each asked for once."""
+def look_up(follows: Sequence[Follow], connectors: Connectors) -> dict[str, list[Found] | Trouble]:
+    """What the services say, by target. Each is asked for once."""
     by_kind: dict[str, set[str]] = defaultdict(set)
     for follow in follows:
         by_kind[kind_of(follow.target)].add(follow.target)
 
-    def ask(kind: str) -> Resolved:
+    def ask(kind: str) -> dict[str, list[Found] | Trouble]:
         targets = sorted(by_kind[kind])
         try:
-            answers = connectors[kind].find_sources(targets)
+            return connectors[kind].find_sources(targets)
         except Trouble as trouble:
             return dict.fromkeys(targets, trouble)
-        with writing():
-            return {
-                target: found if isinstance(found, Trouble) else [_source(kind, one) for one in found]
-                for target, found in answers.items()
-            }
 
     return {target: found for answers in parallel.each(ask, sorted(by_kind)) for target, found in answers.items()}
+
+
+def find(follows: Sequence[Follow], connectors: Connectors) -> Resolved:
+    """The same, stored as sources."""
+    if not (answers := look_up(follows, connectors)):
+        return {}
+    with writing():
+        return {
+            target: found if isinstance(found, Trouble) else [_source(kind_of(target), one) for one in found]
+            for target, found in answers.items()
+        }
 
 
 def _source(kind: str, found: Found) -> Source:

@@ -121,7 +121,7 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
         return
     material = gathering.gather(occasion, run, shortfalls, connectors, changes)
     draft, connector = drafting.draft(material, occasion, connectors), connectors[kind_of(brief.target)]
-    is_silent = draft.is_quiet and occasion.rules.when_quiet == "silent"
+    is_silent = drafting.is_silent(draft, occasion)
     parts = [] if is_silent else drafting.parts(lay_out(draft, connector.room), run, connector)
     if not (edition := editions.freeze(run, parts, material.coverage)):
         _take_up_at(run, clock.now())

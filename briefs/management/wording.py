@@ -4,11 +4,11 @@ from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from briefs.compose.text import counted
-from briefs.reports.status import BriefStatus, EditionStatus, OpenReview
+from briefs.reports.status import EVIDENCE, BriefStatus, EditionStatus, OpenReview
 from briefs.reports.times import local
 from reconciliation.models import Review
 
-_EVIDENCE = {"response": "the destination's response", "read_back": "a read-back", "attested": "a person's word"}
+NO_BRIEFS = "There are no briefs yet. `daybook apply FILE` adds them."
 
 
 def schedule(status: BriefStatus) -> str:
@@ -34,7 +34,7 @@ def coverage(status: BriefStatus) -> str:
 def edition(shown: EditionStatus, zone: ZoneInfo) -> str:
     name = f"the {'' if shown.slot else 'extra '}edition of {local(shown.slot or shown.created_at, zone)}"
     if shown.evidence:
-        return f"{name} is {shown.state} by {_EVIDENCE[shown.evidence]} {shown.link}".rstrip()
+        return f"{name} is {shown.state} by {EVIDENCE[shown.evidence]} {shown.link}".rstrip()
     return f"{name} is {shown.state}{': there was nothing to post' * (shown.state == 'quiet')}"
 
 

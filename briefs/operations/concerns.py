@@ -83,7 +83,7 @@ def _reviews(briefs: Briefs) -> Iterator[Concern]:
 
 
 def _approvals(briefs: Briefs) -> Iterator[Concern]:
-    live = RepostRequest.objects.filter(state=RepostRequest.State.LIVE, expires_at__gt=clock.now())
+    live = RepostRequest.objects.live()
     for request in live.filter(review__brief__in=briefs, review__closed_at=None).select_related("effect__brief"):
         if approvals.approvals_missing(request):
             text = (

@@ -6,14 +6,12 @@ from functools import partial
 
 from briefs import parallel
 from briefs.connectors import Check, Connectors, Found, kind_of
-from briefs.job import coverage
+from briefs.job import coverage, resolving
 from briefs.job.reading import Want
 from briefs.slack.manifest import create_app_url
 from ledger import clock
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Brief, Follow, Source
-
-Answers = dict[str, list[Found] | Trouble]
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,8 @@ def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
 
 def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:
     """Each source is probed once, however many briefs follow it."""
-    answers, checks, probes = _find([follow for follow in follows if not follow.source], connectors), {}, {}
+    answers = resolving.look_up([follow for follow in follows if not follow.source], connectors)
+    checks, probes = {}, {}
     for follow in follows:
         kind, known = kind_of(follow.target), follow.source
         # A name keeps the source that it first meant, even if that has since been renamed.
@@ -60,17 +59,6 @@ def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:
                 subject = f"{one.name} in {follow.brief}"
                 checks[subject] = Check(subject, trouble)
     return [*parallel.each(lambda probe: _check(*probe), list(probes.values())), *checks.values()]
-
-
-def _find(follows: Sequence[Follow], connectors: Connectors) -> Answers:
-    answers: Answers = {}
-    for kind in {kind_of(follow.target) for follow in follows}:
-        targets = sorted({follow.target for follow in follows if kind_of(follow.target) == kind})
-        try:
-            answers |= connectors[kind].find_sources(targets)
-        except Trouble as trouble:
-            answers |= dict.fromkeys(targets, trouble)
-    return answers
 
 
 def _privacy(follow: Follow, found: Found, connectors: Connectors) -> Trouble | None:

@@ -17,6 +17,7 @@ from reconciliation.models import Review
 LATE = timedelta(minutes=5)
 MISSED_WITHIN = timedelta(days=30)
 UNSETTLED = (Effect.State.PENDING, Effect.State.SENDING, Effect.State.UNCERTAIN, Effect.State.REJECTED)
+EVIDENCE = {"response": "the destination’s response", "read_back": "a read-back", "attested": "a person’s word"}
 
 
 @dataclass(frozen=True)

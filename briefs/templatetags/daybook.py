@@ -12,6 +12,7 @@ from django.utils.safestring import SafeString
 
 from briefs.compose.rows import Row, load
 from briefs.compose.text import counted
+from briefs.reports.status import EVIDENCE
 from briefs.slack.spelling import is_person
 
 register = template.Library()
@@ -52,7 +53,6 @@ _STATES: dict[str, tuple[str, ...]] = {
     "lost": ("bad", "gap", "History lost"),
     "coverage_gap": ("bad", "gap"),
 }
-_EVIDENCE = {"response": "the destination’s response", "read_back": "a read-back", "attested": "a person’s word"}
 
 
 @register.filter
@@ -90,7 +90,7 @@ def _time(local: datetime, words: str) -> SafeString:
 
 @register.filter
 def evidence(kind: str) -> str:
-    return _EVIDENCE.get(kind, "")
+    return EVIDENCE.get(kind, "")
 
 
 @register.simple_tag(takes_context=True)

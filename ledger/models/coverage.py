@@ -105,6 +105,11 @@ class Entry(models.Model):
     def __str__(self) -> str:
         return f"entry {self.pk}"
 
+    @property
+    def is_carried(self) -> bool:
+        """Later editions tell it again while it stands."""
+        return bool(self.look_again) and self.state != self.State.SKIPPED
+
 
 class Gap(models.Model):
     """A span that a brief could not cover. It has no bookmark while its follow is unresolved."""

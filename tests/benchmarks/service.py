@@ -16,11 +16,11 @@ from pathlib import Path
 import tomli_w
 
 from briefs.sandbox import Slack
+from tests.benchmarks.bench import LATENCY
 from tests.site.processes import Server, command, environment, stat, until
 
 SLOTS = 2
 IDLE_SECONDS = 60
-LATENCY = 0.05  # of each request to the sandbox
 
 
 def main():

@@ -9,7 +9,7 @@ from tests.driver import HOUR
 
 def test_a_run_says_what_it_did_and_status_agrees(daybook, slack, support):
     daybook.follow_all(support)
-    assert "2027-06-07 09:00 UTC is confirmed by the destination's response" in daybook("run", "OPS").output
+    assert "2027-06-07 09:00 UTC is confirmed by the destination’s response" in daybook("run", "OPS").output
     assert "no new edition" in daybook("run").output
     assert "the extra edition" in daybook("run", "--extra", "ops").output
     assert "1 of 1 source covered" in daybook("status").output

@@ -2,6 +2,7 @@ from collections import defaultdict
 from typing import Any
 
 from briefs.connectors import Check
+from briefs.management import wording
 from briefs.management.base import FAILED, DaybookCommand
 from briefs.reports.doctor import diagnose
 from ledger.models import Brief
@@ -17,7 +18,7 @@ class Command(DaybookCommand):
         self._section("Sources", found.sources)
         self._section("Destinations", found.destinations)
         if not briefs:
-            self.say("There are no briefs yet. `daybook apply FILE` adds them.", "")
+            self.say(wording.NO_BRIEFS, "")
         self.say("This link creates the Slack app, with the scopes that Daybook needs:", found.app_url, "")
         if not found.is_well:
             self.say("Mend what is marked FAIL, then run this again.")

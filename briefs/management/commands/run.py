@@ -9,7 +9,7 @@ from briefs.management.base import NEEDS_ATTENTION, SHELL, WRONG_USAGE, DaybookC
 from briefs.management.progress import Progress
 from briefs.operations import housekeeping
 from briefs.reports.status import BriefStatus, latest_editions, statuses
-from ledger.errors import Refused
+from ledger import runs
 from ledger.models import Brief
 
 EDITIONS_COMPARED = 3
@@ -28,10 +28,10 @@ class Command(DaybookCommand):
         if (options["extra"] or options["dry_run"]) and not options["slugs"]:
             raise CommandError("--extra and --dry-run need the slug of a brief.", returncode=WRONG_USAGE)
         briefs = list(dict.fromkeys(map(find_brief, options["slugs"])) or Brief.objects.filter(archived=False))
-        if archived := [brief for brief in briefs if brief.archived]:
-            raise Refused(f"{archived[0]} is archived. Apply it again to bring it back.")
+        for brief in briefs:
+            runs.refuse_archived(brief)
         if not briefs:
-            self.say("There are no briefs yet. `daybook apply FILE` adds them.")
+            self.say(wording.NO_BRIEFS)
         elif options["dry_run"]:
             for brief in briefs:
                 self._preview(brief)

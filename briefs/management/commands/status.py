@@ -25,7 +25,7 @@ class Command(DaybookCommand):
         if options["json"]:
             self.stdout.write(json.dumps(_document(found), default=_iso))
         else:
-            self.say("\n\n".join(map(_in_words, found)) or "There are no briefs yet. `daybook apply FILE` adds them.")
+            self.say("\n\n".join(map(_in_words, found)) or wording.NO_BRIEFS)
         if any(status.needs_attention for status in found):
             raise SystemExit(NEEDS_ATTENTION)
 

@@ -50,11 +50,7 @@ def carried(effects: Sequence[Effect]) -> list[Carried]:
     latest_ids = dict(Entry.objects.filter(pk__in=told).values_list("pk", unchanged))
     latest = Entry.objects.in_bulk([pk for pk in latest_ids.values() if pk])
     found = [Carried(row, entry) for pk, row in told.items() if (entry := latest.get(latest_ids.get(pk)))]
-    return [line for line in found if line.latest.snoozed or _is_carried(line.latest)]
-
-
-def _is_carried(entry: Entry) -> bool:
-    return bool(entry.look_again) and entry.state != Entry.State.SKIPPED
+    return [line for line in found if line.latest.snoozed or line.latest.is_carried]
 
 
 def captioned(entries: Sequence[Entry]) -> list[tuple[Entry, str, str]]:

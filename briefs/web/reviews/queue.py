@@ -6,7 +6,6 @@ from django import forms
 from django.db.models import Q, QuerySet
 
 from briefs.web.filters import Filters
-from ledger import clock
 from reconciliation.models import RepostRequest, Review
 
 
@@ -28,8 +27,7 @@ class QueueFilters(Filters):
 
 
 def awaiting_approval() -> Q:
-    live = RepostRequest.objects.filter(state=RepostRequest.State.LIVE, expires_at__gt=clock.now())
-    return Q(pk__in=live.values("review"))
+    return Q(pk__in=RepostRequest.objects.live().values("review"))
 
 
 def listed() -> QuerySet[Review]:
