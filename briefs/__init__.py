@@ -1,1 +1,1 @@
-"""The top floor: behaviour, and everything that people touch."""
+"""The top layer: the job, the services, the site and the commands."""

@@ -1,4 +1,4 @@
-"""The seam between the job and a service. A new service is one folder and one line of `DAYBOOK_CONNECTORS`."""
+"""The seam between the job and a service. docs/extending.md says how to add one."""
 
 import threading
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""The ground floor: facts. Nothing here calls the network or names a service."""
+"""The bottom layer: facts. Nothing here calls the network or names a service."""

@@ -1,1 +1,1 @@
-"""The middle floor: decisions. Sending, reading back, reviews, approvals and bookmark moves."""
+"""The middle layer, which decides: whether to send, what a read-back proves, and what people may settle."""

@@ -1,4 +1,4 @@
-"""All that this floor knows of a place to post. Every method but `send` raises `Trouble` when it fails."""
+"""All that this layer knows of a place to post. Every method but `send` raises `Trouble` when it fails."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -85,7 +85,7 @@ def cover(bookmarks: Collection[Bookmark], whole_at: datetime) -> None:
 
 
 def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:
-    """One that a person closes stays on record as a span that the bookmark may pass."""
+    """The row is kept: it says why the bookmark could move over a span that nobody read."""
     gap.state, gap.closed_at, gap.closed_by, gap.reason = how, clock.now(), by.user, reason
     gap.due_at = None
     gap.save()

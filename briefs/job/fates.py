@@ -25,7 +25,7 @@ class LookAgain:
 class Judge:
     occasion: Occasion
     pin: datetime
-    may_carry: bool  # never say "still waiting" of a source that was not read
+    may_carry: bool  # only a fresh read can tell that an item is still waiting
     moved_over: Sequence[Gap] = ()
     taking_back: bool = False  # the bookmark was moved back, to `pin`
     away_until: datetime | None = None

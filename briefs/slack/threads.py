@@ -1,4 +1,4 @@
-"""Fetching threads. History holds no replies, and no call lists a channel's new ones."""
+"""Fetching threads. Slack gives replies only thread by thread."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -49,7 +49,7 @@ class Bookmark(models.Model):
 
 
 class Entry(models.Model):
-    """What one brief did about one state of one item."""
+    """An item's fate in a brief. When the item changes, a newer entry takes over."""
 
     class State(models.TextChoices):
         OWED = "owed"

@@ -111,9 +111,9 @@ def test_approval_that_has_lapsed_sends_nothing(daybook, slack, doubt, ana, bo, 
 
 def test_the_audit_tells_a_withdrawal_from_a_decline(daybook, doubt, ana, bo):
     review = doubt()
-    for person in (ana, bo):
+    for person, answer in [(ana, "Withdrawn."), (bo, "Declined.")]:
         decisions.retry(review, ana, "again")
-        decisions.vote(review, person, "better not", approves=False)
+        assert decisions.vote(review, person, "better not", approves=False).startswith(answer)
     ended = Event.objects.filter(reason="better not").order_by("pk")
     assert list(ended.values_list("actor", "action")) == [("ana", "withdrawn"), ("bo", "declined")]
 

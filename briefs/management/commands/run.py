@@ -16,7 +16,7 @@ EDITIONS_COMPARED = 3
 
 
 class Command(DaybookCommand):
-    help = "Reconcile, send what is pending or approved, then make the edition of each brief's latest slot."
+    help = "Do all due work once: follow up earlier posts, then read and post for each brief whose time has come."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slugs", nargs="*", metavar="SLUG", help="only these briefs")
