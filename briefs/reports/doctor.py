@@ -70,6 +70,8 @@ def _privacy(follow: Follow, found: Found, connectors: Connectors) -> Trouble | 
 
 def _destination(brief: Brief, connectors: Connectors) -> Check:
     def look() -> None:
+        if brief.zone_trouble:  # nothing would ever be posted
+            raise Trouble(brief.zone_trouble)
         destination = connectors.destination(brief.target)
         destination.find(destination.resolve(brief.target, brief.address, brief.share_outside), "", clock.now())
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
 
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
@@ -69,11 +68,6 @@ class BriefStatus:
     editions: list[EditionStatus]  # newest first
     unsettled: list[Unsettled]
     reviews: list[OpenReview]
-
-    @property
-    def zone(self) -> ZoneInfo:
-        """To show its times in."""
-        return ZoneInfo("UTC") if self.brief.zone_trouble else self.brief.zone
 
     @property
     def uncovered(self) -> list[SourceStatus]:

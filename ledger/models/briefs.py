@@ -79,6 +79,11 @@ class Brief(models.Model):
             return str(refusal)
         return ""
 
+    @property
+    def shown_zone(self) -> ZoneInfo:
+        """For lists, which one brief's trouble must not spoil."""
+        return ZoneInfo("UTC") if self.zone_trouble else self.zone
+
 
 class Follow(models.Model):
     """A source as a brief spells it. It resolves to one bookmark or, ending in `*`, to many."""

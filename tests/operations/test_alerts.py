@@ -190,6 +190,8 @@ def test_the_heartbeat_is_pinged_once_for_each_good_edition(daybook, slack, supp
 @pytest.mark.parametrize("door", ["workers", "cron"])
 def test_a_zone_that_the_machine_lacks_is_named_and_stops_no_other_brief(daybook, support, webhook, client, door):
     daybook.apply(*({"slug": slug, "sources": ["slack:#support"]} for slug in "ab"))
+    daybook.run("a")
+    daybook.slack.posts.clear()
     Brief.objects.filter(slug="a").update(timezone="Mars/Olympus")
     daybook.wait(DAY)
     cause = "This machine does not know Mars/Olympus, the time zone of a"
@@ -203,6 +205,7 @@ def test_a_zone_that_the_machine_lacks_is_named_and_stops_no_other_brief(daybook
     for command, about_b in [("run", "b: 1 of 1"), ("status", "b, to"), ("status --json", '"slug": "b"')]:
         result = daybook(*command.split())
         assert (result.status, cause in result.output, about_b in result.output) == (3, True, True)
+    assert f"FAIL  a to slack:#daily: {cause}" in daybook("doctor").output
     client.force_login(daybook.person("root", "admin").user)
     assert cause in client.get("/briefs/a/").text
-    assert [client.get(path).status_code for path in ("/", "/briefs/a/edit/")] == [200, 200]
+    assert {client.get(path).status_code for path in ("/", "/briefs/a/edit/", "/admin/ledger/bookmark/")} == {200}

@@ -51,7 +51,7 @@ class Command(DaybookCommand):
         after = statuses(Brief.objects.filter(pk__in=ids), EDITIONS_COMPARED)
         for status in after:
             changed = [edition for edition in reversed(status.editions) if edition not in before[status.brief.pk]]
-            self._report(status, [wording.edition(edition, status.zone) for edition in changed])
+            self._report(status, [wording.edition(edition, status.brief.shown_zone) for edition in changed])
         if any(status.needs_attention for status in after):
             raise SystemExit(NEEDS_ATTENTION)
 

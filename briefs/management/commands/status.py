@@ -31,7 +31,7 @@ class Command(DaybookCommand):
 
 
 def _in_words(status: BriefStatus) -> str:
-    brief, zone = status.brief, status.zone
+    brief, zone = status.brief, status.brief.shown_zone
     width = max((len(source.name) for source in status.sources), default=0)
     lines = [
         f"{brief}, to {brief.destination}",

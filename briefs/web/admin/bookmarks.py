@@ -47,10 +47,10 @@ class BookmarkAdmin(ForAdmins):
 
     @admin.display(description="bookmark")
     def stands_at(self, mark: Bookmark) -> str:
-        return local(mark.time, mark.brief.zone)
+        return local(mark.time, mark.brief.shown_zone)
 
     def cursor(self, mark: Bookmark) -> str:
-        return local(mark.source.cursor, mark.brief.zone)
+        return local(mark.source.cursor, mark.brief.shown_zone)
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
