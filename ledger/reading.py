@@ -1,6 +1,6 @@
 """One reader per source: its lease, its window, and the cursor that moves only when the window is whole."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -59,8 +59,8 @@ class Window:
         days = self.source.follows.filter(active=True).aggregate(least=Min("retention_days"))["least"]
         return timedelta(days=days) if days else None
 
-    def awaited(self, *, owed_too: bool) -> set[Awaited]:
-        """Items that some brief is carrying or, with `owed_too`, is about to give a line.
+    def awaited(self, *, owed_too: bool) -> Iterator[Awaited]:
+        """Items that some brief is carrying or, with `owed_too`, is about to give a line. One may come twice.
 
         Each query has one index to take. With subqueries or a condition on the items, PostgreSQL may try every
         pairing of rows, since such entries are too rare to show in its statistics.
@@ -68,8 +68,8 @@ class Window:
         marks = list(Bookmark.objects.followed().filter(source=self.source).values_list("pk", flat=True))
         entries = Entry.objects.filter(bookmark__in=marks).values_list("item__at", "item__remote_id", "item__thread")
         carried = entries.filter(look_again__isnull=False).exclude(state=Entry.State.SKIPPED)
-        owed = entries.filter(state=Entry.State.OWED) if owed_too else entries.none()
-        return {Awaited(*row) for rows in (carried, owed) for row in rows.distinct()}
+        owed = entries.filter(state=Entry.State.OWED, look_again=None) if owed_too else entries.none()
+        return (Awaited(*row) for rows in (carried, owed) for row in rows.distinct().iterator())
 
     def describe(self, name: str, url: str, is_private: bool) -> None:
         facts = {"name": items.storable(name), "url": url, "is_private": is_private}

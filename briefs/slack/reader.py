@@ -1,5 +1,6 @@
 """Reading one window of a channel, newest first, resuming by timestamp since page cursors expire."""
 
+import heapq
 import time
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -195,8 +196,8 @@ class Scan:
             return set()
         if self.purpose == Purpose.TOP_UP:
             awaited = window.awaited(owed_too=True)
-            unseen = sorted(item for item in awaited if item.at <= (window.read.since if item.thread else oldest))
-            return {item.thread or item.remote_id for item in unseen[:MOST_TOPPED_UP]}
+            unseen = (item for item in awaited if item.at <= (window.read.since if item.thread else oldest))
+            return {item.thread or item.remote_id for item in heapq.nsmallest(MOST_TOPPED_UP, unseen)}
         old_but_active = window.items.filter(thread__gt="", thread__lte=to_ts(oldest), at__gt=oldest)
         # A reaction to a reply does not show on its parent.
         carried = {item.thread for item in window.awaited(owed_too=False) if item.thread}
