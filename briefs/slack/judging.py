@@ -32,11 +32,15 @@ class Judging:
             self.include == "attention" and not occasion.rules.reader
         )
         self.has_words = bool(occasion.watch or occasion.mute)
-        self.replies: dict[str, list[tuple[str, dict[str, Any]]]] = defaultdict(list)
+        self.repliers: dict[str, set[str | None]] = defaultdict(set)  # by thread, as is the next
+        self.reader_last_at: dict[str, str] = {}
         if parents := {item.thread or item.remote_id for item in candidates if self._needs_its_thread(item)}:
             replies = Item.objects.filter(source=bookmark.source_id, thread__gt="", thread__in=parents)
             for thread, ts, data in replies.values_list("thread", "remote_id", "data"):
-                self.replies[thread].append((ts, data))
+                if "bot" not in data:
+                    self.repliers[thread].add(data.get("user"))
+                if self._is_readers_doing(data):
+                    self.reader_last_at[thread] = max(ts, self.reader_last_at.get(thread, ""))
 
     def _needs_its_thread(self, item: Candidate) -> bool:
         return bool(item.thread or "latest" in item.data) and (self._is_mention(item) or self._is_question(item))
@@ -76,12 +80,15 @@ class Judging:
         return self._question(item) if self._is_question(item) else None
 
     def _reader_has_answered(self, item: Candidate) -> bool:
-        later = [data for ts, data in self.replies.get(item.thread or item.remote_id, ()) if ts > item.remote_id]
-        return any(self.reader in (data.get("user"), *data.get("reactors", ())) for data in (item.data, *later))
+        last_at = self.reader_last_at.get(item.thread or item.remote_id, "")
+        return last_at > item.remote_id or self._is_readers_doing(item.data)
+
+    def _is_readers_doing(self, data: dict[str, Any]) -> bool:
+        """They wrote it, or reacted to it."""
+        return self.reader in (data.get("user"), *data.get("reactors", ()))
 
     def _question(self, item: Candidate) -> Verdict:
-        people = {data.get("user") for _, data in self.replies.get(item.remote_id, ()) if "bot" not in data}
-        if item.data.get("ticked") or people - {None, item.data.get("user")}:
+        if item.data.get("ticked") or self.repliers[item.remote_id] - {None, item.data.get("user")}:
             return ANSWERED
         if self.occasion.now < (ripe := item.at + QUESTION_WAIT):
             return Skipped("the question is not yet four hours old", look_again=ripe)
