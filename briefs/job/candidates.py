@@ -13,6 +13,7 @@ from ledger.bulk import among, time_parameter
 from ledger.models import Item, Source
 
 SHARED_LOADS, SHARED_ITEMS = 128, 250  # of so many items at most, which bounds their memory
+NO_END = 2**63 - 1
 
 _SELECT = f"SELECT {', '.join(Candidate._fields)} FROM {Item._meta.db_table} WHERE "
 _data = lru_cache(maxsize=4096)(json.loads)  # most items of one author have the same, and rules only read it
@@ -24,12 +25,19 @@ class Changes:
     def __init__(self) -> None:
         self._shared = lru_cache(SHARED_LOADS)(_all_after)
 
-    def after(self, source_id: int, change: int, start: datetime, limit: int) -> list[Candidate]:
-        """In the order of their changes, leaving out what a bookmark that starts there does not owe."""
-        if (newest := _newest_change(source_id)) - change > SHARED_ITEMS:
-            where = "source_id = %s AND change > %s AND (at >= %s OR is_open) ORDER BY change LIMIT %s"
-            return _load(where, [source_id, change, time_parameter(start), limit])
-        return [item for item in self._shared(source_id, change, newest) if item.at >= start or item.is_open][:limit]
+    def after(self, source_id: int, change: int, start: datetime, limit: int) -> tuple[list[Candidate], int | None]:
+        """The items of the next `limit` changes and, unless those were the last, the number to go on from.
+
+        They come in order, without what a bookmark that starts there does not owe. A span of numbers bounds the work,
+        where a LIMIT would let PostgreSQL sort all the rest each time. The last span is left open at its end, since an
+        item that changes again meanwhile moves there.
+        """
+        newest = _newest_change(source_id)
+        if newest - change <= min(SHARED_ITEMS, limit):
+            return [item for item in self._shared(source_id, change, newest) if item.at >= start or item.is_open], None
+        end = change + limit if change + limit < newest else None
+        where = "source_id = %s AND change > %s AND change <= %s AND (at >= %s OR is_open) ORDER BY change"
+        return _load(where, [source_id, change, end or NO_END, time_parameter(start)]), end
 
 
 def _all_after(source_id: int, change: int, as_of_change: int) -> list[Candidate]:

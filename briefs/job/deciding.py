@@ -63,13 +63,15 @@ class Decision:
         while waiting:
             with locked(self.brief_id):
                 work, room = [], BATCH
-                while waiting and room:
+                while waiting and room > 0:
                     mark = waiting[-1]
-                    batch = changes.after(mark.source_id, mark.seen_change, mark.start, room)
+                    batch, end = changes.after(mark.source_id, mark.seen_change, mark.start, room)
                     work.append((mark, batch))
-                    mark.seen_change, room = batch[-1].change if batch else mark.seen_change, room - len(batch)
-                    if room:
-                        mark.seen_change = max(mark.seen_change, waiting.pop().source.changes)
+                    if end:
+                        mark.seen_change, room = end, 0
+                    else:
+                        last = batch[-1].change if batch else mark.seen_change
+                        mark.seen_change, room = max(last, waiting.pop().source.changes), room - len(batch)
                 places = self._judge(work)
                 seen = ((max(mark.seen_change, places[mark.pk].seen_change), mark.pk) for mark, _ in work)
                 bulk.update(Bookmark, ["seen_change"], seen)

@@ -51,12 +51,30 @@ def test_shared_load_of_changes_ends_when_the_source_changes(daybook, slack, sup
     changes, mark = Changes(), daybook.bookmark()
 
     def texts(start=mark.start):
-        return [item.text for item in changes.after(mark.source_id, 0, start, limit=10)]
+        return [item.text for item in changes.after(mark.source_id, 0, start, limit=10)[0]]
 
     assert (texts(), texts(start=MONDAY)) == (["first words"], [])
     slack.edit(support, ts, "second words")
     daybook.run_tomorrow()
     assert texts() == ["second words"]
+
+
+@pytest.mark.parametrize("batch", [1, 2, 5])
+def test_batches_pass_over_numbers_that_edits_have_left_empty(daybook, slack, monkeypatch, batch):
+    monkeypatch.setattr(deciding, "BATCH", batch)
+    channels = [slack.add_channel(name) for name in ("one", "two")]
+    daybook.apply(
+        *({"slug": slug, "sources": ["slack:#one", "slack:#two"], "watch": [slug]} for slug in ("ops", "idle"))
+    )
+    daybook.run()
+    said = [(channel, slack.say(channel, "draft", ago=-n - 1)) for channel in channels for n in range(4)]
+    for text in ("second draft", "third draft", "idle hands"):
+        daybook.wait(HOUR)
+        daybook.run("--extra", "ops")
+        for channel, ts in said:
+            slack.edit(channel, ts, text)
+    assert daybook.run("--extra", "idle") == 0
+    assert slack.posts[-1].words.count("idle hands") == len(said)
 
 
 def test_edits_in_more_sources_than_one_query_names_are_not_news(daybook, slack, monkeypatch):
