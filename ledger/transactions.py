@@ -1,6 +1,7 @@
 """Short write transactions. None may be open during a network call."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -30,3 +31,18 @@ def locked(brief_id: int) -> Iterator[None]:
         if connection.vendor != "sqlite":  # there, every transaction already excludes all other writers
             Brief.objects.select_for_update(no_key=True).values_list("pk").get(pk=brief_id)
         yield
+
+
+class Turn:
+    """For a long row of transactions. SQLite's other writers look ten times a second, and would never find it free."""
+
+    SECONDS, PAUSE = 2.0, 0.12
+
+    def __init__(self) -> None:
+        self._began = time.monotonic()
+
+    def give_way(self) -> None:
+        is_over = time.monotonic() > self._began + self.SECONDS
+        if is_over and connection.vendor == "sqlite" and not connection.in_atomic_block:
+            time.sleep(self.PAUSE)
+            self._began = time.monotonic()

@@ -17,7 +17,7 @@ from briefs.verdicts import Candidate, Occasion, Skipped
 from ledger import bulk, entries
 from ledger.entries import Fate
 from ledger.models import Bookmark, Entry, Gap, Item, Run
-from ledger.transactions import locked
+from ledger.transactions import Turn, locked
 from reconciliation import gaps, sightings
 
 BATCH = 4000  # items in one transaction
@@ -45,6 +45,7 @@ class Decision:
         self.brief_id, self.whole = occasion.brief.pk, {mark.pk: mark for mark in whole}
         self.away_until = _away_until(occasion)
         self.judged = Counter[int]()  # by bookmark id
+        self.turn = Turn()
 
     def make(self, marks: Sequence[Bookmark], changes: Changes) -> None:
         for mark in marks:
@@ -61,6 +62,7 @@ class Decision:
     def _judge_changes(self, waiting: list[Bookmark], changes: Changes) -> None:
         """Each to its end, not to a number noted before: an item that changes again moves past any such number."""
         while waiting:
+            self.turn.give_way()
             with locked(self.brief_id):
                 work, room = [], BATCH
                 while waiting and room > 0:
@@ -92,6 +94,7 @@ class Decision:
             by_mark = defaultdict(list)
             for mark, item_id in pairs[at : at + BATCH]:
                 by_mark[mark].append(item_id)
+            self.turn.give_way()
             with locked(self.brief_id):
                 self._judge([(mark, candidates.with_ids(ids)) for mark, ids in by_mark.items()])
 

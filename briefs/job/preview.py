@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from briefs.compose.layout import lay_out
 from briefs.compose.rows import Row
@@ -17,11 +17,13 @@ from briefs.job.reading import Want
 from briefs.job.running import PATIENCE
 from briefs.verdicts import Occasion
 from ledger import bookmarks, clock, runs
+from ledger.errors import Refused
 from ledger.models import MACHINE, Bookmark, Brief, Entry, Follow, Item, Run, Source
 from ledger.transactions import locked, writing
 from reconciliation import editions
 
 MOST_LEFT_OUT = 200
+MOST_JUDGED = 200_000  # it is all one transaction, which on SQLite keeps every other writer waiting
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ def preview(brief: Brief) -> Preview:
         marks = [mark for mark in coverage.followed(brief) if mark.source_id in by_source]
         shown = [mark for mark in marks if not coverage.is_barred(by_source[mark.source_id])]
         fresh = [(mark, _unjudged(mark)) for mark in shown]
+        _refuse_too_many(fresh)
         shortfalls = {mark: by_source[mark.source_id] for mark in marks}
         material = gathering.gather(occasion, run, shortfalls, connectors, Changes())
         left_out, count = _left_out(fresh, run, connectors)
@@ -97,15 +100,24 @@ def _unjudged(mark: Bookmark) -> Q:
     return changed | Q(is_open=True) | (Q(at__gte=mark.decided_through) if mark.rejudge else Q())
 
 
+def _refuse_too_many(fresh: Sequence[tuple[Bookmark, Q]]) -> None:
+    count = sum(Item.objects.filter(unjudged, source=mark.source_id).count() for mark, unjudged in fresh)
+    if count > MOST_JUDGED:
+        raise Refused(f"A preview judges at most {MOST_JUDGED:,} items, and {count:,} wait. A real run has no limit.")
+
+
 def _left_out(fresh: Sequence[tuple[Bookmark, Q]], run: Run, connectors: Connectors) -> tuple[list[LeftOut], int]:
     found, count = [], 0
     for mark, unjudged in fresh:
-        owed = mark.entries.filter(state=Entry.State.OWED).values("item")
-        judged_now = Q(pk__in=mark.entries.filter(run=run).values("item"))
-        items = Item.objects.filter(unjudged | judged_now, source=mark.source_id).exclude(pk__in=owed)
-        count += items.count()
-        newest = list(items.order_by("-at")[:MOST_LEFT_OUT])
-        entries = {entry.item_id: entry for entry in mark.entries.filter(is_latest=True, item__in=newest)}
+        # Two queries, and no NOT IN: over a large backlog, PostgreSQL would try every pairing of item and entry.
+        latest = mark.entries.filter(is_latest=True)
+        is_owed = Exists(latest.filter(item=OuterRef("pk"), state=Entry.State.OWED))
+        changed = Item.objects.filter(unjudged, ~is_owed, source=mark.source_id)
+        judged_now = latest.filter(run=run).exclude(state=Entry.State.OWED)
+        looked_at_again = Item.objects.filter(pk__in=judged_now.values("item")).exclude(unjudged)
+        count += changed.count() + looked_at_again.count()
+        newest = [item for items in (changed, looked_at_again) for item in items.order_by("-at")[:MOST_LEFT_OUT]]
+        entries = {entry.item_id: entry for entry in latest.filter(item__in=newest)}
         for item in newest:
             text, url = connectors[mark.source.kind].caption(item, mark.source)
             found.append((item.at, LeftOut(mark.source.name, text, url, _why(entries.get(item.pk)))))

@@ -233,6 +233,27 @@ def test_rate_limit_on_a_second_look_does_not_hold_the_brief_up(daybook, slack, 
     assert "catching up" not in slack.posts[-1].words
 
 
+def test_preview_refuses_a_backlog_that_a_run_takes(daybook, slack, support, monkeypatch):
+    monkeypatch.setattr(preview, "MOST_JUDGED", 2)
+    for n in range(3):
+        slack.say(support, f"item {n}", ago=HOUR)
+    daybook.follow_all(support)
+    refused = daybook("run", "--dry-run", "ops")
+    assert (refused.status, "at most 2 items, and 3 wait" in refused.output) == (1, True)
+    assert (Run.objects.exists(), daybook.run(), slack.times_posted("item 2")) == (False, 0, 1)
+
+
+def test_preview_lists_once_both_what_is_new_and_what_was_looked_at_again(daybook, slack, support):
+    slack.say(support, "Who has the key?", ago=MINUTE)
+    daybook.apply(sources=["slack:#support"])
+    daybook.run()
+    daybook.wait(HOUR)
+    slack.say(support, "lunch", ago=MINUTE)
+    daybook.apply(sources=["slack:#support"], mute=["key", "lunch"])
+    shown = preview.preview(Brief.objects.get())
+    assert ([left.text for left in shown.left_out], shown.left_out_count) == (["“lunch”", "“Who has the key?”"], 2)
+
+
 def test_preview_shows_what_is_left_out_and_keeps_nothing(daybook, slack, support):
     for text in ("outage now", "outage drill", "lunch"):
         slack.say(support, text, ago=HOUR)
