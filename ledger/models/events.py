@@ -1,5 +1,6 @@
 """The audit trail."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -94,3 +95,10 @@ class Event(models.Model):
             reason=reason,
             detail=detail,
         )
+
+    @staticmethod
+    def record_each(kind: type[models.Model], action: str, details: Mapping[int, dict[str, object]]) -> None:
+        """The machine did this to many subjects of no brief, given by their ids."""
+        shared = {"at": clock.now(), "actor": str(MACHINE), "door": MACHINE.door, "subject_type": kind._meta.model_name}
+        events = [Event(**shared, subject_id=pk, action=action, detail=own) for pk, own in details.items()]
+        Event.objects.bulk_create(events)

@@ -32,8 +32,12 @@ from tests.benchmarks.bench import DAYBOOK, LATENCY, Bench
 from tests.site.processes import ROOT, Server, until
 
 BRIEFS, SOURCES, DAILY = 100, 200, 1  # the daily run is that of brief b1, which has two sources
+DAYS_WITH_TEXT = 89  # after the filler
 PAGE_LIMIT_MS, SLOWEST_SHOWN = 100, 12
 ERASING_IS_DUE = "from briefs.models import Chore; Chore.objects.filter(name='erasing').delete()"
+DAYS_WERE_ERASED = (
+    f"from ledger.models import Event; assert Event.objects.filter(detail__count=7).count() >= {SOURCES * 646}"
+)
 ASK_FOR_A_RUN = (
     "import sys; from ledger import models, runs;"
     "runs.open_extra(models.Brief.objects.get(slug=sys.argv[1]), models.MACHINE)"
@@ -135,19 +139,21 @@ def with_django(code):
 
 
 def time_daily_run(site, new, daily):
-    """Each run finds 140 new messages and 14 threads. Old text is due to be erased, as it is once a day."""
+    """Each run finds 140 new messages and 14 threads. It also erases a day's text of every source."""
     bench, seconds = site.bench, {site: [], new: []}
     new.apply([daily])
-    for _ in range(6):
+    for day in range(1, 7):
         for channel in bench.channels[2 * DAILY : 2 * DAILY + 2]:
             bench.chat(channel, 70, 7, hours=0.0001)
         for each in seconds:
             each.python("-c", with_django(ERASING_IS_DUE))
+            each.env["DAYBOOK_KEEP_TEXT_DAYS"] = str(DAYS_WITH_TEXT - day)
             posts = len(bench.slack.posts)
             seconds[each].append(each.daybook("run", "--extra", daily["slug"]))
             assert len(bench.slack.posts) > posts
             for post in bench.slack.posts[posts:]:  # or the other installation would adopt it
                 bench.slack.delete(post.channel, post.ts)
+    site.python("-c", with_django(DAYS_WERE_ERASED))
     full, empty = (statistics.median(found[1:]) for found in seconds.values())
     print(f"daily run       {full:6.2f} s, and {empty:.2f} s on a new database: {full / empty:.2f}x (limit 1.2x)")
 

@@ -1,10 +1,11 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from django.db import connection
 
 from briefs.operations import housekeeping
-from ledger.models import Brief, Effect, Entry, Follow, Item
+from ledger.models import Brief, Effect, Entry, Event, Follow, Item, Source
 from tests.driver import DAY, HOUR, MONDAY
 
 
@@ -57,6 +58,29 @@ def test_edition_that_was_never_posted_loses_its_text(daybook, slack, support):
     kept = {effect.state for effect in Effect.objects.all() if "walrus" in f"{effect.rows}{effect.payload}"}
     assert Effect.objects.filter(state="superseded").exists()
     assert kept == {"confirmed"}
+
+
+@pytest.mark.parametrize("batch", [1, 2000])
+def test_each_source_is_erased_up_to_its_own_limit_and_audited(daybook, slack, support, memo, monkeypatch, batch):
+    monkeypatch.setattr("ledger.erasing.BATCH", batch)
+    other, held = slack.add_channel("other"), slack.add_channel("held")
+    sources = ["slack:#support", "slack:#other", "slack:#held"]
+    parent = slack.say(other, "a parent", ago=HOUR)
+    for channel, text in [(other, "one"), (other, "two"), (held, "three")]:
+        slack.say(channel, text, ago=2 * HOUR)
+    daybook.apply({"slug": "ops", "sources": sources}, {"slug": "idle", "sources": ["slack:#held"]})
+    daybook.run()
+    daybook.wait(HOUR)
+    slack.say(held, "after the idle bookmark")
+    daybook.wait(4 * DAY)
+    slack.say(other, "a new reply", thread_ts=parent, ago=HOUR)
+    daybook.run("ops")
+    kept = set(Item.objects.filter(is_erased=False).values_list("text", flat=True))
+    assert kept == {"a parent", "a new reply", "after the idle bookmark"}
+    counts = Counter()
+    for event in Event.objects.filter(action="text_erased", subject_type="source", actor="Daybook"):
+        counts[Source.objects.get(pk=event.subject_id).name] += event.detail["count"]
+    assert counts == {"#support": 1, "#other": 2, "#held": 1}
 
 
 def test_held_text_is_kept(daybook, slack, support, memo):
