@@ -21,7 +21,7 @@ def erase_text(before: datetime) -> None:
     for source_id in Source.objects.values_list("pk", flat=True):
         by_limit[limits.get(source_id, before)].append(source_id)
     for limit, source_ids in by_limit.items():
-        old = list(_with_text(limit).filter(source__in=source_ids).values_list("pk", flat=True).iterator())
+        old = list(_with_text(limit).filter(source__in=source_ids).values_list("pk", flat=True))
         for at in range(0, len(old), BATCH):
             turn.give_way()
             _erase(old[at : at + BATCH], source_ids, limit)
