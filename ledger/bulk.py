@@ -1,7 +1,7 @@
 """Statements on many rows, several times faster than the ORM's, which builds a model for each."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import chain, islice
 from operator import attrgetter
@@ -49,7 +49,7 @@ def update(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[A
             cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", values)
 
 
-def among(column: str, ids: Iterable[int]) -> tuple[str, str]:
+def among(column: str, ids: Collection[int]) -> tuple[str, str]:
     """A condition that the column holds one of the ids, and its one parameter.
 
     With a parameter for each id, SQLite would keep a megabyte for every statement of a new length.
@@ -57,7 +57,9 @@ def among(column: str, ids: Iterable[int]) -> tuple[str, str]:
     listed = ",".join(map(str, ids))
     if connection.vendor == "sqlite":
         return f"{column} IN (SELECT value FROM json_each(%s))", f"[{listed}]"
-    return f"{column} = ANY(%s::bigint[])", f"{{{listed}}}"
+    # Before it has statistics, PostgreSQL takes a range to an index, but may test a list against every row.
+    span = f"{column} BETWEEN {min(ids, default=0):d} AND {max(ids, default=0):d}"
+    return f"{column} = ANY(%s::bigint[]) AND {span}", f"{{{listed}}}"
 
 
 def time_parameter(moment: datetime) -> str:

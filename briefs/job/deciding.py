@@ -150,7 +150,7 @@ def through(mark: Bookmark) -> datetime:
 
 def _latest_entries(work: Work) -> dict[int, Entry]:
     """By item id. Each bookmark is asked for its own items only: two lists would be searched in every pairing."""
-    wanted = [(mark.pk, *bulk.among("item_id", (item.id for item in batch))) for mark, batch in work if batch]
+    wanted = [(mark.pk, *bulk.among("item_id", [item.id for item in batch])) for mark, batch in work if batch]
     latest = {}
     for at in range(0, len(wanted), OR_TERMS):
         terms = wanted[at : at + OR_TERMS]
