@@ -80,11 +80,15 @@ def decide(world):
             with suppress(Refused):
                 approve(world, review, approver)
 
+    def approve_own(world, review, name):
+        ask(world, review, name, fold=random.random() < 0.35)
+        approve(world, review, name)
+
     def paste_link(world, review, name):
         links = [post.link for post in posts(world)[-3:]] or ["nonsense"]
         decisions.confirm_by_link(review, world.people[name], "here", random.choice(links), Connectors().destination)
 
-    doubts = [ask_and_approve] * 5 + [approve, approve, decline, paste_link]
+    doubts = [ask_and_approve] * 5 + [approve_own] * 3 + [approve, approve, decline, paste_link]
     action = random.choice([confirm, write_off, *(doubts if review.kind == "uncertain_post" else [ask, ask])])
     with suppress(Refused):
         action(world, review, name)

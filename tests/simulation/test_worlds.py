@@ -15,7 +15,7 @@ FIRST_SEED = {
     "blind_retry": 2,
     "error_taken_for_an_empty_read": 15,
     "not_found_taken_for_not_posted": 2,
-    "self_approval": 58,
+    "self_approval": 45,
 }
 
 
