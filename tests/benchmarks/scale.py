@@ -228,7 +228,7 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help="fill, commands, daily or pages; all by default")
     parser.add_argument("--database-url", default="")
     parser.add_argument("--keep", type=Path, metavar="FOLDER")
-    parser.add_argument("--rounds", type=int, default=20, help="requests for each page, idle and busy")
+    parser.add_argument("--rounds", type=int, default=40, help="requests for each page, idle and busy")
     parser.add_argument("--every-page", action="store_true", help="list them all, not only the slowest")
     options = parser.parse_args()
     url, parts = options.database_url, options.parts or ["commands", "daily", "pages"]
