@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from briefs.models import Tally
 from briefs.operations import health
 from ledger import clock
-from ledger.models import Bookmark, Brief, Effect
+from ledger.models import Bookmark, Brief, Edition, Effect
 from reconciliation.models import Review
 
 
@@ -53,10 +53,9 @@ def _bookmark_ages(now: datetime) -> list[tuple[str, str, float]]:
 
 
 def _post_delays() -> list[tuple[str, float]]:
-    posts = Effect.objects.filter(part=Effect.Part.POST, state=Effect.State.CONFIRMED, edition__run__slot__isnull=False)
-    # By slot: going by id, PostgreSQL would pass over every post to learn that a new brief has none.
-    own = posts.filter(edition__run__brief=OuterRef("pk")).order_by("-edition__run__slot")
-    latest = Subquery(own.values("pk")[:1])
-    chosen = Effect.objects.filter(pk__in=Brief.objects.filter(archived=False).values(post=latest))
+    # From editions, which are indexed by brief and id. From effects, either database may pass over them all.
+    own = Edition.objects.filter(brief=OuterRef("pk"), state=Edition.State.CONFIRMED, run__slot__isnull=False)
+    latest = Brief.objects.filter(archived=False).values(edition=Subquery(own.order_by("-pk").values("pk")[:1]))
+    chosen = Effect.objects.filter(edition__in=latest, part=Effect.Part.POST)
     rows = chosen.values_list("brief__slug", "confirmed_at", "edition__run__slot")
     return [(slug, (confirmed - slot).total_seconds()) for slug, confirmed, slot in rows if confirmed and slot]

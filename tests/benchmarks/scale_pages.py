@@ -120,7 +120,7 @@ def visits():
 def fetch(port, cookie, path):
     headers = {"Cookie": cookie, "Authorization": f"Bearer {settings.DAYBOOK_METRICS_TOKEN}"}
     headers |= {"HX-Request": "true"} if path.endswith(FRAGMENT) else {}
-    connection, began = HTTPConnection("127.0.0.1", port, timeout=60), time.perf_counter()
+    connection, began = HTTPConnection("127.0.0.1", port, timeout=10), time.perf_counter()
     connection.request("GET", path.removesuffix(FRAGMENT), headers=headers)
     response = connection.getresponse()
     response.read()
