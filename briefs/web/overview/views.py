@@ -11,7 +11,7 @@ from briefs.web.reviews.queue import awaiting_approval
 from reconciliation.models import Review
 
 MOST_CAUSES = 5
-BRIEFS_A_PAGE = 40
+BRIEFS_A_PAGE = 25
 
 
 @require_safe
