@@ -1,7 +1,7 @@
 """Statements on many rows, several times faster than the ORM's, which builds a model for each."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import chain, islice
 from operator import attrgetter
@@ -10,15 +10,22 @@ from typing import Any
 from django.db import connection
 from django.db.models import Model
 
-ROWS_PER_STATEMENT = 250
+ROWS_PER_STATEMENT, ROWS_STEP = 250, 25
 
 
 def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], on_conflict: str = "") -> None:
-    names, remaining = ", ".join(map(connection.ops.quote_name, columns)), iter(rows)
+    names = ", ".join(map(connection.ops.quote_name, columns))
     with connection.cursor() as cursor:
-        while chunk := list(islice(remaining, ROWS_PER_STATEMENT)):
+        for chunk in _chunks(iter(rows)):
             source, parameters = _values(chunk) if connection.vendor == "sqlite" else _select(model, columns, chunk)
             cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) {source} {on_conflict}", parameters)
+
+
+def _chunks(rows: Iterator[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
+    """Large ones come in few lengths, since SQLite keeps a statement in memory for each length that it meets."""
+    while chunk := list(islice(rows, ROWS_PER_STATEMENT)):
+        even = len(chunk) - len(chunk) % ROWS_STEP
+        yield from filter(None, [chunk[:even], chunk[even:]])
 
 
 def _values(rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
