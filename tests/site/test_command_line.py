@@ -61,6 +61,7 @@ def test_https_passes_djangos_deployment_checks_and_the_files_are_the_owners_alo
 
 def test_a_bad_setting_stops_the_start_with_one_sentence(command):
     assert "DAYBOOK_URL must be an address" in one_sentence(command("serve", DAYBOOK_URL="daybook.example.com"))
+    assert "GITHUB_API_URL must be an address" in one_sentence(command("run", GITHUB_API_URL="no-scheme"))
 
 
 def test_an_unreachable_database_is_named_without_its_password(command):
