@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
+from briefs import audience
 from briefs.connectors import Connectors
 from briefs.job.reading import Want
 from ledger.errors import Trouble
@@ -12,11 +13,6 @@ from ledger.models import Bookmark, Brief, Gap
 from ledger.transactions import locked
 from reconciliation import gaps
 
-PRIVATE = Trouble(
-    "it is private, and this brief goes to people who may not be in it",
-    "set share_private = true on the source if its text may be shown there",
-    lasting=True,
-)
 BEHIND = Trouble("it was not caught up in time", "Daybook goes on reading it")
 
 
@@ -33,12 +29,8 @@ def followed(brief: Brief) -> QuerySet[Bookmark]:
 def shortfall(bookmark: Bookmark, want: Want, now: datetime, brief: Brief, connectors: Connectors) -> Shortfall | None:
     """None if the source was read whole and its text may be shown. It may ask the service."""
     source = bookmark.source
-    if source.is_private and not bookmark.follow.share_private:
-        try:
-            if not connectors[source.kind].may_show(source, brief):
-                return Shortfall(Gap.Kind.PRIVATE, PRIVATE)
-        except Trouble as trouble:
-            return Shortfall(Gap.Kind.PRIVATE, trouble)
+    if trouble := audience.destination_trouble(bookmark, brief, connectors):
+        return Shortfall(Gap.Kind.PRIVATE, trouble)
     if not want.missing(source, now):
         return None
     if want.has_failed(source, now):
