@@ -1,6 +1,7 @@
 """What people may do with a review. The site and the command line both come through here.
 
 Each function raises `Refused`, having changed nothing, or returns a sentence that says what follows.
+`seen` is the token of what the person saw (`reconciliation.seen`). Without it, the review is decided as it stands.
 """
 
 from collections.abc import Iterator
@@ -13,16 +14,20 @@ from ledger.transactions import locked
 from reconciliation import approvals, effects, gaps, reviews
 from reconciliation.destination import Destinations
 from reconciliation.models import RepostRequest, Review
+from reconciliation.seen import Seen, require_current
 
 Kind, Resolution, State = Review.Kind, Review.Resolution, Effect.State
 
 
 @contextmanager
-def _deciding(review: Review, by: Actor, reason: str) -> Iterator[Review]:
+def _deciding(review: Review, by: Actor, reason: str, seen: str | None) -> Iterator[Review]:
     with locked(review.brief_id):
         access.require_member(by, review.brief)
         access.require_reason(reason)
-        yield reviews.require_open(review)
+        review = reviews.require_open(review)
+        if seen is not None:
+            require_current(review, seen)
+        yield review
 
 
 def _at_rest(review: Review) -> Effect:
@@ -38,14 +43,22 @@ def _close(review: Review, how: Review.Resolution, by: Actor, reason: str) -> No
     reviews.close(Review.objects.filter(pk=review.pk), how, reason, by)
 
 
-def confirm(review: Review, by: Actor, reason: str, *, delete_extra: bool = False) -> str:
+def _pass_gap(gap: Gap, how: Gap.State, by: Actor, reason: str, seen: str | None) -> str:
+    """Close as much of the gap as the person saw, and say what that frees."""
+    rest = gaps.close_through(gap, Seen.parse(seen).gap_end if seen else gap.end, how, reason, by)
+    if not rest:
+        return "The bookmark may pass it."
+    return f"The bookmark may pass what you saw. The gap has grown since, and the rest is open as {rest.reviews.get()}."
+
+
+def confirm(review: Review, by: Actor, reason: str, *, delete_extra: bool = False, seen: str | None = None) -> str:
     """On the person's word."""
-    with _deciding(review, by, reason) as review:
+    with _deciding(review, by, reason, seen) as review:
         if delete_extra and review.kind != Kind.DUPLICATE_POST:
             raise Refused("Only a duplicate post has an extra copy to delete.")
         if review.gap:
-            gaps.close(review.gap, Gap.State.CHECKED, reason, by)
-            return f"Recorded that {by} checked the span. The bookmark may pass it."
+            freed = _pass_gap(review.gap, Gap.State.CHECKED, by, reason, seen)
+            return f"Recorded that {by} checked the span. {freed}"
         effect = _at_rest(review)
         if review.kind == Kind.REJECTED_POST:
             raise Refused("A rejected post was certainly not posted. Retry it, or mark it unrecoverable.")
@@ -60,9 +73,11 @@ def confirm(review: Review, by: Actor, reason: str, *, delete_extra: bool = Fals
         return "Acknowledged. Nothing is deleted."
 
 
-def confirm_by_link(review: Review, by: Actor, reason: str, link: str, destinations: Destinations) -> str:
+def confirm_by_link(
+    review: Review, by: Actor, reason: str, link: str, destinations: Destinations, *, seen: str | None = None
+) -> str:
     """The link is checked against the destination, so this counts as a read-back."""
-    with _deciding(review, by, reason) as review:
+    with _deciding(review, by, reason, seen) as review:
         if review.kind != Kind.UNCERTAIN_POST:
             raise Refused("Only an uncertain post is confirmed with a link.")
         effect = _at_rest(review)
@@ -74,15 +89,15 @@ def confirm_by_link(review: Review, by: Actor, reason: str, link: str, destinati
         raise Refused("That link does not lead to a post by Daybook that can be found at this destination.")
     if sighting.key != effect.key:
         raise Refused(f"That link leads to another of Daybook's posts ({sighting.key}), not to this one.")
-    with _deciding(review, by, reason) as review:
+    with _deciding(review, by, reason, seen) as review:
         assert review.effect
         _close(review, Resolution.CONFIRMED, by, reason)
         effects.saw_copy(review.effect, sighting.remote_id, sighting.link, Effect.Evidence.READ_BACK)
     return "The post is there. Its items count as reported."
 
 
-def retry(review: Review, by: Actor, reason: str, *, fold: bool = False) -> str:
-    with _deciding(review, by, reason) as review:
+def retry(review: Review, by: Actor, reason: str, *, fold: bool = False, seen: str | None = None) -> str:
+    with _deciding(review, by, reason, seen) as review:
         if fold and review.kind != Kind.UNCERTAIN_POST:
             raise Refused("Only an uncertain post can be folded into the next edition.")
         if review.gap:
@@ -111,14 +126,11 @@ def _read_now(gap: Gap) -> None:
         Gap.objects.filter(pk=gap.pk).update(due_at=clock.now())
 
 
-def vote(review: Review, by: Actor, reason: str, *, approves: bool, request_id: int | None = None) -> str:
-    """`request_id` names the request that the person was shown, so that a stale form approves no other."""
-    with _deciding(review, by, reason) as review:
+def vote(review: Review, by: Actor, reason: str, *, approves: bool, seen: str | None = None) -> str:
+    with _deciding(review, by, reason, seen) as review:
         request = approvals.live_request(_at_rest(review)) if review.kind == Kind.UNCERTAIN_POST else None
         if not request:
             raise Refused(f"Review {review.pk} has no request waiting: none was made, or it has ended or expired.")
-        if request_id not in (None, request.pk):
-            raise Refused(f"That request has ended, and {request.requested_by} has made another. Look at it first.")
         approvals.vote(request, by, reason, approves)
         if approves:
             return _standing(request)
@@ -137,11 +149,11 @@ def _standing(request: RepostRequest) -> str:
     return "Approved. Daybook looks for the original once more, and reposts only if it is not there."
 
 
-def mark_unrecoverable(review: Review, by: Actor, reason: str) -> str:
-    with _deciding(review, by, reason) as review:
+def mark_unrecoverable(review: Review, by: Actor, reason: str, *, seen: str | None = None) -> str:
+    with _deciding(review, by, reason, seen) as review:
         if review.gap:
-            gaps.close(review.gap, Gap.State.WRITTEN_OFF, reason, by)
-            return "History there is recorded as incomplete. The bookmark may pass it."
+            freed = _pass_gap(review.gap, Gap.State.WRITTEN_OFF, by, reason, seen)
+            return f"History there is recorded as incomplete. {freed}"
         if review.kind == Kind.DUPLICATE_POST:
             raise Refused("A duplicate post can only be confirmed.")
         effects.write_off(_at_rest(review), by, reason)
@@ -151,7 +163,7 @@ def mark_unrecoverable(review: Review, by: Actor, reason: str) -> str:
 
 def check_again(review: Review, by: Actor) -> str:
     """Look for evidence now, not at the next backoff. It decides nothing, so it needs no reason."""
-    with _deciding(review, by, "check again") as review:
+    with _deciding(review, by, "check again", None) as review:
         if review.gap:
             _read_now(review.gap)
             return "Reading the source again."

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from ledger import clock
 from ledger.errors import Trouble
@@ -81,7 +81,32 @@ def cover(bookmarks: Collection[Bookmark], whole_at: datetime) -> None:
     _open_losses(bookmarks)
     for gap in growing().filter(bookmark__in=[bookmark.pk for bookmark in bookmarks]):
         if not whole_at < gap.end <= clock.now():  # else another worker has since found the source unreadable
-            close(gap, Gap.State.COVERED, "a later read covered the span")
+            if Gap.objects.filter(is_partly_lost(), pk=gap.pk).exists():
+                reason = "a later read found part of the span gone, and that part is a gap of its own"
+            else:
+                reason = "a later read covered the span"
+            close(gap, Gap.State.COVERED, reason)
+
+
+def is_partly_lost() -> Exists:
+    """For a query of gaps: whether a lost span of the same bookmark overlaps the gap."""
+    lost = Gap.objects.filter(kind=Gap.Kind.LOST, bookmark=OuterRef("bookmark"))
+    return Exists(lost.filter(start__lt=OuterRef("end"), end__gt=OuterRef("start")))
+
+
+def close_through(gap: Gap, end: datetime, how: Gap.State, reason: str, by: Actor) -> Gap | None:
+    """A person answers for the gap up to `end`. Any later part is returned, as an open gap with its own review."""
+    if end >= gap.end:
+        close(gap, how, reason, by)
+        return None
+    rest = Gap.objects.get(pk=gap.pk)
+    rest.pk, rest.start, gap.end = None, end, end
+    close(gap, how, reason, by)
+    rest.save(force_insert=True)
+    if gap.bookmark and not gap.bookmark.listed:  # an unlisted source retires only once all of its gap is closed
+        Bookmark.objects.filter(pk=gap.bookmark.pk).update(retired=False)
+    reviews.open_for_gap(rest)
+    return rest
 
 
 def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:

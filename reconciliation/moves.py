@@ -10,6 +10,7 @@ from ledger.errors import Refused
 from ledger.models import MACHINE, Actor, Bookmark, Brief, Entry, Event, Gap, Item
 from ledger.transactions import locked
 from reconciliation import gaps
+from reconciliation.seen import bookmark_token
 
 FURTHEST_BACK = timedelta(days=5 * 365)
 
@@ -28,11 +29,17 @@ class Preview:
     def is_back(self) -> bool:
         return self.to < self.was
 
+    @property
+    def token(self) -> str:
+        return bookmark_token(self.bookmark.pk, self.was)
 
-def preview(bookmark: Bookmark, to: datetime) -> Preview:
-    """Raises `Refused` for a move that could not be made."""
+
+def preview(bookmark: Bookmark, to: datetime, seen: str | None = None) -> Preview:
+    """Raises `Refused` for a move that could not be made. `seen` is the token of where a person saw the bookmark."""
     bookmark, now = Bookmark.objects.with_time().get(pk=bookmark.pk), clock.now()
     was = bookmark.time
+    if seen is not None and seen.strip() != bookmark_token(bookmark.pk, was):
+        raise Refused("The bookmark has moved since you saw it, or the token is not its own. Preview the move again.")
     if to > now:
         raise Refused("A bookmark cannot be moved into the future.")
     if to < now - FURTHEST_BACK:

@@ -60,3 +60,15 @@ def troubles(status: BriefStatus) -> list[str]:
 def review(shown: OpenReview) -> str:
     about = f" in {shown.source}" if shown.source else ""
     return f"review {shown.id}, {Review.Kind(shown.kind).label.lower()}{about}: {shown.cause}"
+
+
+def subject(shown: OpenReview, zone: ZoneInfo) -> str:
+    """What a decision about this review would cover."""
+    if shown.start:
+        return f"{shown.source} from {local(shown.start, zone)} to {local(shown.end, zone)}"
+    post = f"the {shown.part} of {local(shown.slot, zone)} (edition {shown.edition})"
+    return f"{post}, for which {shown.request.by} has asked for a {shown.request.kind}" if shown.request else post
+
+
+def decided(shown: OpenReview, zone: ZoneInfo) -> str:
+    return f"Review {shown.id} of {shown.brief}, {Review.Kind(shown.kind).label.lower()}: {subject(shown, zone)}."

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from briefs.reports.sources import SourceStatus, source_statuses
 from ledger import clock
-from ledger.models import Brief, Edition, Effect, Run
-from reconciliation.models import Review
+from ledger.models import Brief, Edition, Effect, Gap, Run
+from reconciliation import seen
+from reconciliation.models import RepostRequest, Review
 
 LATE = timedelta(minutes=5)
 MISSED_WITHIN = timedelta(days=30)
@@ -51,6 +52,15 @@ class Unsettled:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """A live request for a repost or a fold."""
+
+    by: str
+    kind: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class OpenReview:
     id: int
     kind: str
@@ -58,6 +68,13 @@ class OpenReview:
     source: str  # for a gap
     cause: str
     opened_at: datetime
+    seen: str  # the token for a decision about exactly this
+    request: Asked | None
+    start: datetime | None  # for a gap
+    end: datetime | None
+    edition: int | None  # for a post
+    part: str | None
+    slot: datetime | None  # or when an extra edition was asked for
 
 
 @dataclass(frozen=True)
@@ -83,9 +100,11 @@ def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:
     loaded = list(briefs.select_related("team"))
     ids = [brief.pk for brief in loaded]
     schedules, sources, latest = schedules_of(loaded), source_statuses(ids), latest_editions(ids, editions)
-    unsettled, reviews = unsettled_of(ids), _reviews(ids)
+    unsettled, reviews = unsettled_of(ids), defaultdict(list)
+    for review in describe(Review.objects.open().filter(brief__in=ids)):
+        reviews[review.brief].append(review)
     return [
-        BriefStatus(brief, schedules[pk], sources[pk], latest[pk], unsettled[pk], reviews[pk])
+        BriefStatus(brief, schedules[pk], sources[pk], latest[pk], unsettled[pk], reviews[brief.slug])
         for pk, brief in zip(ids, loaded, strict=True)
     ]
 
@@ -137,10 +156,37 @@ def unsettled_of(brief_ids: Sequence[int]) -> dict[int, list[Unsettled]]:
     return found
 
 
-def _reviews(brief_ids: Sequence[int]) -> dict[int, list[OpenReview]]:
-    rows = Review.objects.open().filter(brief__in=brief_ids)
-    fields = ("brief", "pk", "kind", "brief__slug", "gap__bookmark__source__name", "gap__follow__spelling")
-    found = defaultdict(list)
-    for brief_id, pk, kind, slug, name, spelling, cause, opened_at in rows.values_list(*fields, "cause", "opened_at"):
-        found[brief_id].append(OpenReview(pk, kind, slug, name or spelling or "", cause, opened_at))
-    return found
+def describe(reviews: QuerySet[Review]) -> list[OpenReview]:
+    rows = reviews.select_related("gap__follow", "gap__bookmark__source").annotate(
+        slug=F("brief__slug"),
+        edition=F("effect__edition"),
+        part=F("effect__part"),
+        slot=Coalesce("effect__edition__run__slot", "effect__edition__run__created_at"),
+    )
+    tokens = seen.of_reviews(rows)
+    live = RepostRequest.objects.live().filter(review__in=tokens).select_related("requested_by")
+    asked = {
+        one.review_id: Asked(one.requested_by.username, "fold" if one.fold else "repost", one.reason) for one in live
+    }
+    return [
+        OpenReview(
+            id=row.pk,
+            kind=row.kind,
+            brief=row.slug,
+            source=_source_of(row.gap) if row.gap else "",
+            cause=row.cause,
+            opened_at=row.opened_at,
+            seen=tokens[row.pk].token,
+            request=asked.get(row.pk),
+            start=row.gap.start if row.gap else None,
+            end=row.gap.end if row.gap else None,
+            edition=row.edition,
+            part=row.part,
+            slot=row.slot,
+        )
+        for row in rows
+    ]
+
+
+def _source_of(gap: Gap) -> str:
+    return gap.source_name if gap.bookmark else gap.follow.spelling

@@ -3,7 +3,7 @@ import pytest
 from briefs.connectors import Connectors
 from ledger.errors import Refused
 from ledger.models import Effect, Entry, Event
-from reconciliation import decisions
+from reconciliation import decisions, seen
 from tests.driver import DAY, HOUR, MINUTE
 
 
@@ -132,11 +132,11 @@ def test_approval_covers_one_request_that_may_have_been_applied(daybook, slack, 
 def test_stale_form_does_not_approve_a_newer_request(doubt, ana, bo):
     review = doubt()
     decisions.retry(review, ana, "again")
-    shown = review.requests.get().pk
+    shown = seen.token_of(review)
     decisions.vote(review, ana, "withdrawn", approves=False)
     decisions.retry(review, ana, "fold instead", fold=True)
-    with pytest.raises(Refused, match="has made another"):
-        decisions.vote(review, bo, "agreed", approves=True, request_id=shown)
+    with pytest.raises(Refused, match="ana has asked for a fold"):
+        decisions.vote(review, bo, "agreed", approves=True, seen=shown)
 
 
 def test_repost_is_dropped_if_the_original_has_appeared(daybook, slack, doubt, ana):

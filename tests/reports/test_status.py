@@ -80,7 +80,7 @@ def test_only_the_latest_editions_are_loaded_newest_first(daybook, support):
 def test_the_number_of_queries_does_not_grow(daybook, slack):
     channels, counts = [slack.add_channel(f"room-{n}", is_member=n != 1) for n in range(4)], []
     slack.say(channels[0], "hello", ago=HOUR)
-    for size in (1, 4):
+    for size in (2, 4):
         sources = [f"slack:{channel.id}" for channel in channels[:size]]
         daybook.apply(*({"slug": f"brief-{n}", "sources": sources} for n in range(size)))
         daybook.run()

@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 
 from ledger.models import Event, Gap
-from reconciliation import decisions
+from reconciliation import decisions, seen
 from reconciliation.models import RepostRequest
 from tests.driver import HOUR
 from tests.web.situations import gaps, uncertain_post
@@ -61,7 +61,7 @@ def test_a_viewer_looks_and_an_outsider_finds_nothing(daybook, client, doubt):
         ({"reason": "x" * 2001}, "the most is 2,000"),
         ({"reason": "a\0b"}, "null character"),
         ({"link": "https://example.com/nothing"}, "That link does not lead"),
-        ({"effect": "0"}, "A newer edition"),
+        ({"seen": "17"}, "does not name what you saw"),
         ({"action": "explode"}, "not one of the choices"),
         ({"action": "approve"}, "not one of the choices"),
     ],
@@ -85,10 +85,10 @@ def test_the_second_of_two_deciders_is_told_of_the_first(daybook, client, ana, d
 def test_a_stale_form_approves_no_later_request(daybook, client, ana, doubt):
     bo = daybook.person("bo")
     decisions.retry(doubt, bo, "fold it", fold=True)
-    shown = RepostRequest.objects.get()
+    shown = seen.token_of(doubt)
     decisions.vote(doubt, bo, "no", approves=False)
     decisions.retry(doubt, bo, "repost it")
-    assert "has made another" in send(client, doubt, "approve", request=shown.pk).text
+    assert "bo has asked for a repost" in send(client, doubt, "approve", seen=shown).text
     assert not Event.objects.filter(action="approved").exists()
 
 
@@ -100,8 +100,8 @@ def test_a_lone_member_is_told_that_nobody_could_approve(daybook, client, ana, d
 
 def test_a_retry_that_is_sent_twice_counts_once(daybook, client, ana, support):
     [gap] = gaps(daybook, support)
-    seen = re.search(r'name="seen" value="(\d+)"', client.get(f"/reviews/{gap.pk}/").text)[1]
-    assert [send(client, gap, "retry", seen=seen).status_code for _ in range(2)] == [200, 422]
+    shown = re.search(r'name="seen" value="(.+?)"', client.get(f"/reviews/{gap.pk}/").text)[1]
+    assert [send(client, gap, "retry", seen=shown).status_code for _ in range(2)] == [200, 422]
     assert Event.objects.values_list("actor", "door").get(action="retried") == ("ana", "web")
 
 

@@ -22,6 +22,9 @@ class Command(DaybookCommand):
         parser.add_argument("source", metavar="SOURCE", help="its name, or any spelling that a brief file takes")
         parser.add_argument("--to", required=True, metavar="TIME", help="ISO 8601; with no offset, in the brief's zone")
         add_decider(parser)
+        parser.add_argument(
+            "--seen", metavar="TOKEN", help="from `status` or the preview; refuse if it has moved since"
+        )
         parser.add_argument("--yes", action="store_true", help="make the move")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -29,7 +32,7 @@ class Command(DaybookCommand):
         access.require_admin(by)
         access.require_reason(options["reason"])
         mark = _find_bookmark(brief, options["source"])
-        plan = moves.preview(mark, instant(options["to"], brief.zone))
+        plan = moves.preview(mark, instant(options["to"], brief.zone), options["seen"])
         if options["yes"]:
             plan = moves.move(mark, plan.to, plan.was, by, options["reason"])
         span = f"from {local(plan.was, brief.zone)} to {local(plan.to, brief.zone)}"
@@ -40,7 +43,8 @@ class Command(DaybookCommand):
         else:
             debts = f"{counted(plan.owed, 'owed entry', 'owed entries')} and {counted(plan.gaps, 'open gap')}"
             self.say(f"The span is written off in {by}'s name: {stored} stored so far, {debts}.")
-        self.say("Moved." if options["yes"] else "Nothing has changed yet. Add --yes to make the move.")
+        not_yet = f"Nothing has changed yet. Add --yes to make the move, and --seen {plan.token} to make only this one."
+        self.say("Moved." if options["yes"] else not_yet)
 
 
 def _find_bookmark(brief: Brief, typed: str) -> Bookmark:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
@@ -7,10 +8,12 @@ from django.db.models import Q
 
 from briefs.management import wording
 from briefs.management.base import NEEDS_ATTENTION, DaybookCommand
+from briefs.reports.sources import SourceStatus
 from briefs.reports.status import BriefStatus, statuses
 from briefs.reports.times import local
 from ledger.models import Brief
 from reconciliation.models import Review
+from reconciliation.seen import bookmark_token
 
 
 class Command(DaybookCommand):
@@ -39,20 +42,26 @@ def _in_words(status: BriefStatus) -> str:
         f"  Coverage  {wording.coverage(status)}",
         *(
             f"    {source.name:{width}}  {source.state:10}  bookmark {local(source.bookmark, zone)}"
-            f", cursor {local(source.cursor, zone)}"
+            f", cursor {local(source.cursor, zone)}" + (f"  --seen {token}" if (token := _token(source)) else "")
             for source in status.sources
         ),
         f"  Delivery  {wording.edition(status.editions[0], zone) if status.editions else 'no edition yet'}",
-        *(f"  ! {line}" for line in [*wording.troubles(status), *map(wording.review, status.reviews)]),
+        *(f"  ! {line}" for line in wording.troubles(status)),
     ]
+    for review in status.reviews:
+        lines += [f"  ! {wording.review(review)}", f"    {wording.subject(review, zone)}  --seen {review.seen}"]
     return "\n".join(lines)
+
+
+def _token(source: SourceStatus) -> str | None:
+    return bookmark_token(source.bookmark_id, source.bookmark) if source.bookmark_id and source.bookmark else None
 
 
 def _document(found: list[BriefStatus]) -> dict[str, Any]:
     reviews = sorted((review for status in found for review in status.reviews), key=lambda review: review.id)
     return {
         "briefs": [_brief(status) for status in found],
-        "reviews": [vars(review) | {"source": review.source or None} for review in reviews],
+        "reviews": [asdict(review) | {"source": review.source or None} for review in reviews],
     }
 
 
@@ -77,6 +86,7 @@ def _brief(status: BriefStatus) -> dict[str, Any]:
                 "state": source.state,
                 "cursor": source.cursor,
                 "bookmark": source.bookmark,
+                "seen": _token(source),
                 "error": ": ".join(filter(None, [source.error, source.advice])) or None,
             }
             for source in status.sources

@@ -1,11 +1,14 @@
 """Which reviews the queue shows, and which of them belong together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django import forms
+from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from briefs.web.filters import Filters
+from ledger.models import Membership, Team
+from reconciliation import seen
 from reconciliation.models import RepostRequest, Review
 
 
@@ -42,6 +45,7 @@ class Group:
     kind: str
     cause: str
     reviews: list[Review]
+    together: list[int] = field(default_factory=list)  # the ids of those that the person may decide
 
 
 def by_cause(reviews: list[Review]) -> list[Group]:
@@ -50,3 +54,38 @@ def by_cause(reviews: list[Review]) -> list[Group]:
     for review in reviews:
         groups.setdefault((review.kind, review.cause), Group(review.kind, review.cause, [])).reviews.append(review)
     return list(groups.values())
+
+
+def decidable_teams(user: User) -> set[int]:
+    teams = Team.objects.all()
+    if not user.is_superuser:
+        teams = teams.filter(memberships__user=user, memberships__role=Membership.Role.MEMBER)
+    return set(teams.values_list("pk", flat=True))
+
+
+@dataclass(frozen=True)
+class Row:
+    """A review on the page that decides several together."""
+
+    review: Review
+    seen: str
+    request: RepostRequest | None
+    may_decide: bool
+    is_ticked: bool
+
+
+def to_tick(reviews: list[Review], user: User, ticked: list[int] | None) -> list[Row]:
+    """A review with a live request is never ticked for the person, since deciding it ends that request."""
+    tokens, teams = seen.of_reviews(reviews), decidable_teams(user)
+    live = RepostRequest.objects.live().filter(review__in=reviews).select_related("requested_by")
+    requests = {request.review_id: request for request in live}
+    return [
+        Row(
+            review,
+            tokens[review.pk].token,
+            requests.get(review.pk),
+            may_decide=review.brief.team_id in teams,
+            is_ticked=review.pk not in requests and (ticked is None or review.pk in ticked),
+        )
+        for review in reviews
+    ]

@@ -10,8 +10,9 @@ from briefs.web.paging import SIZE, ids, paged
 from briefs.web.reviews import deciding
 from briefs.web.reviews.case import case
 from briefs.web.reviews.choices import TOGETHER
-from briefs.web.reviews.queue import QueueFilters, awaiting_approval, by_cause, listed
+from briefs.web.reviews.queue import QueueFilters, awaiting_approval, by_cause, decidable_teams, listed, to_tick
 from ledger.errors import Refused
+from reconciliation import seen
 from reconciliation.models import Review
 
 MOST_TOGETHER = 100
@@ -23,7 +24,11 @@ def queue(request: HttpRequest) -> HttpResponse:
     is_closed = filters.shows_closed
     page = paged(request, filters.reviews(), size=SIZE if is_closed else MOST_TOGETHER, newest_first=is_closed)
     asked = set(Review.objects.open().filter(awaiting_approval()).values_list("pk", flat=True))
-    context = {"filters": filters, "page": page, "groups": by_cause(page.rows), "asked": asked}
+    groups = by_cause(page.rows)
+    teams = decidable_teams(walls.person(request))
+    for group in groups:
+        group.together.extend(review.pk for review in group.reviews if review.brief.team_id in teams)
+    context = {"filters": filters, "page": page, "groups": groups, "asked": asked}
     return render(request, "reviews/queue.html", context)
 
 
@@ -34,16 +39,18 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         walls.require_member(request, shown.brief)
         try:
-            messages.success(request, deciding.decide(shown, walls.actor(request), request.POST))
+            outcome = deciding.decide(shown, walls.actor(request), request.POST, request.POST.get("seen"))
+            messages.success(request, outcome)
             return redirect("review", pk)
         except Refused as refused:
             refusal, shown = refused, visible.get(pk=pk)
+    token = seen.token_of(shown)  # first, so that it names nothing newer than the page shows
     context = case(shown, walls.person(request))
     offered = [*context["choices"], *(context["approval"].choices if context["approval"] else [])]
     waiting = visible.filter(closed_at=None).values_list("pk", flat=True)
     context |= {
         "refusal": refusal,
-        "last_event_id": deciding.last_event_id(),
+        "seen": token,
         "is_still_offered": any(choice.action == request.POST.get("action") for choice in offered),
         "next_id": waiting.filter(pk__gt=pk).first() or waiting.exclude(pk=pk).first(),
     }
@@ -67,13 +74,13 @@ def together(request: HttpRequest) -> HttpResponse:
             return redirect("reviews")
         except Refused as refused:
             refusal = refused
+    rows = to_tick(list(named.all()), walls.person(request), ticked if refusal else None)
     context = {
         "group": groups[0],
-        "reviews": named.all(),
-        "ticked": ticked if refusal else None,
+        "rows": rows,
+        "may_decide": any(row.may_decide for row in rows),
         "choices": TOGETHER[groups[0].kind],
         "refusal": refusal,
-        "last_event_id": deciding.last_event_id(),
     }
     return render(request, "reviews/together.html", context, status=_status(refusal))
 
