@@ -29,7 +29,6 @@ def record_slots(brief: Brief, slots: Sequence[tuple[datetime, str]], next_slot:
         Run.objects.bulk_create(runs, batch_size=500, ignore_conflicts=True)
         if missed := sum(run.state == Run.State.MISSED for run in runs):
             Event.record(brief.pk, brief, "slots_missed", count=missed, first=slots[0][0].isoformat())
-        start_follows(brief, now)
 
 
 def refuse_archived(brief: Brief) -> None:
@@ -47,7 +46,6 @@ def open_extra(brief: Brief, by: Actor) -> Run:
         )
         if is_new:
             Event.record(brief.pk, run, "requested", by)
-        start_follows(brief, now)
     return run
 
 

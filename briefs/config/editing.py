@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from briefs import schedule
 from briefs.config.spec import SourceSpec, Spec
-from ledger import clock
+from ledger import clock, runs
 from ledger.errors import Refused
 from ledger.models import Actor, Brief, Effect, Event, Follow, Team
 from ledger.transactions import locked, writing
@@ -116,7 +116,8 @@ def _next_slot(brief: Brief | Spec, now: datetime) -> datetime:
 
 def _follow(brief: Brief, sources: Sequence[SourceSpec]) -> None:
     """A follow that is taken out is kept, with its bookmarks, so that it catches up if it is put back."""
-    follows = [Follow(brief=brief, position=position, **vars(source)) for position, source in enumerate(sources)]
+    start = clock.now() - runs.FIRST_LOOKBACK  # only a new follow takes it
+    follows = [Follow(brief=brief, position=n, start=start, **vars(source)) for n, source in enumerate(sources)]
     brief.follows.update(active=False)
     Follow.objects.bulk_create(
         follows,

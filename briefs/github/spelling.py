@@ -11,7 +11,8 @@ from briefs.connectors import Located
 _OWNER, _NAME, _NUMBER = r"[a-z0-9][a-z0-9_-]{0,99}", r"(?!\.\.?(?:[/#]|$))[a-z0-9._-]{1,100}?", r"[1-9][0-9]{0,8}"
 _REPOSITORY = rf"({_OWNER}/{_NAME})(?:\.git)?"
 _LINK = re.compile(r"(?:(?:https?|ssh)://)?(?:[^/@]+@)?([a-z0-9.-]+)(?::\d+(?=/))?[/:](.*)")
-_SOURCE = re.compile(rf"({_OWNER}/\*)|{_REPOSITORY}(?:/(?:pulls|issues|actions|(?:tree|blob)/.*))?")
+_SOURCE = re.compile(rf"({_OWNER}/\*)|{_REPOSITORY}(?:/pulls)?")
+_OTHER_PAGE = re.compile(rf"{_REPOSITORY}[/#].+")
 _DESTINATION = re.compile(rf"{_REPOSITORY}(?:#|/issues/|/pull/)({_NUMBER})(?:/[a-z]+)?")
 _PULL = re.compile(rf"https?://(?:www\.)?([^/]+/{_OWNER}/{_NAME})/pull/({_NUMBER})(?:[/?#].*)?")
 
@@ -20,6 +21,11 @@ def source(text: str) -> str | None:
     if (path := _path(text)) is None:
         return None
     if not (match := _SOURCE.fullmatch(path)):
+        if page := _OTHER_PAGE.fullmatch(path):
+            raise ValueError(
+                "Daybook follows all of a repository's pull requests, and not its issues, files or other pages. "
+                f'For its pull requests, write "github:{page[1]}"'
+            )
         raise ValueError('expected a repository, as "github:acme/api", or all of an owner\'s, as "github:acme/*"')
     return f"github:{match[1] or match[2]}"
 

@@ -89,9 +89,6 @@ def _settle(run: Run, follows: Sequence[Follow], resolved: resolving.Resolved) -
     if pauses and max(pauses) < run.started_at + PATIENCE:
         _take_up_at(run, max(pauses))
         return False
-    if not all(follow.start for follow in follows):  # one was added since the run opened
-        with writing():
-            run_records.start_follows(run.brief, run.started_at)
     resolving.settle(run.brief_id, follows, resolved)
     return True
 

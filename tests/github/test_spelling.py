@@ -13,13 +13,21 @@ from briefs.github import spelling
         "https://github.com/Acme/api/",
         "https://www.github.com/acme/api.git",
         "https://github.com/acme/api/pulls?q=is%3Aopen",
-        "https://github.com/acme/api/tree/main/docs#readme",
+        "https://github.com/acme/api#readme",
         "github.com/acme/api",
         "git@github.com:acme/api.git",
     ],
 )
 def test_a_repository_has_one_spelling_however_it_was_pasted(text):
     assert spelling.source(text) == "github:acme/api"
+
+
+@pytest.mark.parametrize(
+    "page", ["issues", "issues?q=is%3Aopen", "issues/12", "actions", "discussions", "tree/main/docs", "blob/main/a.py"]
+)
+def test_a_page_of_a_repository_that_is_not_read_is_refused(page):
+    with pytest.raises(ValueError, match=r'not its issues.*write "github:acme/api"'):
+        spelling.source(f"https://github.com/acme/api/{page}")
 
 
 @pytest.mark.parametrize("target", ["github:acme/*", "github:acme/.github", "github:acme/next.js", "github:github/x"])

@@ -132,14 +132,10 @@ def _unread_is_named(stage, made):
 
 
 def _nothing_missed(stage, made):
-    record, sent = stage.record, requests(stage)
+    record = stage.record
     for (slug, source), (include, added) in record.orders.followed.items():
         lines = [line for post in made if post.slug == slug for line in lines_of(post.words)] + record.given_up[slug]
-        # A run that began after the source was added, and before it was taken out, has certainly started it.
-        own = (one for one in sent if one.slug == slug and source in _followed_throughout(stage, one))
-        moments = ((one, keys.parse(one.key).moment.timestamp()) for one in own)
-        runs = (one.at for one, moment in moments if moment > added + CLOCK_ERROR and not _is_forgotten(stage, one))
-        start = next(runs, stage.time) - DAY + CLOCK_ERROR
+        start = added - DAY + CLOCK_ERROR
         start = min(start, record.orders.moved_back.get((slug, source), start))
         start = max(start, record.orders.moved_over.get((slug, source), 0))
         for said in record.said.values():
