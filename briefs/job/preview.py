@@ -2,32 +2,39 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any, Self
 
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
+from briefs import links
+from briefs.audience import PRIVATE_REASON, PRIVATE_TEXT, Clearance
 from briefs.compose.layout import lay_out
-from briefs.compose.rows import Row
-from briefs.connectors import Connectors, kind_of
+from briefs.compose.rows import Row, load
+from briefs.connectors import Check, Connectors, kind_of
 from briefs.job import coverage, drafting, gathering, reading, resolving
 from briefs.job.candidates import Changes
 from briefs.job.reading import Want
 from briefs.job.running import PATIENCE
 from briefs.verdicts import Occasion
 from ledger import bookmarks, clock, runs
-from ledger.errors import Refused
+from ledger.errors import Refused, Trouble
 from ledger.models import MACHINE, Bookmark, Brief, Entry, Follow, Item, Run, Source
 from ledger.transactions import locked, writing
 from reconciliation import editions
+from reconciliation.models import Review
 
+NO_RULE = "no rule fits"
 MOST_LEFT_OUT = 200
 MOST_JUDGED = 200_000  # it is all one transaction, which on SQLite keeps every other writer waiting
 
 
 @dataclass(frozen=True)
 class LeftOut:
+    source_id: int
     source: str
     text: str
     url: str
@@ -41,6 +48,25 @@ class Preview:
     is_silent: bool  # nothing would be posted
     left_out: list[LeftOut]  # the newest of them
     left_out_count: int
+    target: str  # the destination that it was made for
+    undeliverable: str  # why that destination would not take it, if so
+
+    @classmethod
+    def load(cls, stored: dict[str, Any]) -> Self:
+        rows = {"post": load(stored["post"]), "overflow": load(stored["overflow"])}
+        return cls(**stored | rows | {"left_out": [LeftOut(**one) for one in stored["left_out"]]})
+
+    def shown_to(self, user: User, brief: Brief) -> Self:
+        """Without the private text that this person may not read."""
+        clearance = Clearance(user, brief)
+        post, overflow = (clearance.rows(rows, self.target) for rows in (self.post, self.overflow))
+        left_out = [
+            one
+            if clearance.may_read_source(one.source_id, self.target)
+            else replace(one, text=PRIVATE_TEXT, reason=one.reason if one.reason == NO_RULE else PRIVATE_REASON)
+            for one in self.left_out
+        ]
+        return replace(self, post=post, overflow=overflow, left_out=left_out)
 
 
 def preview(brief: Brief) -> Preview:
@@ -58,11 +84,12 @@ def preview(brief: Brief) -> Preview:
         bookmarks.ask_for_reads(marks)
     sources = _read(wants, connectors, asked_at)
 
-    occasion, by_source = Occasion(brief, clock.now(), is_extra=True), {}
+    occasion, by_source = _occasion(brief), {}
     for mark in marks:
         mark.source = sources[mark.source_id]
         by_source[mark.source_id] = coverage.shortfall(mark, wants[mark.source_id], occasion.now, brief, connectors)
     with locked(brief.pk):
+        reviews = {links.review(pk) for pk in Review.objects.open().filter(brief=brief).values_list("pk", flat=True)}
         run = _open(brief, follows, resolved, asked_at)
         editions.make_way(run)
         marks = [mark for mark in coverage.followed(brief) if mark.source_id in by_source]
@@ -73,10 +100,31 @@ def preview(brief: Brief) -> Preview:
         material = gathering.gather(occasion, run, shortfalls, connectors, Changes())
         left_out, count = _left_out(fresh, run, connectors)
         transaction.set_rollback(True)
-    draft = drafting.draft(material, occasion, connectors)
+    # The reviews and entries that the preview made were rolled back, so nothing may point at them.
+    uncovered = [one if one.review_url in reviews else replace(one, review_url="") for one in material.uncovered]
+    draft = drafting.draft(replace(material, uncovered=uncovered), occasion, connectors)
     layout = lay_out(draft, connectors[kind_of(brief.target)].room)
     is_silent = drafting.is_silent(draft, occasion)
-    return Preview(layout.post.rows, layout.overflow.rows, is_silent, left_out, count)
+    post, overflow = ([replace(row, entry_id=None) for row in page.rows] for page in (layout.post, layout.overflow))
+    undeliverable = str(check_destination(brief, connectors).trouble or "")
+    return Preview(post, overflow, is_silent, left_out, count, brief.target, undeliverable)
+
+
+def _occasion(brief: Brief) -> Occasion:
+    """A slot later today leaves out the lines that were carried today already. Any other edition repeats them."""
+    now = clock.now()
+    is_due_today = brief.next_slot.astimezone(brief.zone).date() <= now.astimezone(brief.zone).date()
+    return Occasion(brief, now, is_extra=brief.paused or not is_due_today)
+
+
+def check_destination(brief: Brief, connectors: Connectors | None = None) -> Check:
+    """Whether the brief could post there now. It asks the service, and posts nothing."""
+    destination = (connectors or Connectors()).destination(brief.target)
+    try:
+        destination.resolve(brief.target, brief.address, brief.share_outside)
+    except Trouble as trouble:
+        return Check(brief.target, trouble)
+    return Check(brief.target)
 
 
 def _open(brief: Brief, follows: Sequence[Follow], resolved: resolving.Resolved, now: datetime) -> Run:
@@ -120,14 +168,14 @@ def _left_out(fresh: Sequence[tuple[Bookmark, Q]], run: Run, connectors: Connect
         entries = {entry.item_id: entry for entry in latest.filter(item__in=newest)}
         for item in newest:
             text, url = connectors[mark.source.kind].caption(item, mark.source)
-            found.append((item.at, LeftOut(mark.source.name, text, url, _why(entries.get(item.pk)))))
+            found.append((item.at, LeftOut(mark.source_id, mark.source.name, text, url, _why(entries.get(item.pk)))))
     found.sort(key=lambda pair: pair[0], reverse=True)
     return [left for _, left in found[:MOST_LEFT_OUT]], count
 
 
 def _why(entry: Entry | None) -> str:
     if entry is None:
-        return "no rule fits"
+        return NO_RULE
     if entry.state == Entry.State.SKIPPED:
         return entry.reason
     if entry.state == Entry.State.HELD:

@@ -10,10 +10,12 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from briefs.audience import Clearance
 from briefs.compose.rows import Row, load
 from briefs.compose.text import counted
 from briefs.reports.status import EVIDENCE
 from briefs.slack.spelling import is_person
+from ledger.models import Effect
 
 register = template.Library()
 
@@ -125,3 +127,9 @@ def badge(state: str, label: str = "") -> str:
 def post(rows: Iterable[Row | dict[str, Any]], at: datetime | None = None) -> dict[str, object]:
     """Rows, stored or fresh, drawn as Slack would draw them."""
     return {"rows": [row if isinstance(row, Row) else load([row])[0] for row in rows], "at": at}
+
+
+@register.inclusion_tag("parts/post.html", takes_context=True)
+def frozen(context: template.RequestContext, effect: Effect) -> dict[str, object]:
+    """A stored post, as much of it as the person may read."""
+    return post(Clearance(context["user"], effect.brief).rows_of(effect), effect.edition.created_at)

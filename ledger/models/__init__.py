@@ -1,4 +1,4 @@
-from ledger.models.briefs import Brief, Follow, Membership, Team
+from ledger.models.briefs import Brief, Follow, Inbox, Membership, Team
 from ledger.models.coverage import Bookmark, Entry, Gap
 from ledger.models.delivery import Attempt, Copy, Edition, Effect, Run
 from ledger.models.events import MACHINE, Actor, Door, Event
@@ -18,6 +18,7 @@ __all__ = [
     "Event",
     "Follow",
     "Gap",
+    "Inbox",
     "Item",
     "Loss",
     "Membership",

@@ -36,6 +36,19 @@ class Membership(models.Model):
         return f"{self.user}, {self.role} of {self.team}"
 
 
+class Inbox(models.Model):
+    """The destination that reaches one person alone. It tells which editions were addressed to that account."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="inbox")
+    target = models.TextField(unique=True, help_text="As a brief's destination is spelt.")
+
+    class Meta:
+        verbose_name_plural = "inboxes"
+
+    def __str__(self) -> str:
+        return self.target
+
+
 class Brief(models.Model):
     slug = models.SlugField(max_length=64, unique=True)
     team = models.ForeignKey(Team, models.PROTECT, related_name="briefs")

@@ -78,5 +78,7 @@ class Command(DaybookCommand):
             self.say(*(f"  {item.source}: {item.text} ({item.reason})" for item in shown.left_out))
             if more := shown.left_out_count - len(shown.left_out):
                 self.say(f"  and {more:,} older")
+        if shown.undeliverable:
+            self.say("", f"! This could not be posted to {brief.destination} now: {shown.undeliverable}")
         silent = ' A real run would post nothing either: when_quiet is "silent".' * shown.is_silent
         self.say("", f"This was a dry run of {brief}: nothing was posted.{silent}")

@@ -32,6 +32,8 @@ def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
         else:
             if "preview" in request.POST:
                 return redirect("brief_previewed", saved.slug, requests.submit("preview", saved, walls.person(request)))
+            if not saved.address:  # no run has found it yet; the brief's page shows the answer
+                requests.submit("destination", saved, walls.person(request))
             messages.success(request, "Saved." if brief else "Created. It first runs at its next slot.")
             return redirect("brief", saved.slug)
     context = {

@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 
 from briefs.rules import Rules
 from briefs.web import walls
-from briefs.web.briefs import actions, wording
+from briefs.web.briefs import actions, waiting, wording
 from briefs.web.overview.summaries import summaries
 from ledger import access, clock
 from ledger.errors import Refused
@@ -24,16 +24,20 @@ def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
             refusal = str(error)
     [summary] = summaries([brief], EDITIONS_SHOWN)
     rules, today = Rules.load(brief.rules), clock.now().astimezone(brief.zone).date()
+    is_running = brief.runs.filter(state=Run.State.READING).exists()
+    destination = {} if brief.address else waiting.latest(request, "destination", brief)
     context = {
         "brief": brief,
         "summary": summary,
         "editions": summary.editions,
-        "is_running": brief.runs.filter(state=Run.State.READING).exists(),
+        "is_running": is_running,
         "timetable": wording.timetable(brief.schedule, brief.zone),
         "rules": wording.rules(brief),
         "reader": rules.reader,
         "is_away": rules.is_away_on(today),
         "may_decide": access.may_decide(walls.person(request), brief),
+        "destination": destination,
+        "is_busy": is_running or "is_waiting" in destination,
         "refusal": refusal,
         "tried": request.POST,
     }

@@ -7,7 +7,9 @@ from django.http import HttpRequest
 
 from briefs.models import Request
 from briefs.operations import requests
+from briefs.operations.housekeeping import RESULTS_KEPT
 from briefs.web import walls
+from ledger import clock
 from ledger.models import Brief
 
 
@@ -21,3 +23,10 @@ def outcome(request: HttpRequest, request_id: UUID | None, name: str, brief: Bri
         case requests.Failed(message):
             return {"failure": message}
     return {"result": answer}
+
+
+def latest(request: HttpRequest, name: str, brief: Brief) -> dict[str, Any]:
+    """The same for the last such work that this person asked for, while it is kept."""
+    kept = Request.objects.filter(name=name, brief=brief, created_at__gt=clock.now() - RESULTS_KEPT)
+    own = kept.filter(user=walls.person(request)).order_by("created_at")
+    return outcome(request, own.values_list("pk", flat=True).last(), name, brief)

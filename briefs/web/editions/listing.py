@@ -1,12 +1,14 @@
 """The history: runs, since a slot that was missed or skipped has no edition."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
+from briefs.web.editions import record
 from briefs.web.filters import DayFilters
 from briefs.web.narrowing import are_many, narrowed, unindexed
 from ledger.models import Edition, Effect, Run
@@ -48,6 +50,7 @@ class Line:
     run: Run
     edition: Edition | None = None
     effects: tuple[Effect, ...] = ()  # its post first
+    spans: Sequence[record.Covered] = ()
 
     @property
     def items(self) -> int:
@@ -55,7 +58,7 @@ class Line:
 
     @property
     def covered(self) -> int:
-        return sum(span["state"] == "covered" for span in self.edition.coverage) if self.edition else 0
+        return sum(span.state == record.COVERED for span in self.spans)
 
 
 def lines(runs: list[Run], state: str) -> list[Line]:
@@ -64,12 +67,12 @@ def lines(runs: list[Run], state: str) -> list[Line]:
     sent = Effect.objects.filter(edition__run__in=runs).select_related("decided_by").defer("payload", "rows")
     for effect in sent.order_by("part"):
         effects[effect.edition_id].append(effect)
-    for edition in Edition.objects.filter(run__in=runs).defer("rules", "bookmarks_after").order_by("-pk"):
+    for edition in Edition.objects.filter(run__in=runs).defer("rules").order_by("-pk"):
         if state in ("", edition.state):
             editions[edition.run_id].append(edition)
-    found = []
+    found, spans = [], record.spans([edition for own in editions.values() for edition in own])
     for run in sorted(runs, key=lambda run: run.moment, reverse=True):
         if run.state != Run.State.DONE and state in ("", run.state):
             found.append(Line(run))
-        found += [Line(run, edition, tuple(effects[edition.pk])) for edition in editions[run.pk]]
+        found += [Line(run, one, tuple(effects[one.pk]), spans[one.pk]) for one in editions[run.pk]]
     return found

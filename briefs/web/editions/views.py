@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
+from briefs.audience import Clearance
 from briefs.reports import offline
 from briefs.web import history, walls
 from briefs.web.editions import record
@@ -41,19 +42,21 @@ def edition(request: HttpRequest, pk: int) -> HttpResponse:
     effects = list(shown.effects.select_related("decided_by").order_by("part"))
     reviews = list(Review.objects.filter(effect__in=effects))
     siblings = Edition.objects.filter(brief=shown.brief_id).values_list("pk", flat=True)
-    left_out = shown.run.entries.exclude(effect__in=effects)
-    page = paged(request, left_out.select_related("item__source"), size=20, newest_first=False)
+    page = paged(request, record.left_out(shown, effects), size=20, newest_first=False)
+    clearance = Clearance(walls.person(request), shown.brief)
+    posts = [(effect, clearance.rows_of(effect)) for effect in effects]
     context = {
         "edition": shown,
         "effects": effects,
+        "posts": posts,
         "destination_url": offline.destination_url(effects[0]) if effects else "",
         "reviews": reviews,
         "steps": history.steps(effects, [review.pk for review in reviews]),
-        "spans": record.spans(shown),
-        "carried": record.carried(effects),
+        "spans": record.spans([shown])[shown.pk],
+        "carried": record.carried(row for _, rows in posts for row in rows),
         "may_decide": access.may_decide(walls.person(request), shown.brief),
         "page": page,
-        "left_out": record.captioned(page.rows),
+        "left_out": record.described(page.rows, clearance),
         "earlier_id": siblings.filter(pk__lt=pk).last(),
         "later_id": siblings.filter(pk__gt=pk).first(),
         "refusal": refusal,
