@@ -289,6 +289,6 @@ def test_preview_shows_what_is_left_out_and_keeps_nothing(daybook, slack, suppor
         "“lunch”": "no rule fits",
         "“outage drill”": "it has the muted words “drill”",
     }
-    assert not any([slack.posts, Run.objects.exists(), Bookmark.objects.exists(), Follow.objects.get().start])
+    assert not any([slack.posts, Run.objects.exists(), Bookmark.objects.exists(), Follow.objects.get().resolved_at])
     daybook.run()
     assert slack.times_posted("outage now") == 1

@@ -27,6 +27,7 @@ class Table:
 BRIEF, SOURCE = "brief__slug", "source__name"
 TABLES: dict[type[Model], Table] = {
     ledger.Brief: Table("slug team schedule timezone destination paused archived", "team", "slug", "paused archived"),
+    ledger.Inbox: Table("user target", "user"),
     ledger.Follow: Table("brief spelling include active start", "brief", BRIEF),
     ledger.Source: Table("name kind cursor read_at error", found_by="name"),
     ledger.Read: Table("source purpose since until finished_at", "source", SOURCE),
