@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from briefs.connectors import Found
 from briefs.github import queries, spelling
-from briefs.github.answers import GRANT_ACCESS, Json, Missing, Overloaded, trouble_of
+from briefs.github.answers import GRANT_ACCESS, Json, Missing, Overloaded, not_understood, trouble_of
 from briefs.github.client import Client
 from ledger.errors import Trouble
 
@@ -34,10 +34,14 @@ def named(client: Client, targets: Sequence[str]) -> dict[str, list[Found] | Tro
     for n, target in enumerate(targets):
         variables[f"owner{n}"], variables[f"name{n}"], _ = spelling.parts(target)
     answer = client.query(queries.named(len(targets)), variables)
-    return {
-        target: [_found(node)] if (node := answer.data.get(f"r{n}")) else trouble_of(answer.errors_under(f"r{n}"))
-        for n, target in enumerate(targets)
-    }
+    found: dict[str, list[Found] | Trouble] = {}
+    for n, target in enumerate(targets):
+        try:
+            node = answer.data.get(f"r{n}")
+            found[target] = [_found(node)] if node else trouble_of(answer.errors_under(f"r{n}"))
+        except Trouble as trouble:
+            found[target] = trouble
+    return found
 
 
 def _owned(client: Client, owner: str) -> list[Found]:
@@ -67,4 +71,6 @@ def _owned(client: Client, owner: str) -> list[Found]:
 
 
 def _found(node: Json) -> Found:
+    if not isinstance(node, dict) or not all(isinstance(node.get(key), str) for key in ("id", "nameWithOwner", "url")):
+        raise not_understood()
     return Found(node["id"], node["nameWithOwner"], node["url"])

@@ -8,7 +8,7 @@ from typing import Any
 
 from briefs.slack.client import Client
 from briefs.slack.troubles import SlackTrouble
-from briefs.slack.workspace import Channel
+from briefs.slack.workspace import Channel, has_id
 from ledger import clock
 from ledger.errors import Trouble
 from ledger.items import storable
@@ -24,9 +24,14 @@ def cached(ids: Collection[str]) -> dict[str, str]:
     return dict(Name.objects.filter(kind=KIND, remote_id__in=ids).values_list("remote_id", "name"))
 
 
+def _text(row: object, key: str) -> str:
+    value = row.get(key) if isinstance(row, dict) else None
+    return value if isinstance(value, str) else ""
+
+
 def _user(raw: dict[str, Any]) -> Name:
-    profile = raw.get("profile") or {}
-    name = profile.get("display_name") or profile.get("real_name") or raw.get("name") or ""
+    profile = raw.get("profile")
+    name = _text(profile, "display_name") or _text(profile, "real_name") or _text(raw, "name")
     return Name(name=name, is_person=raw.get("is_bot") is False and raw.get("id") != "USLACKBOT")
 
 
@@ -76,14 +81,14 @@ class Names:
             self._everyone = {}
             with suppress(Trouble):  # one page: in a larger workspace the rest are asked for one by one
                 members = self._client.call("users.list", limit=999).listed("members")
-                self._everyone = {user["id"]: user for user in members}
+                self._everyone = {user["id"]: user for user in members if has_id(user)}
         listed = {one: _user(self._everyone[one]) for one in ids if self._everyone and one in self._everyone}
         return listed | self._each("users.info", self._one_user, [one for one in ids if one not in listed])
 
     def _groups(self, ids: list[str]) -> dict[str, Name]:
         with suppress(Trouble):  # its scope is optional: a mention nearly always brings the group's name along
             groups = self._client.call("usergroups.list").listed("usergroups") if ids else []
-            return {group["id"]: Name(name=group["handle"]) for group in groups}
+            return {group["id"]: Name(name=_text(group, "handle")) for group in groups if has_id(group)}
         return {}
 
     def _each(self, method: str, look_up: Callable[[str], Name], ids: list[str]) -> dict[str, Name]:
@@ -97,9 +102,9 @@ class Names:
         return found
 
     def _one_user(self, user_id: str) -> Name:
-        return _user(self._client.ask("users.info", user=user_id).body.get("user") or {})
+        raw = self._client.ask("users.info", user=user_id).body.get("user")
+        return _user(raw if isinstance(raw, dict) else {})
 
     def _channel(self, channel_id: str) -> Name:
-        raw = self._client.ask("conversations.info", channel=channel_id).body.get("channel")
-        channel = raw and Channel.of(raw)
-        return Name(name=channel.name[1:] if channel and not channel.is_private else "")  # even its name is private
+        channel = Channel.of(self._client.ask("conversations.info", channel=channel_id).body.get("channel"))
+        return Name(name="" if channel.is_private else channel.name[1:])  # even its name is private

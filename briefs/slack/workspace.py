@@ -35,15 +35,22 @@ class Channel:
     has_outsiders: bool
 
     @classmethod
-    def of(cls, raw: dict[str, Any], *, is_member: bool = False) -> "Channel":
+    def of(cls, raw: Any, *, is_member: bool = False) -> "Channel":
+        if not has_id(raw):
+            raise incomplete()
         return cls(
             raw["id"],
-            f"#{raw.get('name', raw['id'])}",
+            f"#{raw['name'] if isinstance(raw.get('name'), str) else raw['id']}",
             raw.get("is_member", is_member),
             any(raw.get(flag) for flag in ("is_private", "is_group", "is_im", "is_mpim")),
             bool(raw.get("is_archived")),
             any(raw.get(flag) for flag in ("is_ext_shared", "is_pending_ext_shared")),
         )
+
+
+def has_id(row: object) -> bool:
+    """Whether a row of an answer can be used at all. One that cannot must not spoil the rest of its listing."""
+    return isinstance(row, dict) and isinstance(row.get("id"), str) and bool(row["id"])
 
 
 class Workspace:
@@ -61,13 +68,13 @@ class Workspace:
 
     def channel(self, place: str) -> Channel:
         """By id or `#name`. One listing of the bot's own channels answers for nearly all."""
-        if channel := self._once("joined", self._joined).get(place):
+        channel, is_name = self._once("joined", self._joined).get(place), place.startswith("#")
+        if channel and not (is_name and channel.is_archived):  # a channel that the bot is not in may have the name now
             return channel
-        if place.startswith("#"):
-            channel = self._once("all", lambda: self._list("conversations.list", is_member=False)).get(place)
+        if is_name:
+            channel = self._once("all", lambda: self._list("conversations.list", is_member=False)).get(place, channel)
         else:
-            raw = self._once(place, lambda: self._client.call("conversations.info", channel=place).body.get("channel"))
-            channel = raw and Channel.of(raw)
+            channel = self._once(place, lambda: self._info(place))
         if not channel:
             raise self._client.refusal("channel_not_found", place)
         self._client.places[channel.id] = channel.name
@@ -80,7 +87,7 @@ class Workspace:
     def _identify(self) -> Identity:
         answer = self._client.call("auth.test")
         body, scopes = answer.body, answer.headers.get("x-oauth-scopes", "").replace(",", " ").split()
-        if not body.get("user_id") or not body.get("url"):
+        if not all(body.get(key) and isinstance(body[key], str) for key in ("user_id", "url")):
             raise incomplete()
         if not body.get("bot_id"):
             raise self._client.refusal("not_allowed_token_type")
@@ -96,8 +103,13 @@ class Workspace:
         return channels
 
     def _list(self, method: str, is_member: bool) -> dict[str, Channel]:
-        channels = [Channel.of(raw, is_member=is_member) for raw in self._client.all(method, "channels", types=_TYPES)]
+        rows = self._client.all(method, "channels", types=_TYPES)
+        channels = [Channel.of(raw, is_member=is_member) for raw in rows if has_id(raw)]
+        channels.sort(key=lambda channel: not channel.is_archived)  # a name goes to the channel that is in use
         return {key: channel for channel in channels for key in (channel.id, channel.name.lower())}
+
+    def _info(self, channel_id: str) -> Channel:
+        return Channel.of(self._client.call("conversations.info", channel=channel_id).body.get("channel"))
 
     def _once(self, question: str, ask: Callable[[], T]) -> T:
         """A failure is remembered too, or fifty sources would each wait out the same outage. A pause is not."""
