@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -12,10 +12,15 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 THREADS = 8  # each may hold a database connection
+SPARE_THREADS = 24
+STUCK_SECONDS = 2.0
 
 
-def each(work: Callable[[T], R], things: Sequence[T], threads: int = THREADS) -> list[R]:
-    """Results in order. A failure stops none of the others, and is raised once they have ended."""
+def each(work: Callable[[T], R], things: Sequence[T], threads: int = THREADS, *, spare: int = 0) -> list[R]:
+    """Results in order. A failure stops none of the others, and is raised once they have ended.
+
+    Up to `spare` more threads join in when all are stuck, so that slow work does not hold up what waits behind it.
+    """
     if len(things) <= 1:
         return [work(thing) for thing in things]
     results: dict[int, R] = {}
@@ -35,9 +40,15 @@ def each(work: Callable[[T], R], things: Sequence[T], threads: int = THREADS) ->
         connection.close()
 
     count = min(threads, len(things))
-    with ThreadPoolExecutor(count) as pool:
+    most = min(threads + spare, len(things))
+    with ThreadPoolExecutor(most) as pool:
         try:
-            for thread in [pool.submit(copy_context().run, drain) for _ in range(count)]:
+            running = [pool.submit(copy_context().run, drain) for _ in range(count)]
+            while (waiting := len(queue)) and (room := most - len(running)):
+                wait(running, STUCK_SECONDS)
+                if len(queue) == waiting:
+                    running += [pool.submit(copy_context().run, drain) for _ in range(min(threads, room))]
+            for thread in running:
                 thread.result()
         finally:
             stop.set()  # on Ctrl-C or a task's timeout, start nothing more

@@ -144,6 +144,21 @@ def _forbidden(message: str) -> Trouble:
     if "saml" in message:
         advice = "authorise the token for the organisation, under Configure SSO in its settings"
         return Trouble("the GitHub token lacks single sign-on", advice, lasting=True)
+    if "ip allow list" in message:
+        advice = "ask an owner of the organisation to add this machine's address to the list"
+        return Trouble("the organisation's IP allow list keeps Daybook out", advice, lasting=True)
+    if "lifetime" in message:
+        advice = "give the token an earlier expiry, within the limit in the organisation's settings"
+        return Trouble("the organisation refuses tokens that last this long", advice, lasting=True)
+    if "forbids access via" in message:
+        advice = "use the kind of token that the organisation allows, or a GitHub App"
+        return Trouble("the organisation refuses this kind of token", advice, lasting=True)
+    if "oauth app access restrictions" in message:
+        advice = "ask an owner of the organisation to approve the app that made it, or use a token of your own"
+        return Trouble("the organisation refuses tokens from that OAuth app", advice, lasting=True)
+    if "suspended" in message:
+        advice = "ask an owner of the organisation to lift the suspension"
+        return Trouble("the GitHub App's installation or the token's account is suspended", advice, lasting=True)
     if "archived" in message:
         return Trouble("the repository is archived", "unarchive it, or choose another destination", lasting=True)
     if "commenting is disabled" in message:

@@ -11,6 +11,7 @@ from django.conf import settings
 
 from briefs.github.answers import Answer, Json, Missing, Overloaded, not_understood, trouble_of
 from briefs.github.queries import GRAPHQL
+from briefs.network import deadlines
 from ledger import clock, throttles
 from ledger.errors import Trouble
 
@@ -29,7 +30,7 @@ class Client:
         """The answer may hold errors beside its data. With `can_shrink`, the caller deals with `Overloaded`."""
 
         def ask() -> Answer:
-            answer = self._request("POST", GRAPHQL, self._token(), body={"query": text, "variables": variables})
+            answer = self._signed("POST", GRAPHQL, body={"query": text, "variables": variables})
             if not answer.data:
                 raise trouble_of(answer.errors)
             if any(isinstance(trouble_of([error]), Overloaded) for error in answer.errors):
@@ -39,17 +40,22 @@ class Client:
         return _at_most_twice(ask, can_shrink)
 
     def get(self, path: str, query: Json | None = None) -> Answer:
-        return _at_most_twice(lambda: self._request("GET", path, self._token(), query))
+        return _at_most_twice(lambda: self._signed("GET", path, query))
 
     def write(self, verb: str, path: str, body: Json | None = None) -> Answer:
         """Made once. Only `InDoubt` leaves open whether it was applied."""
-        return self._request(verb, path, self._token(), body=body)
+        return self._signed(verb, path, body=body)
 
     @cached_property
     def _transport(self) -> "Transport":
         from briefs.github.transport import Transport
 
         return Transport()
+
+    def _signed(self, verb: str, path: str, query: Json | None = None, body: Json | None = None) -> Answer:
+        """One deadline covers an App's request for a token too, and the wait for another thread's."""
+        with deadlines.limit():
+            return self._request(verb, path, self._token(), query, body)
 
     def _request(self, verb: str, path: str, token: str, query: Json | None = None, body: Json | None = None) -> Answer:
         scope = "github:graphql" if path == GRAPHQL else "github:rest"  # each has its own allowance

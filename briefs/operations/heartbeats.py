@@ -29,7 +29,7 @@ def ping() -> None:
         if state in good and created_at > since and (url := Rules.load(rules).heartbeat_url)
     }
     chores.keep_only(PREFIX, urls)
-    parallel.each(lambda name: _ping(name, urls[name]), chores.due(urls))
+    parallel.each(lambda name: _ping(name, urls[name]), chores.due(urls), spare=parallel.SPARE_THREADS)
 
 
 def _ping(name: str, url: str) -> None:

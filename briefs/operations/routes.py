@@ -13,7 +13,6 @@ from django.contrib.auth.models import User
 from briefs.compose.rows import DOT, Row, Span
 from briefs.connectors import Connectors
 from briefs.operations.concerns import Briefs
-from ledger.errors import Trouble
 from ledger.models import Membership
 from reconciliation.destination import NotApplied
 
@@ -65,11 +64,11 @@ def _post(text: str, url: str) -> None:
 def _mail(address: str, text: str, url: str) -> None:
     from django.core.mail import send_mail  # likewise
 
+    from briefs.network import mail
+
     subject = f"{TITLE}: {' '.join(text.split())[:100]}"
-    try:
-        send_mail(subject, f"{text}\n\n{url}".strip(), None, [address])
-    except (OSError, ValueError) as error:
-        raise Trouble(f"the mail was not taken ({type(error).__name__})") from None
+    with mail.connection() as connection:
+        send_mail(subject, f"{text}\n\n{url}".strip(), None, [address], connection=connection)
 
 
 def _message(target: str, text: str, url: str) -> None:

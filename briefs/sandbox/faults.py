@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from briefs.sandbox.wire import Refused, Request, Response
 
@@ -31,6 +31,8 @@ class Fault:
     late: bool = False
     hangs_up: bool = False
     cuts_off: bool = False
+    trickles: Literal["headers", "body"] | None = None
+    byte_seconds: float = 0
     seconds: float = 0
     first: Callable[[], object] | None = None
     then: Callable[[], object] | None = None
@@ -66,6 +68,11 @@ class Fault:
     def delay(self, seconds: float) -> Self:
         """Hold the answer back for real seconds, after the call was applied."""
         self.seconds = seconds
+        return self
+
+    def trickle(self, part: Literal["headers", "body"] = "body", every: float = 0.02) -> Self:
+        """Never finish that part of the answer, but add a byte every so many real seconds. The call is applied."""
+        self.trickles, self.byte_seconds = part, every
         return self
 
     def apply(self) -> Self:

@@ -140,8 +140,18 @@ class Server(ABC):
             connection.server.closing.wait(wait)
         if response is None or fault.hangs_up:
             connection.close_connection = True
+        elif fault.trickles:
+            self._trickle(connection, fault)
         else:
             self._send(connection, response, fault.cuts_off)
+
+    def _trickle(self, connection: Connection, fault: Fault) -> None:
+        """Until the client hangs up or the server stops."""
+        connection.close_connection = True
+        opening = "X-Padding: " if fault.trickles == "headers" else "Content-Type: application/json\r\n\r\n"
+        connection.wfile.write(f"HTTP/1.1 200 OK\r\n{opening}".encode())
+        while not connection.server.closing.wait(fault.byte_seconds):
+            connection.wfile.write(b" ")
 
     def _send(self, connection: Connection, response: Response, cut_off: bool) -> None:
         is_html = isinstance(response.body, str)

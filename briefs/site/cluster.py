@@ -10,7 +10,7 @@ from django_q.cluster import Sentinel
 from django_q.conf import Conf
 from django_q.signals import pre_execute
 
-from briefs.operations import broker, calls, lanes
+from briefs.operations import broker, lanes
 from briefs.operations.pulses import Flag
 
 logger = logging.getLogger(__name__)
@@ -20,7 +20,6 @@ TIMED_OUT, RECYCLED = 0, -2  # what a worker's timer says once it has ended on p
 
 def run(node: str, stopping: Flag) -> None:
     broker.patiently(lambda: broker.give_back(node))
-    calls.count_from_now()
     pre_execute.connect(_recycle_after_real_work)
     cluster = Cluster(stopping, Flag(), uuid.uuid4(), broker.LaneBroker(node), start=False)
     cluster.pool_size = sum(lane.workers for lane in lanes.ALL.values())

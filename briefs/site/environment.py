@@ -63,6 +63,17 @@ def url(name: str, default: str = "", schemes: tuple[str, ...] = ("https", "http
     raise BadSetting(f"{name} must be an address that starts with {' or '.join(f'{s}://' for s in schemes)}.")
 
 
+def smtp(name: str) -> str:
+    if re.search(r"://[^/?#]*[/?#].*@", text(name)):
+        raise _split_sign_in(name)
+    return url(name, schemes=("smtp+tls", "smtp+ssl", "smtp"))
+
+
+def _split_sign_in(name: str) -> BadSetting:
+    """An @ after the host means that the password cut the address short, and its first part was taken for the host."""
+    return BadSetting(f"{name} must have its user and password percent-encoded: %2F for /, %3F for ? and %23 for #.")
+
+
 def origin(name: str) -> str:
     parts = urlsplit(url(name))
     if parts.path.strip("/") or parts.query or parts.fragment or parts.username:
@@ -73,6 +84,9 @@ def origin(name: str) -> str:
 def postgresql(name: str) -> dict[str, Any]:
     if not text(name).startswith(("postgres://", "postgresql://")):
         raise BadSetting(f"{name} must look like postgres://USER:PASSWORD@HOST/NAME; leave it out for SQLite.")
+    # django-environ copes with a # here, and an option's value may hold an @.
+    if re.search(r"://[^/?]*[/?].*@", re.sub(r"(?<=[?&])\w+=[^&/]*(?=&|$)", "", text(name))):
+        raise _split_sign_in(name)
     try:
         database: dict[str, Any] = environ.Env.db_url_config(text(name))
     except (ValueError, ImproperlyConfigured):

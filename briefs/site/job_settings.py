@@ -26,10 +26,10 @@ GITHUB_APP_PRIVATE_KEY_FILE = text("GITHUB_APP_PRIVATE_KEY_FILE")
 
 DAYBOOK_ALERT_WEBHOOK = url("DAYBOOK_ALERT_WEBHOOK")
 DAYBOOK_ALERT_SLACK_USERS = text("DAYBOOK_ALERT_SLACK_USERS").upper().replace(",", " ").split()
-EMAIL_URL = url("EMAIL_URL", schemes=("smtp+tls", "smtp+ssl", "smtp"))
+EMAIL_URL = environment.smtp("EMAIL_URL")
 if EMAIL_URL:
     vars().update(environ.Env.email_url_config(EMAIL_URL))
-EMAIL_TIMEOUT = 10
+EMAIL_BACKEND = "briefs.network.mail.Backend"
 DEFAULT_FROM_EMAIL = text("EMAIL_FROM", "daybook@localhost")
 
 

@@ -1,7 +1,6 @@
 """Calls to Slack's Web API, with every failure classified."""
 
 import re
-import socket
 import ssl
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,11 +10,12 @@ from typing import Any, TypeVar
 from urllib.error import URLError
 
 from django.conf import settings
-from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 
 from briefs import parallel
+from briefs.network import deadlines
 from briefs.slack import troubles
+from briefs.slack.transport import DeadlineWebClient
 from briefs.slack.troubles import SlackTrouble
 from ledger import throttles
 from ledger.errors import Trouble
@@ -23,11 +23,10 @@ from ledger.errors import Trouble
 T = TypeVar("T")
 R = TypeVar("R")
 
-TIMEOUT_SECONDS = 15
 AT_ONCE = 16
 _CODE = re.compile(r"\w{1,60}")
 _TOKEN = re.compile("[!-~]+")
-_NEVER_LEFT = (ConnectionRefusedError, socket.gaierror, ssl.SSLCertVerificationError)
+_NEVER_LEFT = (deadlines.Unreachable, ssl.SSLCertVerificationError)
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,9 @@ class Client:
 
     def __init__(self) -> None:
         url = settings.SLACK_API_URL.rstrip("/") + "/"
-        self._web = WebClient(
+        self._web = DeadlineWebClient(
             settings.SLACK_BOT_TOKEN,
             url,
-            timeout=TIMEOUT_SECONDS,
             ssl=ssl.create_default_context() if url.startswith("https") else None,  # costly, so made once
             retry_handlers=[],  # the default ones send a post again after a dropped connection
         )
@@ -151,7 +149,8 @@ class Client:
         if not _TOKEN.fullmatch(self._web.token):  # it could not even be put in a header
             raise self.refusal("invalid_auth")
         try:
-            response = self._web.api_call(method, **request)
+            with deadlines.limit():
+                response = self._web.api_call(method, **request)
         except SlackApiError as error:
             sent = request.get("params") or request.get("json") or {}
             raise self._classify(error.response, sent.get("channel") or sent.get("users") or "") from None

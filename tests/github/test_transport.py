@@ -43,7 +43,7 @@ def test_an_untrusted_certificate_proves_that_nothing_was_sent(db, settings, unt
 
 
 def test_a_write_that_times_out_is_in_doubt_and_is_not_made_again(db, github, monkeypatch):
-    monkeypatch.setattr("briefs.github.transport.TIMEOUT", 1)
+    monkeypatch.setattr("briefs.network.deadlines.REQUEST_SECONDS", 2)
     github.open_issue(github.add_repository("acme/ops"), "Daily brief", number=12)
     github.on("comments.create").delay(60)
     with pytest.raises(Overloaded) as raised:

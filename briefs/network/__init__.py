@@ -1,0 +1,1 @@
+"""Requests that end: one deadline, and the HTTP and SMTP clients that keep it."""
