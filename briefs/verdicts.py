@@ -34,6 +34,12 @@ class Carry(Enum):
 
 
 @dataclass(frozen=True, slots=True)
+class Skipped:
+    reason: str  # a clause: "it is a draft"
+    look_again: datetime | None = None  # when time alone may change the verdict
+
+
+@dataclass(frozen=True, slots=True)
 class Earned:
     section: Section
     reason: str  # the rule that fits, for "why is this here?"
@@ -42,13 +48,7 @@ class Earned:
     line: str  # items of one source that share this share a line
     carry: Carry = Carry.NEVER
     once: bool = False  # having been told, it is never news again
-
-
-@dataclass(frozen=True, slots=True)
-class Skipped:
-    reason: str  # a clause: "it is a draft"
-    look_again: datetime | None = None  # when time alone may change the verdict
-    same_turn: bool = False  # nothing happened to the item, so a snooze outlasts this
+    idle: Skipped | None = None  # why it is only counted, unless it is owed already or comes back from a snooze
 
 
 Verdict = Earned | Skipped | None  # None: no rule fits

@@ -26,6 +26,9 @@ class Fate(NamedTuple):
     pin: datetime | None = None
     look_again: datetime | None = None
     carried: int = 0
+    extras: int = 0
+    scheduled_at: datetime | None = None
+    counted: bool = False
     snoozed: bool = False
     possibly_sent: bool = False
     decided_by_id: int | None = None

@@ -1,10 +1,14 @@
-"""Hiding an open item from one brief."""
+"""Hiding a carried line from one brief, and bringing it back."""
 
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
 
 from ledger import access, clock, entries
 from ledger.errors import Refused
-from ledger.models import Actor, Entry, Event
+from ledger.models import Actor, Brief, Entry, Event
 from ledger.transactions import locked
 
 LONGEST = timedelta(days=366)
@@ -14,8 +18,14 @@ def latest_entry(entry: Entry) -> Entry:
     return Entry.objects.get(bookmark=entry.bookmark_id, item=entry.item_id, is_latest=True)
 
 
+def asleep(brief: Brief) -> QuerySet[Entry]:
+    """The entries that a snooze hides from the brief now."""
+    snoozed = Entry.objects.filter(bookmark__in=brief.bookmarks.followed(), snoozed=True, is_latest=True)
+    return snoozed.filter(Q(look_again=None) | Q(look_again__gt=clock.now()))
+
+
 def snooze(entry: Entry, until: date | None, by: Actor) -> str:
-    """Hide the entry's item until its turn changes or, if that comes first, until the date."""
+    """Hide the entry's line until its turn changes or, if that comes first, until the date."""
     brief = entry.bookmark.brief
     person = access.require_member(by, brief)
     with locked(brief.pk):
@@ -28,17 +38,57 @@ def snooze(entry: Entry, until: date | None, by: Actor) -> str:
         if latest.finding != entry.finding:
             raise Refused("Its turn has changed since this edition. Snooze it from the next one.")
         reason = f"snoozed by {by} until {until or 'its turn changes'}"
-        fate = entries.Fate(
-            latest.item_id,
+        _record([latest, *_snoozed_with(latest), *_carried_with(latest)], wakes, reason, person)
+        Event.record(brief.pk, latest.item, "snoozed", by, reason)
+    return f"It is {reason}."
+
+
+def end(entry: Entry, by: Actor) -> str:
+    """End this snooze now, so that the next edition has the line again if it still waits."""
+    brief = entry.bookmark.brief
+    person = access.require_member(by, brief)
+    with locked(brief.pk):
+        latest, now = latest_entry(entry), clock.now()
+        if not latest.is_asleep(now):
+            raise Refused("That snooze has ended already.")
+        if latest.pk != entry.pk:
+            raise Refused(f"That snooze has changed since you saw it. It is now {latest.reason}.")
+        _record([latest, *_snoozed_with(latest)], now, f"snoozed until {by} ended the snooze", person)
+        Event.record(brief.pk, latest.item, "snooze_ended", by)
+    return "The snooze has ended. The next edition has the line again, if it still waits."
+
+
+def _others_in_line(entry: Entry) -> QuerySet[Entry]:
+    same_line = Entry.objects.filter(bookmark=entry.bookmark_id, line=entry.line, is_latest=True)
+    return same_line.exclude(pk=entry.pk).exclude(line="")
+
+
+def _snoozed_with(entry: Entry) -> QuerySet[Entry]:
+    return _others_in_line(entry).filter(snoozed=True)
+
+
+def _carried_with(entry: Entry) -> QuerySet[Entry]:
+    """Without news that no edition has told yet: the person cannot have meant that."""
+    carried = _others_in_line(entry).filter(look_again__isnull=False).exclude(state=Entry.State.SKIPPED)
+    return carried.exclude(state=Entry.State.OWED, carried=0, effect=None)
+
+
+def _record(line: Sequence[Entry], wakes: datetime | None, reason: str, person: User) -> None:
+    fates = [
+        entries.Fate(
+            entry.item_id,
             Entry.State.SKIPPED,
-            latest.finding,
+            entry.finding,
             reason,
-            latest.since,
+            entry.since,
+            line=entry.line,
             look_again=wakes,
-            carried=latest.carried,
+            carried=entry.carried,
+            extras=entry.extras,
+            scheduled_at=entry.scheduled_at,
             snoozed=True,
             decided_by_id=person.pk,
         )
-        entries.record({latest.bookmark_id: [fate]}, None, [latest.pk])
-        Event.record(brief.pk, latest.item, "snoozed", by, reason)
-    return f"It is {reason}."
+        for entry in line
+    ]
+    entries.record({line[0].bookmark_id: fates}, None, [entry.pk for entry in line])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from briefs.compose.rows import Row, Span, joined
 from briefs.compose.sections import HEADINGS, ORDER, Section
@@ -30,6 +31,7 @@ class Line:
 class Note:
     spans: Sequence[Span]
     entry_ids: Sequence[int] = ()
+    since: datetime | None = None  # of its oldest entry; where room is short, the oldest note goes first
 
 
 @dataclass(frozen=True)
@@ -66,28 +68,44 @@ class Layout:
 def lay_out(draft: Draft, room: Room) -> Layout:
     post, overflow = Page([Row("title", [Span(draft.title)]), *draft.warnings]), Page()
     free = room.post - _KEPT_FREE - sum(map(room.size, [*post.rows, Row("footer", joined(draft.footer))]))
-
     notes = [Line(Section.NOTE, Row("note", note.spans), note.entry_ids) for note in draft.notes]
-    notes = _fitting(notes, free // 3, room)
-    free -= sum(room.size(note.row) for note in notes)
+    lines, by_age = _by_claim(draft.lines), _oldest_first(notes, draft.notes)
 
-    ranked = _by_claim(draft.lines)
-    first = _fitting(ranked[: draft.max_lines], free, room)
-    more = _fitting(ranked[len(first) :], room.overflow - _KEPT_FREE, room)
-    waiting = len(ranked) - len(first) - len(more) + draft.unlisted
+    first, first_notes = _fill(lines[: draft.max_lines], by_age, free, room)
+    more, more_notes = _fill(lines[len(first) :], by_age[len(first_notes) :], room.overflow - _KEPT_FREE, room)
+    elsewhere = len(more) + len(more_notes)
+    waiting = len(lines) + len(notes) + draft.unlisted - len(first) - len(first_notes) - elsewhere
 
     _add_sections(post, first, draft.lines)
     if not draft.lines and not any(note.entry_ids for note in notes):
         post.add(Row("note", [Span("Nothing else to report." if draft.warnings else "Nothing needs attention.")]))
-    for note in notes:
-        post.add(note.row, note.entry_ids)
+    _add_sections(post, first_notes, notes)
     counts = [
-        [Span(f"{len(more)} more {'in the thread' if room.has_threads else 'below'}")] if more else [],
+        [Span(f"{elsewhere} more {'in the thread' if room.has_threads else 'below'}")] if elsewhere else [],
         [Span(f"{waiting:,} more in a later edition")] if waiting else [],
     ]
     post.add(Row("footer", joined([*counts, *draft.footer])))
-    _add_sections(overflow, more, draft.lines)
+    _add_sections(overflow, [*more, *more_notes], [*draft.lines, *notes])
     return Layout(post, overflow)
+
+
+def _fill(lines: Sequence[Line], notes: Sequence[Line], free: int, room: Room) -> tuple[list[Line], list[Line]]:
+    """The first lines and notes that fit. A third is kept for notes, so that neither kind crowds the other out."""
+    fitting = _fitting(lines, free - _size(_fitting(notes, free // 3, room), room), room)
+    return fitting, _fitting(notes, free - _size(fitting, room), room)
+
+
+def _size(lines: Sequence[Line], room: Room) -> int:
+    return sum(room.size(line.row) for line in lines)
+
+
+def _oldest_first(lines: Sequence[Line], notes: Sequence[Note]) -> list[Line]:
+    """The notes' lines. One that was left out is the oldest next time, so none waits for good.
+
+    A note with no time comes first: it owes nothing, so it would never grow older.
+    """
+    ranked = sorted(zip(notes, lines, strict=True), key=lambda pair: pair[0].since.timestamp() if pair[0].since else 0)
+    return [line for _, line in ranked]
 
 
 def _by_claim(lines: Sequence[Line]) -> list[Line]:
@@ -109,7 +127,7 @@ def _fitting(lines: Sequence[Line], free: int, room: Room) -> list[Line]:
 def _add_sections(page: Page, chosen: Sequence[Line], in_order: Sequence[Line]) -> None:
     heading, wanted = None, set(map(id, chosen))
     for line in sorted((line for line in in_order if id(line) in wanted), key=lambda line: ORDER.index(line.section)):
-        if heading != HEADINGS[line.section]:
+        if line.section in HEADINGS and heading != HEADINGS[line.section]:
             heading = HEADINGS[line.section]
             page.add(Row("heading", [Span(heading)]))
         page.add(line.row, line.entry_ids)

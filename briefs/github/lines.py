@@ -8,7 +8,7 @@ from briefs.compose.rows import Span, joined
 from briefs.compose.sections import Section
 from briefs.compose.text import counted, excerpt
 from briefs.github.pulls import Checks, Pull, Turn
-from briefs.github.rules import IDLE, IDLE_AFTER
+from briefs.github.rules import IDLE_AFTER
 from briefs.rules import Rules
 from briefs.verdicts import Occasion
 from ledger.models import Bookmark, Entry, Item, Source
@@ -74,8 +74,8 @@ def _plain(text: str) -> list[Span]:
 
 
 def idle_notes(bookmarks: Sequence[Bookmark], occasion: Occasion) -> list[Note]:
-    entries = Entry.objects.filter(bookmark__in=bookmarks, look_again=IDLE.look_again, reason=IDLE.reason)
-    idle = list(entries.filter(is_latest=True).values_list("bookmark", flat=True))
+    entries = Entry.objects.filter(bookmark__in=bookmarks, counted=True, is_latest=True)
+    idle = list(entries.values_list("bookmark", flat=True))
     if not idle:
         return []
     with_idle = set(idle)

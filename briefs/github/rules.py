@@ -1,6 +1,7 @@
 """Which pull requests earn a line. Whose turn each is was worked out when it was read."""
 
-from datetime import UTC, datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
 
 from briefs.compose.sections import Section
 from briefs.github.pulls import AUTHORS, BROKEN, Pull, Turn, moment
@@ -9,9 +10,7 @@ from briefs.verdicts import Candidate, Carry, Earned, Occasion, Skipped
 from ledger.models import Bookmark
 
 IDLE_AFTER = timedelta(days=20)
-# No time changes this verdict. Having one keeps its entries in the index from which they are counted.
-NEVER = datetime(9000, 1, 1, tzinfo=UTC)
-IDLE = Skipped(f"it has been idle for {IDLE_AFTER.days} days, so it is only counted", NEVER, same_turn=True)
+IDLE = Skipped(f"it has been idle for {IDLE_AFTER.days} days, so it is only counted")
 
 REASONS = {
     Turn.CHANGES: "changes were requested",
@@ -46,7 +45,7 @@ def judge(item: Candidate, bookmark: Bookmark, occasion: Occasion) -> Earned | S
     if isinstance(verdict, Skipped) and wants_all:
         verdict = _line(item, pull, Section.ACTIVITY)
     if isinstance(verdict, Earned) and occasion.now - max(item.at, verdict.since) >= IDLE_AFTER:
-        return IDLE
+        return replace(verdict, idle=IDLE)
     return verdict
 
 

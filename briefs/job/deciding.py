@@ -54,9 +54,9 @@ class Decision:
                 unchanged = span.filter(change__lte=mark.seen_change)
                 self._judge_ids((mark, pk) for pk in unchanged.values_list("pk", flat=True))
         self._judge_changes([mark for mark in marks if mark.seen_change < mark.source.changes], changes)
+        digests = {mark.pk: self._rules_digest(mark) for mark in marks}
+        self._look_again(marks, [mark for mark in marks if mark.rules_digest not in ("", digests[mark.pk])])
         if self.whole:
-            digests = {pk: self._rules_digest(mark) for pk, mark in self.whole.items()}
-            self._look_again([mark for pk, mark in self.whole.items() if mark.rules_digest not in ("", digests[pk])])
             self._move_on(digests)
 
     def _judge_changes(self, waiting: list[Bookmark], changes: Changes) -> None:
@@ -78,15 +78,23 @@ class Decision:
                 seen = ((max(mark.seen_change, places[mark.pk].seen_change), mark.pk) for mark, _ in work)
                 bulk.update(Bookmark, ["seen_change"], seen)
 
-    def _look_again(self, with_new_rules: Sequence[Bookmark]) -> None:
-        """Age changes by itself, and new rules apply to all that is still open, owed or carried."""
+    def _look_again(self, marks: Sequence[Bookmark], with_new_rules: Sequence[Bookmark]) -> None:
+        """Age changes by itself, and new rules apply to all that is still open, owed or carried.
+
+        Entries that an effect gave back are judged again too, since the rules may have changed while it held them.
+        """
+        by_id = {mark.pk: mark for mark in marks}
         due = Entry.objects.filter(bookmark__in=self.whole, look_again__lte=self.occasion.now)
-        pairs = set(due.exclude(state=Entry.State.OWED, run=self.run).values_list("bookmark", "item"))
+        due = due.exclude(state=Entry.State.OWED, run=self.run)
+        given_back = Entry.objects.filter(bookmark__in=by_id, state=Entry.State.OWED, effect__isnull=False)
+        pairs = set(due.values_list("bookmark", "item").union(given_back.values_list("bookmark", "item"), all=True))
         for mark in with_new_rules:
-            for live in (mark.entries.filter(state=Entry.State.OWED), mark.entries.filter(look_again__isnull=False)):
-                pairs.update(live.values_list("bookmark", "item"))
-            pairs.update((mark.pk, pk) for pk in mark.source.items.filter(is_open=True).values_list("pk", flat=True))
-        self._judge_ids((self.whole[bookmark_id], item_id) for bookmark_id, item_id in sorted(pairs))
+            pairs.update(mark.entries.filter(state=Entry.State.OWED).values_list("bookmark", "item"))
+            if mark.pk in self.whole:
+                pairs.update(mark.entries.filter(look_again__isnull=False).values_list("bookmark", "item"))
+                still_open = mark.source.items.filter(is_open=True)
+                pairs.update((mark.pk, pk) for pk in still_open.values_list("pk", flat=True))
+        self._judge_ids((by_id[bookmark_id], item_id) for bookmark_id, item_id in sorted(pairs))
 
     def _judge_ids(self, wanted: Iterable[tuple[Bookmark, int]]) -> None:
         pairs = list(wanted)

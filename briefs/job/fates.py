@@ -1,4 +1,33 @@
-"""From a verdict and an item's latest entry to what must be recorded. No database, no network."""
+"""From a verdict and an item's latest entry to what must be recorded. No database, no network.
+
+An item's state in a brief is that of its latest entry:
+
+                     earns a line                    an edition takes it
+    unseen, skipped ----------------->  owed  ------------------------------>  held
+          ^                             ^ ^ ^                                   | |
+          | earns none, or is idle      | | +------ superseded or folded -------+ | confirmed, or
+          |                             | |                                       v written off
+      any state                         | +-------- news, or due again -------  told
+                                        |                                         | a member
+                                        +---- news, or the snooze ends ---- snoozed <--+
+
+`ledger.entries` makes the moves out of owed and held, and `reconciliation.snoozes` the move to snoozed. The rest are
+made here, where the first row that fits decides:
+
+    Verdict    Latest entry                 Outcome
+    none       none                         nothing
+    skipped    any                          skipped; it remembers what was told, so that this is not news later
+    idle       not owed or snoozed as it is skipped and `counted`, for the note that counts idle items
+    earned     none, or another finding     news: owed, pinning the bookmark (written off in a span that was moved over)
+    earned     snoozed, date not reached    nothing
+    earned     owed                         stays owed, under the section that fits now
+    earned     snoozed, date reached        owed once more, however often it was told and however idle it is
+    earned     told, carry used up          nothing, and it is not looked at again
+    earned     told, due again              carried: owed, with no pin
+
+Only scheduled editions use up the carry. `carried` counts the earlier editions that told the item, `extras` counts the
+extra ones among them and this one, and `scheduled_at` is when a scheduled edition last took it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +39,7 @@ from ledger.models import Entry, Gap
 
 State = Entry.State
 NO_RULE = Skipped("no rule fits it any more")
+NOT_WAITING = Skipped("it is no longer waiting")
 EDITIONS_FOR_FEW = 3
 DAYS_BEFORE_FADING = 5
 
@@ -33,44 +63,46 @@ class Judge:
 
     def fate(self, item: Candidate, verdict: Verdict, latest: Entry | None) -> Fate | LookAgain | None:
         if isinstance(verdict, Earned):
+            if verdict.idle and not (latest and _awaits_a_line(latest) and latest.finding == verdict.finding):
+                return self._skipped(item, verdict.idle, latest, counted=True)
             return self._earned(item, verdict, latest)
         if verdict is None and latest is None:
             return None
-        if verdict and verdict.same_turn and latest and self._is_asleep(latest):
-            return None
         return self._skipped(item, verdict or NO_RULE, latest)
 
-    def _skipped(self, item: Candidate, verdict: Skipped, latest: Entry | None) -> Fate | LookAgain:
+    def _skipped(
+        self, item: Candidate, verdict: Skipped, latest: Entry | None, *, counted: bool = False
+    ) -> Fate | LookAgain:
         if latest and latest.state == State.SKIPPED and latest.reason == verdict.reason:
             return LookAgain(verdict.look_again)
-        told = _times_told(latest) if latest else 0
-        said = latest.finding if latest and told else ""
-        return Fate(item.id, State.SKIPPED, said, verdict.reason, item.at, look_again=verdict.look_again, carried=told)
+        fate = Fate(item.id, State.SKIPPED, "", verdict.reason, item.at, look_again=verdict.look_again, counted=counted)
+        if latest and (told := _times_told(latest)):
+            return fate._replace(finding=latest.finding, carried=told, extras=latest.extras)
+        return fate
 
     def _earned(self, item: Candidate, verdict: Earned, latest: Entry | None) -> Fate | LookAgain | None:
         if latest is None or self._is_news(item, verdict, latest):
             return self._news(item, verdict, latest)
         now = self.occasion.now
-        if self._is_asleep(latest):
+        if latest.is_asleep(now):
             return None
+        if verdict.carry is Carry.NEVER and (latest.snoozed or (latest.state == State.OWED and latest.carried)):
+            return self._skipped(item, NOT_WAITING, latest)
         if latest.state == State.OWED:
-            if latest.carried and verdict.carry is Carry.NEVER:
-                return self._skipped(item, Skipped("it is no longer waiting"), latest)
             if latest.section == verdict.section:
                 return None
-            return self._owed(item, verdict, latest.pin, latest.carried, latest.possibly_sent)
-        told = _times_told(latest)
-        is_spent = verdict.carry is Carry.FEW and told >= EDITIONS_FOR_FEW
-        if verdict.carry is Carry.NEVER or is_spent or (latest.state == State.WRITTEN_OFF and not item.is_open):
+            history = {"carried": latest.carried, "extras": latest.extras, "scheduled_at": latest.scheduled_at}
+            return self._owed(item, verdict, latest.pin, latest.possibly_sent)._replace(**history)
+        if not latest.snoozed and _is_spent(item, verdict, latest):
             return LookAgain(None)
-        if not self.may_carry or not self._is_due(verdict, latest, told):
+        if not self.may_carry or not self._is_due(verdict, latest):
             return LookAgain(latest.look_again or now)
-        if verdict.carry is Carry.FADING and self._day(latest.created_at) == self._day(now):
-            told = max(latest.carried, 1)  # an extra edition is no further day
-        return self._owed(item, verdict, None, told, False)
-
-    def _is_asleep(self, latest: Entry) -> bool:
-        return latest.snoozed and (latest.look_again is None or self.occasion.now < latest.look_again)
+        fate = self._owed(item, verdict, None, False)
+        return fate._replace(
+            carried=_times_told(latest),
+            extras=latest.extras + fate.extras,
+            scheduled_at=fate.scheduled_at or latest.scheduled_at,
+        )
 
     def _is_news(self, item: Candidate, verdict: Earned, latest: Entry) -> bool:
         if latest.state == State.SKIPPED and not latest.snoozed:
@@ -90,9 +122,9 @@ class Judge:
         replaced = latest if latest and latest.state == State.OWED else None
         pin = min(replaced.pin or self.pin, self.pin) if replaced else self.pin
         possibly_sent = self.forgotten_until is not None and verdict.since <= self.forgotten_until
-        return self._owed(item, verdict, pin, 0, possibly_sent)
+        return self._owed(item, verdict, pin, possibly_sent)
 
-    def _owed(self, item: Candidate, verdict: Earned, pin: datetime | None, carried: int, possibly_sent: bool) -> Fate:
+    def _owed(self, item: Candidate, verdict: Earned, pin: datetime | None, possibly_sent: bool) -> Fate:
         return Fate(
             item.id,
             State.OWED,
@@ -103,15 +135,16 @@ class Judge:
             verdict.line,
             pin,
             look_again=None if verdict.carry is Carry.NEVER else self.occasion.now,
-            carried=carried,
+            extras=int(self.occasion.is_extra),
+            scheduled_at=None if self.occasion.is_extra else self.occasion.now,
             possibly_sent=possibly_sent,
         )
 
-    def _is_due(self, verdict: Earned, latest: Entry, told: int) -> bool:
-        if verdict.carry is Carry.FEW or latest.snoozed:
+    def _is_due(self, verdict: Earned, latest: Entry) -> bool:
+        if verdict.carry is Carry.FEW or latest.snoozed or not latest.scheduled_at:
             return True
-        last, today = self._day(latest.created_at), self._day(self.occasion.now)
-        if told < DAYS_BEFORE_FADING:
+        last, today = self._day(latest.scheduled_at), self._day(self.occasion.now)
+        if _times_scheduled(latest) < DAYS_BEFORE_FADING:
             return last != today or self.occasion.is_extra
         return last[:2] != today[:2]
 
@@ -120,6 +153,20 @@ class Judge:
         return moment.astimezone(self.occasion.zone).isocalendar()
 
 
+def _awaits_a_line(latest: Entry) -> bool:
+    return latest.snoozed or latest.state == State.OWED
+
+
+def _is_spent(item: Candidate, verdict: Earned, latest: Entry) -> bool:
+    if verdict.carry is Carry.NEVER or (latest.state == State.WRITTEN_OFF and not item.is_open):
+        return True
+    return verdict.carry is Carry.FEW and _times_scheduled(latest) >= EDITIONS_FOR_FEW
+
+
 def _times_told(latest: Entry) -> int:
-    """A skipped entry keeps the count and the finding, so that what was told is not later taken for news."""
+    """A snoozed entry stands in for the one that was told, so it counts too."""
     return latest.carried + (latest.state in (State.HELD, State.REPORTED, State.WRITTEN_OFF) or latest.snoozed)
+
+
+def _times_scheduled(latest: Entry) -> int:
+    return _times_told(latest) - latest.extras

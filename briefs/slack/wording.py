@@ -95,7 +95,8 @@ def alert_note(bookmark: Bookmark) -> Note | None:
     ]
     others = [Span(f"{len(new) - ALERT_GROUPS} more")] if len(new) > ALERT_GROUPS else []
     news = [Span("; new: "), *joined([*named, others], Span(", "))] if new else [Span(", none of a new kind")]
-    return Note([Span(excerpt(source.name, 81), source.url), Span(f": {counted(len(ids), 'message')}"), *news], ids)
+    count = Span(f": {counted(len(ids), 'message')}")
+    return Note([Span(excerpt(source.name, 81), source.url), count, *news], ids, began)
 
 
 def _title(text: str) -> str:

@@ -77,6 +77,9 @@ class Entry(models.Model):
 
     look_again = models.DateTimeField(null=True, blank=True)
     carried = models.PositiveIntegerField(default=0)
+    extras = models.PositiveIntegerField(db_default=0, help_text="Extra editions that told it, its own included.")
+    scheduled_at = models.DateTimeField(null=True, blank=True, help_text="When a scheduled edition last took it.")
+    counted = models.BooleanField(db_default=False, help_text="Skipped, but counted in a note of each edition.")
     snoozed = models.BooleanField(default=False)
     possibly_sent = models.BooleanField(default=False)
 
@@ -100,6 +103,8 @@ class Entry(models.Model):
             models.Index(fields=["bookmark", "pin"], condition=Q(pin__isnull=False), name="pins"),
             models.Index(fields=["bookmark", "look_again"], condition=Q(look_again__isnull=False), name="to_look_at"),
             models.Index(fields=["bookmark"], condition=Q(state="owed"), name="owed_entries"),
+            models.Index(fields=["bookmark"], condition=Q(counted=True, is_latest=True), name="counted_entries"),
+            models.Index(fields=["bookmark"], condition=Q(snoozed=True, is_latest=True), name="snoozed_entries"),
         ]
 
     def __str__(self) -> str:
@@ -109,6 +114,10 @@ class Entry(models.Model):
     def is_carried(self) -> bool:
         """Later editions tell it again while it stands."""
         return bool(self.look_again) and self.state != self.State.SKIPPED
+
+    def is_asleep(self, now: datetime) -> bool:
+        """It is snoozed, and its date has not come."""
+        return self.snoozed and (self.look_again is None or now < self.look_again)
 
 
 class Gap(models.Model):

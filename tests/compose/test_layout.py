@@ -1,9 +1,12 @@
+from datetime import timedelta
+
 from hypothesis import given
 from hypothesis import strategies as st
 
-from briefs.compose.layout import Draft, Line, Room, lay_out
+from briefs.compose.layout import Draft, Line, Note, Room, lay_out
 from briefs.compose.rows import Row, Span, as_text
 from briefs.compose.sections import HEADINGS, Section
+from tests.driver import MONDAY
 
 ROOM = Room(lambda row: len(row.text), post=3000, overflow=3000, has_threads=True)
 
@@ -46,4 +49,18 @@ def test_every_line_is_placed_once_or_counted(lines, max_lines):
     assert len(layout.post.entry_ids) <= max_lines
     assert max(sum(map(ROOM.size, page.rows)) for page in (layout.post, layout.overflow)) <= 3000
     if waiting := len(lines) - len(placed):
+        assert f"{waiting} more in a later edition" in layout.post.rows[-1].text
+
+
+@given(st.lists(st.integers(1, 700), min_size=1, max_size=40), st.integers(0, 30))
+def test_every_note_is_placed_once_or_counted_and_the_oldest_is_always_placed(sizes, line_count):
+    lines = [Line(Section.FLAGGED, Row("line", [Span("x" * 300)]), [-n - 1]) for n in range(line_count)]
+    notes = [Note([Span("x" * size)], [n], MONDAY - timedelta(hours=n)) for n, size in enumerate(sizes)]
+    layout = lay_out(Draft("Title", [], lines, 0, notes, [], 8), ROOM)
+    placed = layout.post.entry_ids + layout.overflow.entry_ids
+    assert len(set(placed)) == len(placed)
+    assert len(sizes) - 1 in layout.post.entry_ids
+    assert not lines or -1 in layout.post.entry_ids
+    assert max(sum(map(ROOM.size, page.rows)) for page in (layout.post, layout.overflow)) <= 3000
+    if waiting := len(lines) + len(notes) - len(placed):
         assert f"{waiting} more in a later edition" in layout.post.rows[-1].text

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from ledger.errors import Refused
-from ledger.models import Entry
+from ledger.models import Brief, Entry
 from reconciliation import snoozes
 from tests.driver import DAY, HOUR
 
@@ -54,3 +54,48 @@ def test_snooze_needs_a_member_and_a_later_date(daybook, pull, ana):
         snoozes.snooze(Entry.objects.get(), None, daybook.person("vi", "viewer"))
     with pytest.raises(Refused, match="after today"):
         snoozes.snooze(Entry.objects.get(), date(2027, 6, 7), ana)
+
+
+def test_question_snoozed_from_its_third_edition_comes_back_once(daybook, slack, support):
+    slack.say(support, "Who has the key?", ago=5 * HOUR)
+    daybook.apply(sources=["slack:#support"])
+    daybook.run(), daybook.run_tomorrow(), daybook.run_tomorrow()
+    snoozes.snooze(Entry.objects.latest("pk"), date(2027, 6, 11), daybook.person("ana"))
+    for _ in range(3):
+        daybook.run_tomorrow()
+    assert ["the key" in post.words for post in slack.posts] == [True, True, True, False, True, False]
+    assert not snoozes.asleep(Brief.objects.get())
+
+
+def test_pull_request_that_went_idle_while_snoozed_comes_back_as_a_line(daybook, slack, pull, ana):
+    snoozes.snooze(Entry.objects.get(), date(2027, 7, 7), ana)
+    daybook.wait(29 * DAY)
+    daybook.run(), daybook.run_tomorrow(), daybook.run_tomorrow()
+    assert showings(slack) == [True, False, True, False]
+    assert ["idle for" in post.words for post in slack.posts] == [False, False, False, True]
+
+
+def test_snooze_hides_every_message_of_its_line_until_it_is_ended(daybook, slack, support):
+    reader = slack.add_person("bo")
+    thread = slack.say(support, f"<@{reader}> first ask", ago=2 * HOUR)
+    slack.say(support, f"<@{reader}> second ask", thread_ts=thread, ago=HOUR)
+    daybook.apply(sources=["slack:#support"], reader={"slack": reader})
+    daybook.run()
+    ana = daybook.person("ana")
+    snoozes.snooze(Entry.objects.earliest("since"), None, ana)
+    daybook.run_tomorrow()
+    hidden = list(snoozes.asleep(Brief.objects.get()))
+    assert len(hidden) == 2
+    snoozes.end(hidden[0], ana)
+    with pytest.raises(Refused, match="ended already"):
+        snoozes.end(hidden[1], ana)
+    daybook.run_tomorrow()
+    assert [" ask" in post.words for post in slack.posts] == [True, False, True]
+
+
+def test_snooze_that_changed_meanwhile_is_not_ended(daybook, pull, ana):
+    snoozes.snooze(Entry.objects.get(), None, ana)
+    seen = Entry.objects.latest("pk")
+    snoozes.snooze(seen, date(2027, 7, 7), ana)
+    with pytest.raises(Refused, match="until 2027-07-07"):
+        snoozes.end(seen, ana)
