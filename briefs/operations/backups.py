@@ -3,10 +3,12 @@
 import os
 import sqlite3
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 from django.apps import apps
 from django.contrib.auth.models import User
@@ -23,8 +25,11 @@ from ledger.models import Brief, Event, Team
 
 FILE = "file"  # the alias of the backup's connection
 BATCH = 2000
-# Sessions, tasks, nodes and chores are left behind: they mean nothing later or elsewhere.
-LASTING_APPS = {"contenttypes", "auth", "admin", "ledger", "reconciliation"}
+# Every table is kept but these apps' and models', which mean nothing later or elsewhere.
+PASSING = {"sessions", "django_q", "axes", "briefs.Node", "briefs.Request", "briefs.Chore", "briefs.Tally"}
+
+# Places in a SQLite file's header. SQLite counts its writes in one, and leaves the other two to applications.
+HEADER_SIZE, WRITE_COUNT, CHECKSUM, SEALED_AT = 100, slice(24, 28), slice(60, 64), slice(68, 72)
 
 
 def back_up(target: Path, *, replace: bool) -> None:
@@ -43,8 +48,7 @@ def back_up(target: Path, *, replace: bool) -> None:
             draft = Path(folder, "backup")
             draft.touch(mode=0o600)
             _snapshot(draft)
-            with draft.open("rb") as written:
-                os.fsync(written.fileno())
+            _seal(draft)
             draft.replace(target)
     except (OSError, sqlite3.Error) as error:
         raise Refused(f"{target} could not be written: {getattr(error, 'strerror', error)}.") from error
@@ -61,11 +65,48 @@ def restore(backup: Path) -> None:
         try:
             with closing(sqlite3.connect(f"{backup.absolute().as_uri()}?mode=ro", uri=True)) as original:
                 original.execute(f"SELECT count(*) FROM {Brief._meta.db_table}")
+                if damage := _damage(backup, original):
+                    raise Refused(f"{backup} is damaged: {damage}. Copy it again, or restore another backup.")
                 _copy_pages(original, copy)
-        except sqlite3.Error as error:
+        except (OSError, sqlite3.Error) as error:
             raise Refused(f"{backup} is not a Daybook backup that can be read: {error}.") from error
         with _opened(copy):
             _copy_rows(FILE, DEFAULT_DB_ALIAS)
+
+
+def _seal(file: Path) -> None:
+    """Put a checksum in the header and write the file out. SQLite's own checks cannot see a changed value."""
+    with file.open("r+b") as stream:
+        header = bytearray(stream.read(HEADER_SIZE))
+        header[CHECKSUM], header[SEALED_AT] = _checksum(stream), header[WRITE_COUNT]
+        stream.seek(0)
+        stream.write(header)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def _checksum(stream: BinaryIO) -> bytes:
+    crc = 0
+    while block := stream.read(2**20):
+        crc = zlib.crc32(block, crc)
+    return crc.to_bytes(4)
+
+
+def _damage(file: Path, database: sqlite3.Connection) -> str:
+    """Empty if none is found. A backup by 0.1.0 has no checksum, and one that SQLite has edited has lost it."""
+    if file.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0]:
+        return "it ends in the middle of a page"  # SQLite would read the rest as zeros
+    with file.open("rb") as stream:
+        header = stream.read(HEADER_SIZE)
+        if header[SEALED_AT] == header[WRITE_COUNT]:
+            return "" if header[CHECKSUM] == _checksum(stream) else "it does not match its checksum"
+    if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+        return "SQLite's integrity check fails"
+    return "rows are missing from it" if database.execute("PRAGMA foreign_key_check").fetchone() else ""
+
+
+def _lasts(model: type[Model]) -> bool:
+    return PASSING.isdisjoint([model._meta.app_label, model._meta.label])
 
 
 def _is_empty() -> bool:
@@ -94,7 +135,7 @@ def _drop_what_does_not_last(file: Path) -> None:
     with closing(sqlite3.connect(file)) as copy, copy:
         copy.execute("PRAGMA secure_delete=ON")
         for model in apps.get_models():
-            if model._meta.app_label not in LASTING_APPS:
+            if not _lasts(model):
                 copy.execute(f'DELETE FROM "{model._meta.db_table}"')
 
 
@@ -114,7 +155,7 @@ def _opened(file: Path) -> Iterator[None]:
 
 
 def _copy_rows(source: str, target: str) -> None:
-    models = [model for model in apps.get_models(include_auto_created=True) if model._meta.app_label in LASTING_APPS]
+    models = list(filter(_lasts, apps.get_models(include_auto_created=True)))
     with transaction.atomic(target):  # foreign keys are checked at its end, so the order is free
         ContentType.objects.using(target).all().delete()  # migrating made these and their permissions, with other ids
         for model in models:

@@ -1,5 +1,6 @@
 """One log, on standard error, with no secret in it."""
 
+import io
 import logging
 import re
 import sys
@@ -29,6 +30,12 @@ def redact(text: str) -> str:
 class Redacting(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return redact(super().format(record))
+
+
+def unbuffer() -> None:
+    """For a process that forks. Each fork flushes standard error, and fails if a full disk has left text waiting."""
+    raw = io.FileIO(sys.stderr.fileno(), "w", closefd=False)
+    sys.stderr = io.TextIOWrapper(raw, sys.stderr.encoding, "backslashreplace", write_through=True)
 
 
 def configure(options: Mapping[str, str]) -> None:

@@ -19,7 +19,7 @@ from django.db import connections
 from django.urls import get_resolver
 
 from briefs.operations import broker, health, pulses, ticking
-from briefs.site import cluster, webserver
+from briefs.site import cluster, logs, webserver
 from briefs.site.children import STOP_SIGNALS, Child, Lifeline
 
 logger = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def run(bind: tuple[str, int] | None, on_ready: Callable[[], None] = lambda: Non
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, lambda *_: (hurrying if stopping.is_set() else stopping).set())
     on_ready()
+    logs.unbuffer()
     connections.close_all()  # a connection must not cross a fork
     gc.freeze()  # or each child's collector writes to, and so copies, the memory that they share
     try:

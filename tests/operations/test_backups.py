@@ -1,9 +1,13 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from django.contrib.auth.models import User
 from django.core.management import call_command
 
+from briefs.models import Tally
+from briefs.operations import backups
 from ledger.models import Event
 from tests.driver import HOUR
 
@@ -64,3 +68,46 @@ def test_a_file_that_is_no_backup_is_refused(daybook, content):
     result = daybook("restore", file)
     assert result.status == 1
     assert "is not a Daybook backup" in result.output
+
+
+def unsealed(content):
+    """As 0.1.0 wrote it."""
+    return content[:68] + bytes(4) + content[72:]
+
+
+DAMAGE = {
+    "short by a byte": lambda content: content[:-1],
+    "short by part of a page": lambda content: unsealed(content)[:-1000],
+    "short by a page": lambda content: unsealed(content)[:-4096],
+    "a page of zeros": lambda content: unsealed(content)[:-4096] + bytes(4096),
+    "a changed letter": lambda content: content.replace(b"walrus memo", b"walrus demo"),
+}
+
+
+def test_a_damaged_backup_is_refused_and_loads_nothing(daybook, backup):
+    good = backup.read_bytes()
+    call_command("flush", interactive=False)
+    for name, damage in DAMAGE.items():
+        backup.write_bytes(damage(good))
+        result = daybook("restore", backup)
+        assert (result.status, Event.objects.count()) == (1, 0), name
+        assert "is damaged" in result.output or "malformed" in result.output, name
+    backup.write_bytes(unsealed(good))
+    assert daybook("restore", backup).status == 0
+
+
+def test_a_backup_that_was_edited_with_sqlite_is_not_taken_for_damaged(daybook, backup):
+    with closing(sqlite3.connect(backup)) as database, database:
+        database.execute("UPDATE auth_user SET username = 'anna'")
+    call_command("flush", interactive=False)
+    assert daybook("restore", backup).status == 0
+    assert User.objects.get().username == "anna"
+
+
+def test_a_table_is_kept_unless_it_is_named(daybook, backup, monkeypatch):
+    Tally.objects.update_or_create(service="slack", defaults={"calls": 7})
+    monkeypatch.setattr(backups, "PASSING", backups.PASSING - {"briefs.Tally"})
+    daybook("backup", backup, "--replace")
+    call_command("flush", interactive=False)
+    assert daybook("restore", backup).status == 0
+    assert Tally.objects.get(service="slack").calls == 7

@@ -48,13 +48,13 @@ def stat(pid):
 
 
 class Server:
-    def __init__(self, env, log, role="serve", program=("-m", "tests.site.hurried")):
+    def __init__(self, env, log, role="serve", program=("-m", "tests.site.hurried"), errors=None):
         self.log, self.port = log, free_port()
         bind = ["--bind", f"127.0.0.1:{self.port}"] if role == "serve" else []
         with log.open("w") as output:
             argv = [sys.executable, *program, role, *bind]
             self.process = subprocess.Popen(
-                argv, cwd=ROOT, env=env, stdout=output, stderr=output, start_new_session=True
+                argv, cwd=ROOT, env=env, stdout=output, stderr=errors or output, start_new_session=True
             )
 
     def get(self, path, **headers):

@@ -158,6 +158,24 @@ def test_work_resumes_after_a_full_disk(daybook, slack, support, start):
     assert slack.times_posted("the walrus memo") == 1
 
 
+def test_children_are_replaced_while_the_log_is_on_a_full_disk(daybook, slack, support, env):
+    daybook.follow_all(support, schedule=RARELY)
+    slack.say(support, "the walrus memo", ago=5)
+    with open("/dev/full", "w") as full:
+        server = Server(env | {"PYTHONUNBUFFERED": ""}, daybook.folder / "log", errors=full)
+    try:
+        until(server.is_healthy)
+        first = server.family(server.process.pid)
+        for pid in first:
+            os.kill(pid, signal.SIGKILL)
+        until(lambda: set(first).isdisjoint(server.family()) and server.is_healthy())
+        bring_slot()
+        until(confirmed)
+    finally:
+        server.kill()
+    assert slack.times_posted("the walrus memo") == 1
+
+
 def test_two_servers_moved_to_postgresql_outlast_its_crash(daybook, slack, support, env, start, private_postgres):
     slugs, sources = ["a", "b", "c", "d"], [{"from": f"slack:{support.id}", "include": "all"}]
     channels = [slack.add_channel(slug) for slug in slugs]
