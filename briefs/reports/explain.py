@@ -1,22 +1,32 @@
 """Why is something missing? The story of a pasted link, for one brief. No network."""
 
+import re
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
+from django.contrib.auth.models import User
 from django.db.models import Q
 
+from briefs import audience
 from briefs.config import values
 from briefs.connectors import Connector, Located
 from briefs.reports import offline
 from briefs.reports.times import local
+from briefs.rules import Rules
+from ledger import clock
 from ledger.errors import Refused
-from ledger.models import Bookmark, Brief, Effect, Entry, Gap, Item, Source
+from ledger.models import Bookmark, Brief, Edition, Effect, Entry, Follow, Gap, Item, Source
 from reconciliation import gaps
 from reconciliation.models import Review
 
 MOST_EARLIER = 10
+EDITIONS_SEARCHED = 400  # for a source's former name
+# How a stored reason shows that a setting skipped the item, or that a further rule could have caught it.
+_SETTINGS_NAMED = {"ignore_labels": "ignore_labels$", "ignore_authors": "ignore_authors$", "mute": r"\bmuted\b"}
+_WANTING_A_RULE = ("no rule fits", "a bot wrote it")
 
 
 class Answer(StrEnum):
@@ -49,29 +59,102 @@ class Story:
     latest: Step
     earlier: tuple[Step, ...] = ()  # newest first
     source: str = ""
-    caption: str = ""  # empty unless the brief's team may see the text
+    caption: str = ""
     url: str = ""
+    advice: str = ""
 
 
-def explain(brief: Brief, link: str) -> Story:
-    """Raises `Refused` for anything but a link to an item of a known service."""
+def explain(brief: Brief, link: str, user: User | None = None) -> Story:
+    """For this person, or else for the shell. Raises `Refused` for anything but a link to a known service's item."""
     link, kind, connector, located = _locate(link)
-    sources = Source.objects.filter(located.source, kind=kind)
+    target = _source_of(link, connector)
+    sources = list(Source.objects.filter(located.source, kind=kind)) or _formerly_called(target, brief)
     mark = brief.bookmarks.filter(source__in=sources).select_related("source", "follow", "brief").first()
     if not mark:
-        return Story(_without_bookmark(brief, kind, connector, link))
+        return Story(_with_standstill(_without_bookmark(brief, kind, target, sources), brief))
     item = mark.source.items.filter(located.item).first()
     rows = mark.entries.filter(item=item).select_related("decided_by", "effect__edition__run", "effect__decided_by")
     entries = list(rows.order_by("-pk")[: MOST_EARLIER + 1]) if item else []
+    is_hidden = bool(user and item and not audience.Clearance(user, brief).may_read(item))
     reviews = Review.objects.open().filter(effect__in=[entry.effect_id for entry in entries if entry.effect_id])
     review_ids: dict[int | None, int] = dict(reviews.values_list("effect", "pk"))
-    steps = [_entry_step(entry, brief, review_ids.get(entry.effect_id)) for entry in entries]
-    latest = steps[0] if steps else _without_entry(mark, item, item.at if item else located.at)
-    if item and steps and item.change > mark.seen_change:
-        latest = replace(latest, sentence=f"{latest.sentence} It has changed since, and the next run judges that.")
-    may_show = entries or mark.follow.share_private or not mark.source.is_private
-    caption, url = connector.caption(item, mark.source) if item and may_show else ("", "")
-    return Story(latest, tuple(steps[1:]), mark.source.name, caption, url)
+    steps = [_entry_step(entry, brief, review_ids.get(entry.effect_id), is_hidden) for entry in entries]
+    is_followed = _is_followed(mark)
+    latest = steps[0] if steps else _without_entry(mark, item, item.at if item else located.at, is_followed)
+    if not is_followed and latest.answer != Answer.NOT_FOLLOWED:
+        latest = _plus(latest, f"{mark.source.name} is no longer followed by {brief}.")
+    elif item and steps and item.change > mark.seen_change:
+        latest = _plus(latest, "It has changed since, and the next run judges that.")
+    caption, url = "", ""
+    if item and (user or entries or not audience.is_restricted(mark)):
+        caption, url = connector.caption(item, mark.source)
+    may_advise = is_followed and not brief.archived and not is_hidden
+    return Story(
+        _with_standstill(latest, brief),
+        tuple(steps[1:]),
+        mark.source.name,
+        audience.PRIVATE_TEXT if is_hidden else caption,
+        url,
+        _advice(latest, entries[0] if entries else None, mark) if may_advise else "",
+    )
+
+
+def _plus(step: Step, sentence: str) -> Step:
+    return replace(step, sentence=f"{step.sentence} {sentence}")
+
+
+def _with_standstill(step: Step, brief: Brief) -> Step:
+    """A brief that makes no editions explains more than any rule does."""
+    rules = Rules.load(brief.rules)
+    if brief.archived:
+        return _plus(step, f"{brief} is archived, so it has no next run unless it is brought back.")
+    if brief.paused:
+        return _plus(step, f"{brief} is paused, so it has no scheduled run until it is resumed.")
+    if rules.reader and rules.is_away_on(clock.now().astimezone(brief.shown_zone).date()):
+        return _plus(step, f"Its reader is away, so {brief} has no scheduled run before {rules.reader.away_until}.")
+    return step
+
+
+def _advice(latest: Step, entry: Entry | None, mark: Bookmark) -> str:
+    """Only where a setting decides. None brings in a draft, a deleted message or the reader's own."""
+    if entry and entry.snoozed:
+        return "A member can change or end the snooze."
+    if latest.answer not in (Answer.NO_RULE, Answer.SKIPPED):
+        return ""
+    reason = entry.reason if entry else "no rule fits"
+    for key, sign in _SETTINGS_NAMED.items():
+        if mark.brief.rules.get(key) and re.search(sign, reason):
+            return f"To have later items like it reported, an admin can change {key} in the brief's rules."
+    if reason.startswith(_WANTING_A_RULE) and mark.follow.include != "all":
+        return (
+            "To have later items like it reported, an admin can add a watch word, or set include = all on the source."
+        )
+    return ""
+
+
+def _is_followed(mark: Bookmark) -> bool:
+    """A source that was respelt keeps its old follow until the next run."""
+    if mark.follow.active:
+        return not mark.retired
+    follows = mark.brief.follows.filter(active=True)
+    return any(one.source_id == mark.source_id or _may_mean(one, audience.spellings(mark.source)) for one in follows)
+
+
+def _may_mean(follow: Follow, targets: Collection[str]) -> bool:
+    if follow.is_wildcard:
+        return any(target.startswith(follow.target[:-1]) for target in targets)
+    return not follow.source_id and follow.target in targets
+
+
+def _formerly_called(target: str, brief: Brief) -> list[Source]:
+    """An old link still has the name that a follow was given, or that an earlier edition recorded."""
+    if named := list(Source.objects.filter(follows__target=target).distinct()):
+        return named
+    name, recent = target.partition(":")[2], brief.editions.order_by("-pk").values("pk")[:EDITIONS_SEARCHED]
+    naming = Edition.objects.filter(pk__in=recent, coverage__icontains=f'"{name}"').order_by("pk")
+    spans = naming.values_list("coverage", flat=True).last() or []
+    marks = [span["bookmark"] for span in spans if span["source"].lower() == name]
+    return list(Source.objects.filter(bookmarks__in=marks))
 
 
 def _locate(pasted: str) -> tuple[str, str, Connector, Located]:
@@ -83,13 +166,14 @@ def _locate(pasted: str) -> tuple[str, str, Connector, Located]:
     raise Refused('That is not a link to a message or a pull request. In Slack, choose "Copy link" on the message.')
 
 
-def _entry_step(entry: Entry, brief: Brief, review_id: int | None) -> Step:
+def _entry_step(entry: Entry, brief: Brief, review_id: int | None, is_hidden: bool) -> Step:
     answer, effect = Answer(entry.state), entry.effect
+    reason = audience.discreet_reason(entry) if is_hidden else entry.reason
     if answer == Answer.SKIPPED:
         again = f" It is looked at again after {local(entry.look_again, brief.zone)}." if entry.look_again else ""
-        return Step(answer, f"Skipped: {entry.reason}.{again}", entry.created_at)
+        return Step(answer, f"Skipped: {reason}.{again}", entry.created_at)
     if answer == Answer.OWED:
-        return Step(answer, f"Owed: it earned a line ({entry.reason}), and waits for an edition.", entry.created_at)
+        return Step(answer, f"Owed: it earned a line ({reason}), and waits for an edition.", entry.created_at)
     if not effect:
         return Step(answer, f"Written off by {entry.decided_by}, who moved the bookmark over it.", entry.created_at)
     place = f"the edition of {local(effect.edition.run.moment, brief.zone)}"
@@ -97,7 +181,7 @@ def _entry_step(entry: Entry, brief: Brief, review_id: int | None) -> Step:
         place = f"the thread under {place}"
     if answer == Answer.REPORTED:
         word = f" That it arrived rests on {effect.decided_by}'s word." if effect.decided_by else ""
-        sentence = f"Reported{' as still waiting' * bool(entry.carried)} in {place} ({entry.reason}).{word}"
+        sentence = f"Reported{' as still waiting' * bool(entry.carried)} in {place} ({reason}).{word}"
     elif answer == Answer.HELD:
         sentence = f"Held in {place}, which is {effect.state}."
     else:
@@ -105,14 +189,14 @@ def _entry_step(entry: Entry, brief: Brief, review_id: int | None) -> Step:
     return Step(answer, sentence, entry.created_at, effect.edition_id, review_id, effect.link)
 
 
-def _without_entry(mark: Bookmark, item: Item | None, at: datetime | None) -> Step:
+def _without_entry(mark: Bookmark, item: Item | None, at: datetime | None, is_followed: bool) -> Step:
     brief, name, is_open = mark.brief, mark.source.name, bool(item and item.is_open)
     if at and at < mark.start and not is_open:
         start = local(mark.start, brief.zone)
         return Step(Answer.BEFORE_START, f"It is from before {brief}'s start in {name}, which is {start}.")
     if item and item.change <= mark.seen_change and not (mark.rejudge and item.at >= mark.decided_through):
         return Step(Answer.NO_RULE, "It was read and judged, and no rule fits it.")
-    if mark.retired or not mark.follow.active:
+    if not is_followed:
         return Step(Answer.NOT_FOLLOWED, f"{name} is no longer followed by {brief}.")
     if gap := _gap_over(mark, None if is_open else at):
         return _gap_step(gap, brief)
@@ -148,18 +232,22 @@ def _gap_step(gap: Gap, brief: Brief) -> Step:
     return Step(Answer.PASSED_OVER, sentence, gap.closed_at)
 
 
-def _without_bookmark(brief: Brief, kind: str, connector: Connector, link: str) -> Step:
-    """A link gives ids, where a follow that is still unresolved may have only a name."""
-    unresolved = list(brief.follows.filter(active=True, resolved_at=None, target__startswith=f"{kind}:"))
-    target = _source_of(link, connector)
-    for follow in unresolved:
-        if target == follow.target or (follow.is_wildcard and target.startswith(follow.target[:-1])):
-            gap = gaps.growing().filter(follow=follow).first()
-            return _gap_step(gap, brief) if gap else Step(Answer.NOT_READ, f"Not read yet: {follow} has had no run.")
-    if unresolved:
-        names = ", ".join(map(str, unresolved))
-        return Step(Answer.NOT_FOLLOWED, f"Not followed by {brief}, unless it is in a source not read yet: {names}.")
-    return Step(Answer.NOT_FOLLOWED, f"Not followed: it is in none of {brief}'s sources.")
+def _without_bookmark(brief: Brief, kind: str, target: str, sources: Sequence[Source]) -> Step:
+    follows = list(brief.follows.filter(active=True, source=None, target__startswith=f"{kind}:"))
+    targets = {target, *(spelling for source in sources for spelling in audience.spellings(source))}
+    if follow := next((one for one in follows if _may_mean(one, targets)), None):
+        if gap := gaps.growing().filter(follow=follow, bookmark=None).first():
+            return _gap_step(gap, brief)
+        if not follow.resolved_at:
+            return Step(Answer.NOT_READ, f"Not read yet: {follow} has had no run.")
+        causes = "It may be new or renamed, which the next run finds, or hidden from Daybook's token."
+        return Step(Answer.NOT_READ, f"Not read yet: it was not in the last listing of {follow}. {causes}")
+    # A link to a message gives its channel's id, which says nothing of a `#name` that no run has looked up.
+    if not sources and (names := [one for one in follows if one.target.startswith(f"{kind}:#")]):
+        causes_by_follow = dict(gaps.growing().filter(follow__in=names).values_list("follow", "cause"))
+        listed = " or ".join(f"{one} ({causes_by_follow.get(one.pk, 'it has had no run')})" for one in names)
+        return Step(Answer.NOT_READ, f"Not read yet, if it is in {listed}. It is in no other source of {brief}.")
+    return Step(Answer.NOT_FOLLOWED, f"Not followed: it is in none of {brief}'s sources, as they were last read.")
 
 
 def _source_of(link: str, connector: Connector) -> str:

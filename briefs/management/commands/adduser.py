@@ -16,13 +16,12 @@ ADMIN = "admin"
 
 
 class Command(DaybookCommand):
-    help = "Add a person, and their team if it is new. Given someone who exists, add them to another team."
+    help = "Add a person, and their team if it is new. Given someone who exists, add a team or a Slack id."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("name", metavar="NAME", type=storable, help="what they sign in with")
         parser.add_argument(
             "--role",
-            required=True,
             type=str.lower,
             choices=[*Membership.Role.values, ADMIN],
             help="viewers look and members decide, both per team; admins do everything",
@@ -30,10 +29,20 @@ class Command(DaybookCommand):
         parser.add_argument("--team", help="needed for a viewer or a member")
         parser.add_argument("--email", default="", type=storable, help="where their alerts go")
         parser.add_argument(
+            "--slack", default="", metavar="ID", help="their Slack member id, to read their own briefs' private lines"
+        )
+        parser.add_argument(
             "--password-stdin", action="store_true", help="read the password; otherwise a link to set one is printed"
         )
 
-    def handle(self, *, name: str, role: str, team: str | None, email: str, **options: Any) -> None:
+    def handle(self, *, name: str, role: str | None, team: str | None, email: str, slack: str, **options: Any) -> None:
+        if not role:
+            is_more_given = team or email or options["password_stdin"]
+            if not slack or is_more_given or not (known := people.find(name)):
+                raise CommandError("Give a role with --role: viewer, member or admin.", returncode=WRONG_USAGE)
+            _give_slack_id(known, slack)
+            self.say(f"{known} has the Slack id {people.slack_id(known)}.")
+            return
         if role != ADMIN and not team:
             raise CommandError(f"A {role} belongs to a team. Name it with --team.", returncode=WRONG_USAGE)
         try:
@@ -45,6 +54,8 @@ class Command(DaybookCommand):
             if known := people.find(name):
                 _require_another_team(known, role, slug, is_more_given=bool(email) or password is not None)
             person = known or people.add(name, SHELL, email=email, password=password)
+            if slack:
+                _give_slack_id(person, slack)
             if role == ADMIN:
                 people.set_admin(person, True, SHELL)
             if slug:
@@ -61,6 +72,14 @@ class Command(DaybookCommand):
         self.say(page(path) or f"http://127.0.0.1:8000{path}")
         if not page(path):
             self.say("If the site is at another address, use that one, and set DAYBOOK_URL.")
+
+
+def _give_slack_id(person: User, typed: str) -> None:
+    """A name that is taken may be a slip, so it never replaces one."""
+    with people.changing():
+        if (current := people.slack_id(person)) and current != people.free_slack_id(typed, person):
+            raise Refused(f"{person} has the Slack id {current}. An admin can change that under People, at /admin/.")
+        people.set_slack_id(person, typed, SHELL)
 
 
 def _read_password() -> str:

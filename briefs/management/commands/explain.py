@@ -18,6 +18,8 @@ class Command(DaybookCommand):
         if story.caption:
             self.say(f"{story.source}: {story.caption}")
         self.say(story.latest.sentence)
+        if story.advice:
+            self.say(story.advice)
         if story.latest.link:
             self.say(story.latest.link)
         if story.latest.review_id:

@@ -9,11 +9,13 @@ from django.contrib.contenttypes.models import ContentType
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
+from briefs.config import values
 from ledger.errors import Refused
-from ledger.models import Actor, Event, Membership, Team
+from ledger.models import Actor, Event, Inbox, Membership, Team
 from ledger.transactions import writing
 
 MADE_ADMIN = "made_admin"
+SLACK = "slack:"
 
 
 @contextmanager
@@ -76,6 +78,35 @@ def set_email(person: User, email: str, by: Actor) -> None:
     with changing():
         if User.objects.filter(pk=person.pk).exclude(email=email).update(email=email):
             record(person, "email_changed", by)
+
+
+def slack_id(person: User) -> str:
+    inbox = Inbox.objects.filter(user=person).first()
+    return inbox.target.removeprefix(SLACK) if inbox else ""
+
+
+def free_slack_id(typed: str, person: User) -> str:
+    """The id in its one spelling, unless it is no member id or is another account's."""
+    try:
+        member_id = values.slack_person(typed)
+    except ValueError as error:
+        raise Refused(f"For the Slack id, {error}.") from error
+    if taken := Inbox.objects.filter(target=SLACK + member_id).exclude(user=person.pk).first():
+        raise Refused(f"{member_id} is the Slack id of {taken.user}. An admin can clear it there, under People.")
+    return member_id
+
+
+def set_slack_id(person: User, typed: str, by: Actor) -> None:
+    """With it they read the private text in that member's direct messages, so only an admin or the shell gives it."""
+    with changing():
+        member_id = typed and free_slack_id(typed, person)
+        if member_id == slack_id(person):
+            return
+        Inbox.objects.filter(user=person).delete()
+        if member_id:
+            Inbox.objects.create(user=person, target=SLACK + member_id)
+        action = "slack_id_given" if member_id else "slack_id_cleared"
+        Event.record(None, person, action, by, person=person.username, slack_id=member_id)
 
 
 def team_called(slug: str, by: Actor) -> Team:

@@ -15,6 +15,7 @@ from django.utils.html import format_html, format_html_join
 from briefs.config import values
 from briefs.web.accounts import links, people
 from briefs.web.admin.base import ForAdmins, actor
+from ledger.errors import Refused
 from ledger.models import Membership, Team
 
 
@@ -33,6 +34,13 @@ class Editable(ForAdmins):
 class PersonForm(forms.ModelForm):  # type: ignore[type-arg]  # generic only in the stubs
     # With hidden initials, a form left open changes only what was changed in it, and so reactivates nobody.
     email = forms.EmailField(required=False, max_length=254, show_hidden_initial=True, help_text="For alerts.")
+    slack_id = forms.CharField(
+        label="Slack member id",
+        required=False,
+        max_length=200,
+        show_hidden_initial=True,
+        help_text="Such as U0456789123. They can then read the private text in the briefs sent to that member.",
+    )
     is_superuser = forms.BooleanField(
         label="Admin",
         required=False,
@@ -53,6 +61,18 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]  # generic only in 
         fields = ["username", "email", "is_superuser", "is_active"]
         labels = {"username": "Name"}
         help_texts = {"username": "They sign in with it, and their decisions carry it, so it never changes."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.initial["slack_id"] = people.slack_id(self.instance)
+
+    def clean_slack_id(self) -> str:
+        typed: str = self.cleaned_data["slack_id"]
+        try:
+            return people.free_slack_id(typed, self.instance) if typed and "slack_id" in self.changed_data else typed
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
 
     def clean_username(self) -> str:
         name: str = self.cleaned_data["username"]
@@ -91,8 +111,8 @@ class PersonAdmin(Editable):
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         if obj == request.user:  # so that an admin always remains
-            return ["username", "email"]
-        return ["username", "email", "is_superuser", *["is_active"] * bool(obj)]
+            return ["username", "email", "slack_id"]
+        return ["username", "email", "slack_id", "is_superuser", *["is_active"] * bool(obj)]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         return ["username"] if obj else []
@@ -113,6 +133,8 @@ class PersonAdmin(Editable):
         changed = set(form.changed_data) & set(self.get_fields(request, obj if change else None))
         if "email" in changed:
             people.set_email(obj, typed["email"], by)
+        if "slack_id" in changed:
+            people.set_slack_id(obj, typed["slack_id"], by)
         if "is_superuser" in changed:
             people.set_admin(obj, typed["is_superuser"], by)
         if "is_active" in changed:

@@ -82,6 +82,8 @@ SENTENCES = {
         "deactivated": "{who} deactivated {person}.",
         "reactivated": "{who} reactivated {person}.",
         "email_changed": "{who} changed {person}'s email address.",
+        "slack_id_given": "{who} gave {person} the Slack id {slack_id}.",
+        "slack_id_cleared": "{who} cleared {person}'s Slack id.",
         "link_made": "{who} made a link for {person} to set a password.",
         "password_set": "{who} set a new password.",
     },

@@ -17,7 +17,7 @@ def why(request: HttpRequest, slug: str | None = None) -> HttpResponse:
         context["brief_error"] = "Choose one of your briefs."
     elif "link" in request.GET and brief:
         try:
-            context["story"] = explain(brief, link)
+            context["story"] = explain(brief, link, walls.person(request))
         except Refused as refusal:
             context["link_error"] = str(refusal)
     return render(request, "briefs/why.html", context)
