@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from ledger import access, clock
-from ledger.errors import Refused
+from ledger.errors import Refused, Trouble
 from ledger.models import Actor, Attempt, Effect, Event
 from reconciliation import effects, reviews
 from reconciliation.models import RepostRequest, Review
@@ -40,6 +40,8 @@ def approved_repost(effect: Effect) -> RepostRequest | None:
 
 def ask(review: Review, effect: Effect, by: Actor, reason: str, fold: bool) -> RepostRequest:
     assert by.user
+    if review.no_repost and not fold:
+        raise Refused(f"It cannot be reposted, because {review.no_repost}. It can still be folded.")
     expire(effect)
     if earlier := live_request(effect):
         raise Refused(f"{earlier.requested_by} has already asked for a {'fold' if earlier.fold else 'repost'}.")
@@ -87,6 +89,20 @@ def _act_if_approved(request: RepostRequest, by: Actor, reason: str) -> None:
         reviews.close(Review.objects.filter(pk=request.review_id), Review.Resolution.FOLDED, reason, by)
     else:
         Effect.objects.filter(pk=request.effect_id).update(due_at=clock.now(), tries=0)
+
+
+def note_trouble(effect: Effect, trouble: Trouble | None) -> None:
+    """Record what keeps an approved repost from going, or that nothing does."""
+    effect.repost_requests.filter(state=State.LIVE).update(trouble=str(trouble or ""))
+
+
+def forbid_repost(effect: Effect, cause: str) -> None:
+    """End any request for a repost, and refuse new ones. A fold is still allowed."""
+    effect.reviews.filter(kind=Review.Kind.UNCERTAIN_POST, closed_at=None).update(no_repost=cause)
+    for request in effect.repost_requests.filter(state=State.LIVE, fold=False):
+        request.state = State.VOID
+        request.save()
+        Event.record(effect.brief_id, request.review, "repost_stopped", reason=cause)
 
 
 def give_back(attempt: Attempt) -> None:

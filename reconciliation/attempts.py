@@ -7,7 +7,7 @@ from ledger.backoff import backoff
 from ledger.errors import Trouble
 from ledger.models import Attempt, Effect
 from ledger.transactions import locked
-from reconciliation import approvals, effects, reviews
+from reconciliation import approvals, editions, effects, reviews
 from reconciliation.destination import Destination, NotApplied, Outcome, Sent, Unknown
 from reconciliation.models import RepostRequest, Review
 
@@ -65,6 +65,8 @@ def finish(attempt: Attempt, outcome: Outcome) -> None:
                 _save(attempt, Attempt.Outcome.REJECTED if trouble.lasting else Attempt.Outcome.NOT_APPLIED, trouble)
                 if _waits_on_nothing(effect):
                     _not_applied(effect, attempt, trouble)
+                elif _disproves_a_word(effect):
+                    editions.overrule(effect)
 
 
 def expire(effect: Effect) -> None:
@@ -86,6 +88,7 @@ def hold_back(effect: Effect, trouble: Trouble) -> None:
 def _not_applied(effect: Effect, attempt: Attempt, trouble: Trouble) -> None:
     if effect.attempts.filter(outcome=Attempt.Outcome.UNKNOWN).exists():
         approvals.give_back(attempt)
+        approvals.note_trouble(effect, trouble)
         _wait(effect, trouble)
         effects.move(effect, State.UNCERTAIN, reason=str(trouble))
     else:
@@ -103,6 +106,13 @@ def _waits_on_nothing(effect: Effect) -> bool:
     """Whether its state is still the attempts' to give: no evidence, no decision, no other request in flight."""
     undecided = effect.state in (State.SENDING, State.UNCERTAIN)
     return undecided and not effect.attempts.filter(outcome=Attempt.Outcome.IN_FLIGHT).exists()
+
+
+def _disproves_a_word(effect: Effect) -> bool:
+    """Whether a person settled the effect, and every one of its requests is now known to have failed."""
+    on_a_word = effect.state in (State.CONFIRMED, State.FOLDED, State.UNRECOVERABLE) and not effect.remote_id
+    failed = (Attempt.Outcome.NOT_APPLIED, Attempt.Outcome.REJECTED)
+    return on_a_word and not effect.attempts.exclude(outcome__in=failed).exists()
 
 
 def _save(attempt: Attempt, outcome: Attempt.Outcome, detail: object) -> None:

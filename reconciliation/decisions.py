@@ -69,7 +69,7 @@ def confirm(review: Review, by: Actor, reason: str, *, delete_extra: bool = Fals
         extras = effect.copies.filter(deleted_at__isnull=True).exclude(remote_id=effect.remote_id)
         if delete_extra and extras.update(delete_wanted=True):
             Effect.objects.filter(pk=effect.pk).update(due_at=clock.now(), tries=0)
-            return "Acknowledged. The extra copy will be deleted."
+            return "Acknowledged. Daybook asks for the extra copy to be deleted, and reopens this if that is refused."
         return "Acknowledged. Nothing is deleted."
 
 
@@ -106,17 +106,27 @@ def retry(review: Review, by: Actor, reason: str, *, fold: bool = False, seen: s
             if review.gap.kind == Gap.Kind.LOST:
                 return "The span will be read again, but no read can prove that it is whole."
             return "The span will be read again. The review closes if that covers it."
-        effect = _at_rest(review)
         if review.kind == Kind.DUPLICATE_POST:
             raise Refused("A duplicate post can only be confirmed.")
+        if review.brief.archived and not fold:
+            raise Refused(f"{review.brief} is archived, so nothing is sent. Bring it back first.")
         if review.kind == Kind.UNCERTAIN_POST:
-            return _standing(approvals.ask(review, effect, by, reason, fold))
-        if effect.state == State.PENDING:
-            raise Refused("It is already waiting to be sent again.")
-        effect.due_at, effect.tries = clock.now(), 0
-        effects.move(effect, State.PENDING, by, reason)
-        Event.record(review.brief_id, review, "retried", by, reason)
-        return "It will be sent again. The review closes when it gets through."
+            return _standing(approvals.ask(review, _at_rest(review), by, reason, fold))
+        return _retry_rejected(review, by, reason)
+
+
+def _retry_rejected(review: Review, by: Actor, reason: str) -> str:
+    if review.effect and review.effect.state == State.SUPERSEDED:
+        return "A fresh edition is already being made in its place. The review closes if that gets through."
+    effect = _at_rest(review)
+    if effect.state == State.PENDING:
+        raise Refused("It is already queued for another try.")
+    effect.due_at, effect.tries = clock.now(), 0
+    effects.move(effect, State.PENDING, by, reason)
+    Event.record(review.brief_id, review, "retried", by, reason)
+    if effect.waits_for_resume:
+        return "Nothing is sent while the brief is paused. Resume it, and the post is tried again."
+    return "Retry recorded. The review closes if the post gets through, and stays open if it is rejected again."
 
 
 def _read_now(gap: Gap) -> None:

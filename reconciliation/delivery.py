@@ -1,5 +1,6 @@
 """Takes an effect one step on: send it, read it back, repost it or keep watch for a second copy."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from ledger import clock
@@ -7,8 +8,9 @@ from ledger.backoff import backoff
 from ledger.errors import Trouble
 from ledger.models import Brief, Effect, Event
 from ledger.transactions import locked
-from reconciliation import approvals, attempts, editions, effects, sightings
-from reconciliation.destination import Destination, Destinations
+from reconciliation import approvals, attempts, editions, effects, reviews, sightings
+from reconciliation.destination import AddressExpired, Destination, Destinations, find_at
+from reconciliation.models import Review
 
 STALE = timedelta(minutes=30)
 MARGIN = timedelta(hours=1)
@@ -17,8 +19,11 @@ LONGEST_WAIT = timedelta(hours=1)
 State = Effect.State
 _LARGE = ("payload", "rows", "edition__coverage", "edition__rules")
 
+# Asked before each request: why this effect may no longer be sent, or nothing. It raises `Trouble` if it cannot tell.
+Objection = Callable[[Effect], str]
 
-def deliver(effect_id: int, destinations: Destinations) -> None:
+
+def deliver(effect_id: int, destinations: Destinations, objection: Objection) -> None:
     """Safe to call at any time, from any number of workers."""
     effect = _load(effect_id)
     destination = destinations(effect.target)
@@ -26,50 +31,68 @@ def deliver(effect_id: int, destinations: Destinations) -> None:
         attempts.expire(effect)
         effect = _load(effect_id)
     if effect.state == State.PENDING:
-        _send(effect, destination)
+        _send(effect, destination, objection)
         if not Effect.objects.filter(pk=effect_id, state=State.UNCERTAIN).exists():
             return
         effect = _load(effect_id)
     if effect.state in (State.UNCERTAIN, State.CONFIRMED, State.FOLDED, State.UNRECOVERABLE) and effect.due_at:
         _delete_extra_copies(effect, destination)
-        _read_back(effect, destination)
+        _read_back(effect, destination, objection)
 
 
 def _load(effect_id: int) -> Effect:
     return Effect.objects.select_related("brief", "edition__run").defer(*_LARGE).get(pk=effect_id)
 
 
-def _send(effect: Effect, destination: Destination) -> None:
-    if not _may_go(effect):
+def _send(effect: Effect, destination: Destination, objection: Objection) -> None:
+    if not _is_ready(effect) or not _is_permitted(effect, objection):
         return
     try:
         _look(effect, destination, _look_first_since(effect), before_sending=True)
+    except AddressExpired as trouble:  # a reply cannot follow its post to another address
+        _withdraw(effect, trouble.cause)
+        return
     except Trouble as trouble:
-        with locked(effect.brief_id):
-            if current := Effect.objects.filter(pk=effect.pk, state=State.PENDING).first():
-                attempts.hold_back(current, trouble)
+        _hold_back(effect, trouble)
         return
     # The look that a reply needs is for posts that a restore forgot, and a post made just now can have none.
     if attempts.attempt_once(effect, destination) and effect.part == Effect.Part.POST:
-        for reply in Effect.objects.filter(edition=effect.edition_id, state=State.PENDING).only("brief", "state"):
-            attempts.attempt_once(reply, destination)
+        for reply in Effect.objects.filter(edition=effect.edition_id, state=State.PENDING).defer("payload", "rows"):
+            if _is_permitted(reply, objection):
+                attempts.attempt_once(reply, destination)
 
 
-def _may_go(effect: Effect) -> bool:
+def _is_ready(effect: Effect) -> bool:
     if effect.part == Effect.Part.REPLY:
         return bool(effect.thread)
-    if effect.brief.archived or (effect.brief.paused and effect.edition.run.slot):
+    if effect.waits_for_resume:
         return False
-    if effect.target != effect.brief.target:
-        cause = "the destination changed"
-    elif clock.now() - effect.edition.created_at > STALE:
-        cause = "it was over 30 minutes old"
-    else:
-        return True
-    with locked(effect.brief_id):
-        if current := Effect.objects.filter(pk=effect.pk, state=State.PENDING).first():
-            editions.replace(current, cause)
-    return False
+    if is_stale := clock.now() - effect.edition.created_at > STALE:
+        _withdraw(effect, "it was over 30 minutes old")
+    return not is_stale
+
+
+def _is_permitted(unsent: Effect, objection: Objection) -> bool:
+    try:
+        cause = objection(unsent)
+    except Trouble as trouble:
+        _hold_back(unsent, trouble)
+        return False
+    if cause:
+        _withdraw(unsent, cause)
+    return not cause
+
+
+def _withdraw(seen: Effect, cause: str) -> None:
+    with locked(seen.brief_id):
+        if current := Effect.objects.filter(pk=seen.pk, state=seen.state).first():
+            editions.withdraw(current, cause)
+
+
+def _hold_back(seen: Effect, trouble: Trouble) -> None:
+    with locked(seen.brief_id):
+        if current := Effect.objects.filter(pk=seen.pk, state=State.PENDING).first():
+            attempts.hold_back(current, trouble)
 
 
 def _look_first_since(effect: Effect) -> datetime:
@@ -80,29 +103,39 @@ def _look_first_since(effect: Effect) -> datetime:
 
 
 def _look(effect: Effect, destination: Destination, since: datetime, *, before_sending: bool) -> None:
-    known = effect.address
-    if before_sending:
-        effect.address = destination.resolve(effect.target, known, effect.brief.share_outside)
-    found = destination.find(effect.address, effect.thread, since)
-    if known and not found:
+    known, share_outside = effect.address, effect.brief.share_outside
+    if effect.state == State.PENDING and effect.part == Effect.Part.POST:
+        effect.address, found = find_at(destination, effect.target, known, share_outside, since)
+    else:
+        if before_sending:
+            destination.resolve(effect.target, known, share_outside)
+        found = destination.find(known, effect.thread, since)
+    if effect.address == known and not found:
         return
     with locked(effect.brief_id):
-        if not known:
-            Effect.objects.filter(pk=effect.pk, address="").update(address=effect.address)
+        if effect.address != known:
+            Effect.objects.filter(pk=effect.pk, address=known, state=State.PENDING).update(address=effect.address)
             Brief.objects.filter(pk=effect.brief_id, target=effect.target).update(address=effect.address)
         sightings.record(effect, found)
 
 
-def _read_back(effect: Effect, destination: Destination) -> None:
-    repost = effect.state == State.UNCERTAIN and approvals.approved_repost(effect)
-    first = effect.attempts.first()
+def _read_back(effect: Effect, destination: Destination, objection: Objection) -> None:
+    repost = effect.state == State.UNCERTAIN and bool(approvals.approved_repost(effect))
+    first, trouble = effect.attempts.first(), None
     since = (first.started_at if first else effect.edition.created_at) - MARGIN
     try:
-        _look(effect, destination, since, before_sending=bool(repost))
-    except Trouble as trouble:
-        _plan_next_look(effect, trouble)
-        return
-    _plan_next_look(effect, None)
+        if repost and (cause := objection(effect)):
+            _withdraw(effect, cause)
+            repost = False
+    except Trouble as unanswered:
+        repost, trouble = False, unanswered
+    try:
+        _look(effect, destination, since, before_sending=repost)
+    except Trouble as failure:
+        repost, trouble = False, failure
+        if isinstance(failure, AddressExpired) and effect.state == State.UNCERTAIN:
+            _withdraw(effect, failure.cause)
+    _plan_next_look(effect, trouble)
     if repost:
         attempts.attempt_once(effect, destination)
 
@@ -111,11 +144,14 @@ def _plan_next_look(seen: Effect, trouble: Trouble | None) -> None:
     with locked(seen.brief_id):
         effect, now = effects.load(seen.pk), clock.now()
         approvals.expire(effect)
+        approvals.note_trouble(effect, trouble)
         if effect.state != seen.state or not effect.due_at:
             return
         if effect.state == State.UNCERTAIN:
             # The first few looks tell the story; after that only a change does.
             note = str(trouble or "the post was not found")
+            if barred := effect.reviews.filter(closed_at=None).exclude(no_repost="").first():
+                note += f"; it cannot be reposted, because {barred.no_repost}"
             if effect.tries < 5 or note != effect.trouble:
                 Event.record(effect.brief_id, effect, "looked", reason=note)
             effect.trouble = note
@@ -139,3 +175,5 @@ def _delete_extra_copies(effect: Effect, destination: Destination) -> None:
         with locked(effect.brief_id):
             copy.save()
             Event.record(effect.brief_id, effect, action, reason=reason, link=copy.link)
+            if not copy.deleted_at:
+                reviews.reopen(Review.Kind.DUPLICATE_POST, effect, f"the extra copy was not deleted, because {reason}")

@@ -39,6 +39,10 @@ class Unknown:
 Outcome = Sent | NotApplied | Unknown
 
 
+class AddressExpired(Trouble):
+    """The address is no longer ours, and resolving the target afresh gives one with the same readers."""
+
+
 class Destination(Protocol):
     def resolve(self, target: str, address: str, share_outside: bool) -> str:
         """The stable address (the given one, if any), once it is checked that we may post there."""
@@ -54,6 +58,18 @@ class Destination(Protocol):
 
     def delete(self, address: str, remote_id: str) -> None:
         """A post that is gone already counts as deleted."""
+
+
+def find_at(
+    destination: Destination, target: str, address: str, share_outside: bool, since: datetime
+) -> tuple[str, list[Sighting]]:
+    """Where a new post would go, and our posts there. An expired address is replaced."""
+    try:
+        address = destination.resolve(target, address, share_outside)
+        return address, destination.find(address, "", since)
+    except AddressExpired:
+        address = destination.resolve(target, "", share_outside)
+        return address, destination.find(address, "", since)
 
 
 # From a target such as "service:place" to its destination.

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from ledger import clock, entries, keys, runs
 from ledger.models import Brief, Edition, Effect, Event, Run
 from ledger.transactions import locked
-from reconciliation import effects, reviews
+from reconciliation import approvals, effects, reviews
 from reconciliation.models import Review
 
 
@@ -39,6 +41,40 @@ def replace(post: Effect, cause: str) -> None:
     runs.reopen(post.edition.run)
 
 
+def withdraw(effect: Effect, cause: str) -> None:
+    """The effect may no longer be sent. An unsent one is made again or dropped. The caller holds the lock."""
+    if effect.state not in effects.UNSENT:
+        approvals.forbid_repost(effect, cause)
+    elif effect.part == Effect.Part.REPLY or effect.brief.archived:
+        effects.supersede(effect, cause)
+    else:
+        replace(effect, cause)
+    end_stranded_rejections(effect.brief)
+
+
+def end_stranded_rejections(brief: Brief) -> None:
+    """A superseded post's review waits for the edition that takes its place. Close it if none is coming."""
+    coming = brief.runs.filter(state=Run.State.READING)
+    if brief.archived or not (coming.filter(slot=None) if brief.paused else coming).exists():
+        reason = "the post was dropped, and its items are owed to a later edition"
+        reviews.close(_superseded_rejections(brief), Review.Resolution.CAUSE_ENDED, reason)
+
+
+def _superseded_rejections(brief: Brief) -> QuerySet[Review]:
+    kind, state = Review.Kind.REJECTED_POST, Effect.State.SUPERSEDED
+    return Review.objects.open().filter(brief=brief, kind=kind, effect__state=state)
+
+
+def overrule(effect: Effect) -> None:
+    """A person settled the effect, and an answer now proves that it was never applied. The caller holds the lock."""
+    edition, was_folded = effect.edition, effect.state == Effect.State.FOLDED
+    pins = {span["bookmark"]: datetime.fromisoformat(span["before"]) for span in edition.coverage if "before" in span}
+    effects.take_back(effect, pins)
+    is_latest = not effect.brief.editions.filter(pk__gt=edition.pk).exists()
+    if is_latest and effect.part == Effect.Part.POST and not was_folded and not effect.brief.archived:
+        runs.reopen(edition.run)
+
+
 def freeze(run: Run, parts: Sequence[Part], coverage: list[dict[str, Any]]) -> Edition | None:
     """Record the edition and hold its entries; no parts means a quiet one. None if its draft is out of date."""
     with locked(run.brief_id):
@@ -50,9 +86,7 @@ def freeze(run: Run, parts: Sequence[Part], coverage: list[dict[str, Any]]) -> E
         edition = Edition.objects.create(
             brief=brief, run=run, created_at=now, state=state, rules=run.brief.rules, coverage=coverage
         )
-        rejections = Review.objects.open().filter(
-            brief=brief, kind=Review.Kind.REJECTED_POST, effect__state=Effect.State.SUPERSEDED
-        )
+        rejections = _superseded_rejections(brief)
         for part in parts:
             is_post = part.name == Effect.Part.POST
             effect = Effect.objects.create(

@@ -1,6 +1,7 @@
 """Every change of an effect's state. Callers hold the brief's lock, and pass an effect read under it."""
 
-from datetime import timedelta
+from collections.abc import Mapping
+from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
@@ -110,6 +111,16 @@ def _end_on_a_word(effect: Effect, state: str, by: Actor, reason: str) -> None:
     for reply in _replies(effect):
         supersede(reply, "its post ended without an id")
     note_bookmarks(effect.edition_id, effect.brief_id)
+
+
+def take_back(effect: Effect, pins: Mapping[int, datetime]) -> None:
+    """Undo a person's word, since nothing was posted. `pins` says, by id, where each bookmark must wait again."""
+    settled = effect.entries.filter(state__in=[Entry.State.REPORTED, Entry.State.WRITTEN_OFF])
+    for bookmark_id, pin in pins.items():
+        settled.filter(bookmark=bookmark_id, carried=0).update(state=Entry.State.HELD, pin=pin, decided_by=None)
+    settled.update(state=Entry.State.HELD, decided_by=None)
+    effect.state, effect.evidence, effect.confirmed_at, effect.decided_by = State.PENDING, "", None, None
+    supersede(effect, "a late answer showed that nothing was posted")
 
 
 def supersede(effect: Effect, cause: str) -> None:

@@ -34,6 +34,7 @@ class Review(models.Model):
     gap = models.ForeignKey(Gap, models.PROTECT, null=True, blank=True, related_name="reviews")
     cause = models.TextField()
     opened_at = models.DateTimeField()
+    no_repost = models.TextField(blank=True, db_default="", help_text="Why its post may not be sent again.")
 
     closed_at = models.DateTimeField(null=True, blank=True)
     resolution = models.CharField(max_length=16, choices=Resolution, blank=True)
@@ -84,6 +85,7 @@ class RepostRequest(models.Model):
     expires_at = models.DateTimeField()
     state = models.CharField(max_length=16, choices=State, default=State.LIVE)
     attempt = models.OneToOneField(Attempt, models.PROTECT, null=True, blank=True, related_name="approval")
+    trouble = models.TextField(blank=True, db_default="", help_text="What keeps the approved repost from going.")
 
     objects = RequestQuerySet.as_manager()
 

@@ -36,6 +36,16 @@ def close(reviews: QuerySet[Review], how: Review.Resolution, reason: str, by: Ac
         Event.record(review.brief_id, review, how, by, reason)
 
 
+def reopen(kind: Review.Kind, effect: Effect, cause: str) -> None:
+    """What was decided could not be done, so the latest review of this subject asks again."""
+    same = Review.objects.filter(kind=kind, subject=subject_of(kind, effect))
+    if not same.open().update(cause=cause):
+        review = same.latest("pk")
+        review.closed_at, review.resolution, review.closed_by, review.reason, review.cause = None, "", None, "", cause
+        review.save()
+        Event.record(review.brief_id, review, "reopened", reason=cause)
+
+
 def require_open(review: Review) -> Review:
     """The review as it stands now. Of two people who decide at once, the second is told of the first."""
     review = Review.objects.select_related("effect", "gap", "brief").get(pk=review.pk)

@@ -8,11 +8,12 @@ from zoneinfo import ZoneInfo
 
 from briefs import schedule
 from briefs.config.spec import SourceSpec, Spec
+from briefs.job import permission
 from ledger import clock, runs
 from ledger.errors import Refused
-from ledger.models import Actor, Brief, Effect, Event, Follow, Team
+from ledger.models import Actor, Brief, Event, Follow, Team
 from ledger.transactions import locked, writing
-from reconciliation import editions, effects, gaps
+from reconciliation import editions, gaps
 
 _COLUMNS = ("title", "schedule", "timezone", "destination", "target", "rules")
 _OPTIONS = ("repost_approvals", "share_outside", "paused", "archived")
@@ -92,26 +93,36 @@ def _editing(brief: Brief, action: str, by: Actor) -> Iterator[None]:
     """Refresh the brief under its lock; afterwards save what the block changed, and do what follows from that."""
     with locked(brief.pk):
         brief.refresh_from_db()
-        before, old_target = describe(brief), brief.target
+        before, old_target, restricted = describe(brief), brief.target, permission.restricted(brief)
         yield
         changed, now = changed_keys(before, describe(brief)), clock.now()
         if not changed:
             return
-        if "schedule" in changed or "timezone" in changed or ("archived" in changed and not brief.archived):
+        if "archived" in changed and not brief.archived:
             brief.next_slot = _next_slot(brief, now)
+        elif "schedule" in changed or "timezone" in changed:
+            brief.next_slot = _owed_slot(brief, now) if before.get("paused") else _next_slot(brief, now)
         if "paused" in changed and not brief.paused:
             brief.resumed_at = now
         if brief.target != old_target:
             brief.address = ""
-            for post in brief.effects.filter(part=Effect.Part.POST, state__in=effects.UNSENT).order_by("-pk"):
-                editions.replace(post, "the destination changed")
         brief.save()
+        if not {"sources", "destination", "archived"}.isdisjoint(changed):
+            permission.withdraw_after_edit(brief, restricted)
+        editions.end_stranded_rejections(brief)
         gaps.match_reviews_to_follows(brief.pk)
         Event.record(brief.pk, brief, action, by, changed=changed)
 
 
 def _next_slot(brief: Brief | Spec, now: datetime) -> datetime:
     return next(schedule.slots_after(brief.schedule, ZoneInfo(brief.timezone), now))
+
+
+def _owed_slot(brief: Brief, now: datetime) -> datetime:
+    """The next slot of a paused brief with a new schedule. If one has passed, resuming must still catch up."""
+    if brief.next_slot > now:
+        return _next_slot(brief, now)
+    return max(brief.next_slot, schedule.latest_slot(brief.schedule, brief.zone, now) or brief.next_slot)
 
 
 def _follow(brief: Brief, sources: Sequence[SourceSpec]) -> None:

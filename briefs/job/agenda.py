@@ -60,7 +60,7 @@ def perform(name: str, ids: Sequence[int]) -> None:
 
 def live_effects() -> QuerySet[Effect]:
     """Those with something left to do. A pause stops scheduled posts, but not the search for doubtful ones."""
-    stopped = Q(brief__archived=True) | Q(brief__paused=True, edition__run__slot__isnull=False)
+    stopped = Q(brief__paused=True, brief__archived=False, edition__run__slot__isnull=False)
     unsent_post = Q(state=Effect.State.PENDING, part=Effect.Part.POST)
     return Effect.objects.filter(due_at__isnull=False).exclude(stopped & unsent_post)
 

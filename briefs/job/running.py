@@ -125,4 +125,4 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
         return
     logger.info("brief=%s run=%s read %s of %s sources", brief, run.pk, material.sources_read, material.sources)
     for post_id in edition.effects.filter(part=Effect.Part.POST).values_list("pk", flat=True):
-        sending.deliver_with_reply(post_id, connectors)
+        sending.deliver_with_reply(post_id, connectors, just_read=True)

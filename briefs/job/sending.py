@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from briefs import parallel
 from briefs.connectors import Connectors
+from briefs.job.permission import Permission
 from ledger import clock
 from ledger.models import Effect
 from reconciliation import delivery
@@ -28,9 +29,10 @@ def deliver(effect_ids: Sequence[int], connectors: Connectors) -> None:
     parallel.each(in_order, list(by_brief.values()))
 
 
-def deliver_with_reply(effect_id: int, connectors: Connectors) -> list[int]:
+def deliver_with_reply(effect_id: int, connectors: Connectors, *, just_read: bool = False) -> list[int]:
     """Returns the ids of the replies that it also took a step on."""
-    delivery.deliver(effect_id, connectors.destination)
+    permission = Permission(connectors, just_read)
+    delivery.deliver(effect_id, connectors.destination, permission)
     parts = Effect.objects.filter(edition__effects=effect_id, pk__gte=effect_id)
     replies = []
     for pk, slug, run_id, part, state, due_at in parts.values_list(
@@ -38,6 +40,6 @@ def deliver_with_reply(effect_id: int, connectors: Connectors) -> list[int]:
     ):
         logger.info("brief=%s run=%s %s is %s", slug, run_id, part, state)
         if pk != effect_id and due_at and due_at <= clock.now():  # its post has just been found, or its answer lost
-            delivery.deliver(pk, connectors.destination)
+            delivery.deliver(pk, connectors.destination, permission)
             replies.append(pk)
     return replies

@@ -26,6 +26,15 @@ def open_due(brief: Brief, *, first_at_once: bool = False) -> None:
         runs.record_slots(brief, [(slot, _why_skipped(brief, rules, slot, slot == due[-1])) for slot in due], upcoming)
 
 
+def is_edition_due(brief: Brief) -> bool:
+    """Whether a slot has passed that `open_due` will run, and not skip."""
+    now = clock.now()
+    if brief.archived or brief.zone_trouble or brief.next_slot > now:
+        return False
+    latest = max(brief.next_slot, schedule.latest_slot(brief.schedule, brief.zone, now) or brief.next_slot)
+    return not _why_skipped(brief, Rules.load(brief.rules), latest, is_latest=True)
+
+
 def _why_skipped(brief: Brief, rules: Rules, slot: datetime, is_latest: bool) -> str:
     day = slot.astimezone(brief.zone).date()
     if day in rules.days_off:

@@ -12,6 +12,7 @@ from briefs.slack.manifest import create_app_url
 from ledger import clock
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Brief, Follow, Source
+from reconciliation.destination import find_at
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,7 @@ def _destination(brief: Brief, connectors: Connectors) -> Check:
     def look() -> None:
         if brief.zone_trouble:  # nothing would ever be posted
             raise Trouble(brief.zone_trouble)
-        destination = connectors.destination(brief.target)
-        destination.find(destination.resolve(brief.target, brief.address, brief.share_outside), "", clock.now())
+        find_at(connectors.destination(brief.target), brief.target, brief.address, brief.share_outside, clock.now())
 
     return _check(f"{brief} to {brief.destination}", look)
 

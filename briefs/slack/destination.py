@@ -11,9 +11,11 @@ from briefs.slack.troubles import SlackTrouble
 from briefs.slack.workspace import Channel, Workspace
 from ledger import clock
 from ledger.errors import Trouble
-from reconciliation.destination import NotApplied, Outcome, Sent, Sighting, Unknown
+from ledger.models import Effect
+from reconciliation.destination import AddressExpired, NotApplied, Outcome, Sent, Sighting, Unknown
 
 MOST_SKEW = timedelta(days=1)
+POSTS_COMPARED = 3  # with a strange bot's, in case the latest were deleted
 
 
 class SlackDestination:
@@ -23,9 +25,7 @@ class SlackDestination:
     def resolve(self, target: str, address: str, share_outside: bool) -> str:
         place = target.removeprefix("slack:")
         if not spelling.is_person(place):
-            channel = self._workspace.channel(address or place)
-            if channel.is_archived or not channel.is_member:
-                raise self._client.refusal("is_archived" if channel.is_archived else "not_in_channel", channel.name)
+            channel = self._channel(place, address)
         elif address:
             return address
         # Opened before posting: a lost answer to the post would lose the conversation's id too.
@@ -38,7 +38,45 @@ class SlackDestination:
             raise Trouble("people outside the workspace can read the destination", advice, lasting=True)
         return channel.id
 
+    def _channel(self, place: str, address: str) -> Channel:
+        """A destination never moves by itself, since a channel of the same name may have other readers."""
+        try:
+            channel = self._workspace.channel(address or place)
+        except SlackTrouble as trouble:
+            if not address or trouble.code != "channel_not_found":
+                raise
+            advice = (
+                "invite the bot again, or give the brief the channel's link as its destination: sharing changes ids"
+            )
+            raise self._renumbered(place, address) or Trouble(trouble.cause, advice, lasting=True) from None
+        if channel.is_archived or not channel.is_member:
+            refusal = self._client.refusal("is_archived" if channel.is_archived else "not_in_channel", channel.name)
+            raise (channel.is_archived and self._renumbered(place, channel.id)) or refusal
+        return channel
+
+    def _renumbered(self, place: str, address: str) -> Trouble | None:
+        """The trouble to report if the destination's name now belongs to another id."""
+        try:
+            namesake = self._workspace.channel(place)
+        except Trouble as trouble:
+            if trouble.lasting:
+                return None
+            raise
+        if namesake.id == address:
+            return None
+        cause = f"{place} now has another id, as when a channel is shared or made anew"
+        return Trouble(cause, f"if the brief should go there, set its destination to slack:{namesake.id}", lasting=True)
+
     def find(self, address: str, thread: str, since: datetime) -> list[Sighting]:
+        try:
+            return self._find(address, thread, since)
+        except SlackTrouble as trouble:
+            if address.startswith("D") and trouble.code in ("channel_not_found", "not_in_channel"):
+                cause = "that direct message belongs to an earlier Slack app"
+                raise AddressExpired(cause, "the next edition opens a new one", lasting=True) from None
+            raise
+
+    def _find(self, address: str, thread: str, since: datetime) -> list[Sighting]:
         if thread:
             return self._ours(address, self._thread(address, thread))
         bounds = {"oldest": to_ts(since), "latest": to_ts(clock.now() + MOST_SKEW)}
@@ -84,9 +122,26 @@ class SlackDestination:
 
     def _ours(self, address: str, found: Iterable[dict[str, Any]]) -> list[Sighting]:
         me, url, sightings = self._workspace.identity, self._workspace.channel_url(address), {}
+        earlier_bots: dict[str, bool] = {}
         for message in filter(messages.has_ts, found):
-            if me.wrote(message) and (key := blocks.key_of(message)):
+            if not (key := blocks.key_of(message)):
+                continue
+            bot = message.get("bot_id", "")
+            if bot and bot not in earlier_bots and not me.wrote(message):
+                earlier_bots[bot] = self._was_ours(bot, address, message["ts"])
+            if me.wrote(message) or earlier_bots.get(bot):
                 ts, thread = message["ts"], message.get("thread_ts", "")
                 link = spelling.permalink(url, ts, "" if thread == ts else thread)
                 sightings[ts] = Sighting(key, ts, link, from_ts(ts))
         return list(sightings.values())
+
+    def _was_ours(self, bot: str, address: str, ts: str) -> bool:
+        """Whether this bot wrote a post that the ledger has confirmed there. An app made anew has another bot."""
+        posts = Effect.objects.filter(address=address, part=Effect.Part.POST).exclude(remote_id="").order_by("-pk")
+        known = posts.values_list("remote_id", flat=True)
+        before, after = known.filter(remote_id__lte=ts), known.filter(remote_id__gt=ts).reverse()
+        return any(
+            message.get("ts") == post and message.get("bot_id") == bot
+            for post in [*before[:POSTS_COMPARED], *after[:1]]
+            for message in self._thread(address, post)
+        )

@@ -136,6 +136,12 @@ class Effect(models.Model):
     def __str__(self) -> str:
         return self.key
 
+    @property
+    def waits_for_resume(self) -> bool:
+        """A pause holds back scheduled posts, but not extra ones or replies."""
+        is_paused = self.brief.paused and not self.brief.archived
+        return is_paused and self.part == self.Part.POST and bool(self.edition.run.slot)
+
 
 class Attempt(models.Model):
     """One request. It is committed before it is made."""

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from briefs.connectors import Connectors
@@ -164,7 +166,7 @@ def test_slow_workers_late_answer_is_evidence(daybook, pending, late, state):
 def test_worker_that_froze_before_its_request_does_not_make_it(daybook, slack, pending, monkeypatch):
     begin = attempts.begin
     monkeypatch.setattr(attempts, "begin", lambda effect: (begin(effect), daybook.wait(MINUTE))[0])
-    delivery.deliver(pending.pk, Connectors().destination)
+    delivery.deliver(pending.pk, Connectors().destination, lambda effect: "")
     assert (requests(slack), daybook.edition()[0]) == (0, "pending")
 
 
@@ -223,3 +225,19 @@ def test_restored_database_marks_what_a_forgotten_post_may_have_said(daybook, sl
     assert daybook.run_tomorrow() == 0
     assert "“the news” · possibly sent before" in slack.posts[-1].words
     assert (len(slack.posts), Edition.objects.filter(is_foreign=True).count()) == (2, 1)
+
+
+@pytest.mark.parametrize("word", ["confirm", "mark_unrecoverable", "fold"])
+def test_late_proof_that_nothing_was_posted_beats_a_persons_word(daybook, slack, support, pending, ana, word):
+    daybook.follow_all(support, repost_approvals=0)
+    attempt = attempts.begin(pending)
+    daybook.wait(2 * MINUTE)
+    daybook.work()
+    decide = partial(decisions.retry, fold=True) if word == "fold" else getattr(decisions, word)
+    decide(daybook.reviews()[0], ana, "I think so")
+    attempts.finish(attempt, NotApplied(Trouble("refused")))
+    assert (daybook.edition(), daybook.bookmark().time < Entry.objects.get().item.at) == (("superseded", None), True)
+    assert daybook("verify").status == 0
+    daybook.work()
+    assert daybook.run_tomorrow() == 0
+    assert slack.times_posted("the news") == 1

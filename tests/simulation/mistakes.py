@@ -48,8 +48,8 @@ def error_taken_for_an_empty_read(patch):
 def not_found_taken_for_not_posted(patch):
     look = delivery._read_back
 
-    def read_back(seen, destination):
-        look(seen, destination)
+    def read_back(seen, *args):
+        look(seen, *args)
         with locked(seen.brief_id):
             for effect in Effect.objects.filter(pk=seen.pk, state="uncertain", trouble="the post was not found"):
                 effects.move(effect, Effect.State.PENDING)

@@ -164,7 +164,7 @@ class Slack(Workspace):
         user = args.get("users", "")
         if user not in self.people:
             raise Refused("user_not_found")
-        channel_id = f"D{user[1:]}"
+        channel_id = next((one.id for one in self.channels.values() if one.dm_with == user), f"D{user[1:]}")
         if channel_id not in self.channels:
             self.add_channel(user, id=channel_id, dm_with=user, is_private=True, members=[user])
         return {"channel": {"id": channel_id}}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 
 from briefs.config import editing, values
+from briefs.job import slots
 from ledger import runs
 from ledger.errors import Refused
 from ledger.models import Actor, Brief
@@ -17,7 +18,9 @@ def perform(brief: Brief, typed: Mapping[str, object], by: Actor) -> str:
             return "An extra edition is on its way. It appears below once its sources are read."
         case "pause" | "resume":
             editing.set_paused(brief, action == "pause", by)
-            return "Paused. Its bookmarks keep their place." if brief.paused else "Resumed. It catches up."
+            if brief.paused:
+                return "Paused. Its bookmarks keep their place."
+            return f"Resumed. It catches up {'now' if slots.is_edition_due(brief) else 'with its next edition'}."
         case "archive" | "unarchive":
             editing.set_archived(brief, action == "archive", by)
             return "Archived. Its history is kept." if brief.archived else "It is back from the archive."

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from briefs.compose.text import counted
-from ledger.models import Gap
+from ledger.models import Effect, Gap
 from reconciliation.models import RepostRequest, Review
 
 Kind = Review.Kind
@@ -60,6 +60,12 @@ _SEND = Choice(
     "Mend the cause first. Nothing was posted, so it needs no approval. If it is stale, a fresh one goes instead.",
     "Send it now",
     ("The bot has been invited", "The token has been mended", "The destination has been corrected"),
+)
+_SEND_ON_RESUME = replace(
+    _SEND,
+    label="Retry: send it after the pause",
+    consequence="Nothing is sent while the brief is paused. Once it is resumed, this or a fresh edition goes.",
+    button="Send it after the pause",
 )
 _ACKNOWLEDGE = Choice(
     "confirm",
@@ -137,11 +143,18 @@ def for_review(review: Review, *, has_request: bool, has_extra_copy: bool) -> li
     if review.gap:
         return [_CHECKED, _WRITE_OFF, _READ_LOST] if review.gap.kind == Gap.Kind.LOST else TOGETHER[review.kind]
     if review.kind == Kind.REJECTED_POST:
-        return [_SEND, _GIVE_UP]
+        return _for_rejection(review)
     if review.kind == Kind.DUPLICATE_POST:
         return [_ACKNOWLEDGE, _DELETE] if has_extra_copy else [_ACKNOWLEDGE]
-    retries = [] if has_request else [_REPOST, _FOLD]
+    retries = [] if has_request else [_FOLD] if review.no_repost or review.brief.archived else [_REPOST, _FOLD]
     return [_ARRIVED, *(_with_approvals(retry, review.brief.repost_approvals) for retry in retries), _GIVE_UP]
+
+
+def _for_rejection(review: Review) -> list[Choice]:
+    assert review.effect
+    if review.brief.archived or review.effect.state == Effect.State.PENDING:
+        return [_GIVE_UP]
+    return [_SEND_ON_RESUME if review.effect.waits_for_resume else _SEND, _GIVE_UP]
 
 
 def _with_approvals(retry: Choice, needed: int) -> Choice:
