@@ -1,11 +1,19 @@
-"""A brief's rules for what earns a line, as `Brief.rules` stores them."""
+"""A brief's rules for what earns a line, as `Brief.rules` stores them.
+
+These dataclasses are also the schema of those keys in the brief file and the form: see `briefs.config.schema`.
+"""
 
 import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from functools import cache
+from types import UnionType
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+from briefs.config import values
+from briefs.config.values import Day, Flag, Label, Login, Text
 
 # These scripts put no spaces between words, so any of their characters may border one.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -14,45 +22,53 @@ _LETTER = rf"[^\W_{_UNSPACED}]"
 
 @dataclass(frozen=True)
 class Reader:
-    slack: str = ""
-    github: str = ""  # in lower case, like every login and team here
-    github_teams: tuple[str, ...] = ()
-    away_until: date | None = None  # the first day back
+    slack: Annotated[str, values.slack_person] = ""
+    github: Login = ""  # in lower case, like every login and team here
+    github_teams: tuple[Annotated[str, values.github_team], ...] = ()
+    away_until: Annotated[date | None, values.day] = None  # the first day back
+
+
+def _stored_reader(given: dict[str, Any]) -> dict[str, Any]:
+    reader = {key: value for key, value in given.items() if value}
+    if list(reader) == ["away_until"]:
+        raise ValueError("expected slack or github too, to say who is away")
+    return reader
 
 
 @dataclass(frozen=True)
 class Mute:
-    words: str
-    until: date | None = None  # the last day on which it holds
+    words: Text
+    until: Annotated[date | None, values.day] = None  # the last day on which it holds
+
+    @staticmethod
+    def from_text(raw: object) -> dict[str, str]:
+        return values.mute(values.text(raw))
+
+
+def _stored_mute(given: dict[str, str]) -> str | dict[str, str]:
+    """Plain words, unless they have an end or would be read as having one when they are exported and applied."""
+    return given if "until" in given or values.has_an_end(given["words"]) else given["words"]
 
 
 @dataclass(frozen=True)
 class Rules:
-    max_lines: int = 8
-    when_quiet: str = "say"
-    watch: tuple[str, ...] = ()
-    mute: tuple[Mute, ...] = ()
-    ignore_labels: tuple[str, ...] = ()
-    ignore_authors: tuple[str, ...] = ()
-    days_off: tuple[date, ...] = ()
-    reader: Reader | None = None
-    mention: bool = False
-    people: dict[str, str] = field(default_factory=dict)  # GitHub login to Slack id
-    heartbeat_url: str = ""
+    max_lines: Annotated[int, values.number(1, 50)] = 8
+    when_quiet: Annotated[str, values.one_of("say", "silent")] = "say"
+    watch: tuple[Text, ...] = ()
+    mute: tuple[Annotated[Mute, _stored_mute], ...] = ()
+    ignore_labels: tuple[Label, ...] = ()
+    ignore_authors: tuple[Login, ...] = ()
+    days_off: tuple[Day, ...] = ()
+    mention: Flag = False
+    heartbeat_url: Annotated[str, values.web_address] = ""
+    reader: Annotated[Reader | None, _stored_reader] = None
+    people: Annotated[dict[str, str], values.people] = field(default_factory=dict)  # GitHub login to Slack id
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Rules":
         """`stored` has the brief file's shape, with dates as ISO text. An absent key takes its default."""
-        values: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
-        values["days_off"] = tuple(map(date.fromisoformat, stored.get("days_off", ())))
-        values["mute"] = tuple(
-            Mute(mute) if isinstance(mute, str) else Mute(mute["words"], _day(mute.get("until")))
-            for mute in stored.get("mute", ())
-        )
-        if reader := stored.get("reader"):
-            teams, back = tuple(reader.get("github_teams", ())), _day(reader.get("away_until"))
-            values["reader"] = Reader(reader.get("slack", ""), reader.get("github", ""), teams, back)
-        return cls(**values)
+        rules: Rules = _loaded(cls, stored)
+        return rules
 
     def muted_on(self, day: date) -> list[str]:
         return [mute.words for mute in self.mute if not mute.until or day <= mute.until]
@@ -91,5 +107,17 @@ def _fold(text: str) -> str:
     return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
 
 
-def _day(text: str | None) -> date | None:
-    return date.fromisoformat(text) if text else None
+_field_types = cache(get_type_hints)
+
+
+def _loaded(hint: Any, stored: Any) -> Any:
+    """A stored value as its field's type. It was checked when it was saved, so it is not checked again."""
+    if get_origin(hint) is UnionType:
+        return _loaded(get_args(hint)[0], stored) if stored else None
+    if get_origin(hint) is tuple:
+        return tuple(_loaded(get_args(hint)[0], one) for one in stored)
+    if hasattr(hint, "__dataclass_fields__"):
+        if not isinstance(stored, dict):
+            return hint(stored)
+        return hint(**{key: _loaded(_field_types(hint)[key], value) for key, value in stored.items()})
+    return date.fromisoformat(stored) if hint is date else stored

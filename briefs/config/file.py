@@ -7,18 +7,49 @@ import tomllib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import tomli_w
 
-from briefs.config import values
-from briefs.config.spec import Spec, parse, read_keys
-from briefs.config.tables import Invalid, many, plain_key, table
+from briefs.config import schema, values
+from briefs.config.schema import plain_key
+from briefs.config.spec import Spec, mistakes_in_defaults, parse
+from briefs.config.values import Invalid
 from ledger.errors import Refused
 
 MOST_BYTES = 5_000_000
 MOST_MISTAKES_SHOWN = 50
+MOST_LEVELS = 16  # a brief file needs four
+MOST_TABLES = 200_000
+
+# A closing quote is optional, so that one which is missing cannot make the search start over.
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]|\\.?|"(?!""))*+"{0,5}'
+    r"|'''(?:[^']|'(?!''))*+'{0,5}"
+    r'|"(?:[^"\\\n]|\\.?)*+"?'
+    r"|'[^'\n]*+'?"
+    r"|#[^\n]*+",
+    re.DOTALL,
+)
+
+
+def _raw_table(raw: object) -> dict[str, Any]:
+    if not isinstance(raw, dict):
+        raise values.expected("a table", raw)
+    return raw
+
+
+RawTable = Annotated[dict[str, Any], _raw_table]
+
+
+@dataclass(frozen=True)
+class File:
+    """The file's own keys. A brief's are checked once the defaults have been added to them."""
+
+    defaults: RawTable = field(default_factory=dict)
+    brief: tuple[RawTable, ...] = ()
 
 
 def load(path: Path) -> list[Spec]:
@@ -50,10 +81,27 @@ def _text(path: Path) -> str:
         raise Invalid([(f"line {line}", "it is not UTF-8; save the file as UTF-8")]) from error
 
 
+def _require_shallow(text: str) -> None:
+    """tomllib's memory grows with the square of a key's parts, and by a kilobyte for each table."""
+    bare = _STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    if sum(map(bare.count, ".[{")) > MOST_TABLES:
+        raise Invalid([("", f"It has more than {MOST_TABLES:,} tables, lists and parts of dotted keys.")])
+    line, parts, depth = 1, 1, 0
+    for mark in re.findall(r"[][{}.,=\n]", bare):
+        line += mark == "\n"
+        parts = parts + 1 if mark == "." else 1
+        depth = max(0, depth + (mark in "[{") - (mark in "]}"))
+        if parts > MOST_LEVELS:
+            raise Invalid([(f"line {line}", f"it is nested too deeply: a key may have {MOST_LEVELS} parts at most")])
+        if depth > MOST_LEVELS:
+            raise Invalid([(f"line {line}", f"it is nested too deeply: at most {MOST_LEVELS} brackets may be open")])
+
+
 def _document(text: str) -> dict[str, Any]:
+    _require_shallow(text)
     try:
         return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         message = f"It is not valid TOML: {error}."
         if place := re.search(r"at line (\d+), column (\d+)", message):
             line, column = text.split("\n")[int(place[1]) - 1], int(place[2])
@@ -64,16 +112,12 @@ def _document(text: str) -> dict[str, Any]:
 
 
 def _specs(document: dict[str, Any]) -> list[Spec]:
-    top = table(document, {"defaults": _raw_table, "brief": many(_raw_table)})
+    top = schema.check(document, File)
     defaults, briefs = top.get("defaults", {}), top.get("brief", [])
     if not briefs:
         raise Invalid([("", "It has no brief. Begin each one with a line that says [[brief]].")])
-    specs, mistakes, inherited = [], [], []
-    try:
-        read_keys(defaults)
-    except Invalid as invalid:
-        inherited = invalid.mistakes
-        mistakes += [(f"[defaults], {key}", message) for key, message in inherited]
+    in_defaults = mistakes_in_defaults(defaults)
+    specs, mistakes, inherited = [], [(f"[defaults], {key}", why) for key, why in in_defaults], set(in_defaults)
     for position, own in enumerate(briefs, 1):
         own_keys = {plain_key(key): value for key, value in own.items()}
         try:
@@ -87,9 +131,3 @@ def _specs(document: dict[str, Any]) -> list[Spec]:
     if mistakes:
         raise Invalid(mistakes)
     return specs
-
-
-def _raw_table(raw: object) -> dict[str, Any]:
-    if not isinstance(raw, dict):
-        raise values.expected("a table", raw)
-    return raw

@@ -1,150 +1,97 @@
-"""What a brief was told to do, checked. The file and the web form both come through `parse`."""
+"""What a brief was told to do, checked. The file and the web form both come through `parse`.
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+A brief's keys are the fields of `Spec` and of `Rules`, so a new key is one new field. `schema` explains their types.
+"""
 
-from briefs.config import spelling, values
-from briefs.config.tables import Invalid, Read, many, table
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationInfo
+
+from briefs.config import schema, spelling, values
+from briefs.config.values import Flag, Invalid, Label, Slug, Text
 from briefs.connectors import Connectors, kind_of
 from briefs.rules import Rules
 
 __all__ = ["Invalid", "SourceSpec", "Spec", "parse"]
 
-REQUIRED = ("slug", "schedule", "timezone", "destination", "sources")
-
 
 @dataclass(frozen=True)
 class SourceSpec:
-    spelling: str
-    target: str
-    include: str = "attention"
-    retention_days: int | None = None
-    share_private: bool = False
+    spelling: Annotated[Text, Field(alias="from")]
+    target: str = field(metadata=schema.DERIVED)
+    include: Label = "attention"
+    retention_days: Annotated[int | None, values.number(1, 36_500)] = None
+    share_private: Flag = False
+
+    @staticmethod
+    def from_text(raw: object) -> dict[str, str]:
+        return {"from": values.text(raw)}
 
 
-@dataclass(frozen=True)
-class Spec:
-    slug: str
-    title: str
-    team: str
-    schedule: str
-    timezone: str
-    destination: str
-    target: str
-    sources: list[SourceSpec]
-    rules: dict[str, Any]  # as `Brief.rules` stores them, without those that are at their default
-    repost_approvals: int = 1
-    share_outside: bool = False
-    paused: bool = False
-    archived: bool = False
+def _connectors(info: ValidationInfo) -> Connectors:
+    assert isinstance(info.context, Connectors)
+    return info.context
 
 
-def parse(raw: dict[str, Any]) -> Spec:
-    """Raises `Invalid`, with every mistake."""
-    given = read_keys(raw, REQUIRED)
-    rules = {key: given.pop(key) for key in _RULES if key in given}
-    given["destination"], given["target"] = given["destination"]
-    by_default = {"team": given["slug"], "title": given["slug"].replace("-", " ").replace("_", " ").capitalize()}
-    return Spec(**(by_default | given), rules={key: value for key, value in rules.items() if _matters(key, value)})
+def _source(given: dict[str, Any], info: ValidationInfo) -> SourceSpec:
+    source = SourceSpec(target=spelling.source(given["spelling"], _connectors(info)), **given)
+    try:
+        values.one_of(*_connectors(info)[kind_of(source.target)].includes)(source.include)
+    except ValueError as error:
+        raise Invalid([("include", f"for {source.spelling}, {error}")]) from error
+    return source
 
 
-def read_keys(raw: object, required: tuple[str, ...] = ()) -> dict[str, Any]:
-    connectors = Connectors()
-    readers: dict[str, Read] = {
-        "slug": values.slug,
-        "title": values.text,
-        "team": values.slug,
-        "schedule": values.cron,
-        "timezone": values.timezone,
-        "destination": partial(_destination, connectors),
-        "sources": partial(_sources, connectors),
-        "repost_approvals": values.number(0, 10),
-        "share_outside": values.flag,
-        "paused": values.flag,
-        "archived": values.flag,
-    }
-    return table(raw, readers | _RULES, required)
-
-
-def _matters(key: str, value: object) -> bool:
-    """A default that is written out must not count as a change of rules."""
-    return bool(value) and value != getattr(Rules(), key)
-
-
-def _destination(connectors: Connectors, raw: object) -> tuple[str, str]:
-    typed = values.text(raw)
-    return typed, spelling.destination(typed, connectors)
-
-
-def _sources(connectors: Connectors, raw: object) -> list[SourceSpec]:
-    sources: list[SourceSpec] = many(partial(_source, connectors))(raw)
+def _distinct(sources: list[SourceSpec]) -> tuple[SourceSpec, ...]:
     if not sources:
         raise ValueError("expected at least one source")
     first: dict[str, SourceSpec] = {}
     if repeated := [source for source in sources if first.setdefault(source.target, source) is not source]:
         raise Invalid(("", f"{values.shown(source.spelling)} is listed twice") for source in repeated)
-    return sources
+    return tuple(sources)
 
 
-def _source(connectors: Connectors, raw: object) -> SourceSpec:
-    readers: dict[str, Read] = {
-        "from": values.text,
-        "include": values.label,
-        "retention_days": values.number(1, 36_500),
-        "share_private": values.flag,
-    }
-    options = table(raw, readers, ["from"]) if isinstance(raw, dict) else {"from": values.text(raw)}
-    typed = options.pop("from")
-    source = SourceSpec(typed, spelling.source(typed, connectors), **options)
+def _destination(typed: str, info: ValidationInfo) -> tuple[str, str]:
+    return typed, spelling.destination(typed, _connectors(info))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    slug: Slug
+    title: Text = ""  # `parse` makes one of the slug, as it does the team
+    team: Slug = ""
+    schedule: Annotated[str, values.cron]
+    timezone: Annotated[str, values.timezone]
+    destination: Annotated[Text, _destination]
+    sources: Annotated[tuple[Annotated[SourceSpec, _source], ...], _distinct]
+    repost_approvals: Annotated[int, values.number(0, 10)] = 1
+    share_outside: Flag = False
+    paused: Flag = False
+    archived: Flag = False
+
+    target: str = field(metadata=schema.DERIVED)
+    rules: dict[str, Any] = field(metadata=schema.DERIVED)  # as `Brief.rules` stores them, without defaults
+
+
+def parse(raw: dict[str, Any]) -> Spec:
+    """Raises `Invalid`, with every mistake."""
+    given = schema.check(raw, Spec, Rules, context=Connectors())
+    rules = {rule.name: given.pop(rule.name) for rule in fields(Rules) if rule.name in given}
+    given["destination"], given["target"] = given["destination"]
+    by_default = {"team": given["slug"], "title": given["slug"].replace("-", " ").replace("_", " ").capitalize()}
+    return Spec(**(by_default | given), rules={key: value for key, value in rules.items() if _matters(key, value)})
+
+
+def mistakes_in_defaults(raw: dict[str, Any]) -> list[tuple[str, str]]:
+    """Defaults are a brief of which no key is required."""
     try:
-        values.one_of(*connectors[kind_of(source.target)].includes)(source.include)
-    except ValueError as error:
-        raise Invalid([("include", f"for {typed}, {error}")]) from error
-    return source
+        parse(raw)
+    except Invalid as invalid:
+        return [(key, message) for key, message in invalid.mistakes if message != schema.REQUIRED or "." in key]
+    return []
 
 
-def _mute(raw: object) -> str | dict[str, str]:
-    if not isinstance(raw, dict):
-        return values.text(raw)
-    mute: dict[str, str] = table(raw, {"words": values.text, "until": values.day}, ["words"])
-    return mute if "until" in mute else mute["words"]
-
-
-def _reader(raw: object) -> dict[str, Any]:
-    readers: dict[str, Read] = {
-        "slack": values.slack_person,
-        "github": values.login,
-        "github_teams": many(values.github_team),
-        "away_until": values.day,
-    }
-    reader = {key: value for key, value in table(raw, readers).items() if value}
-    if list(reader) == ["away_until"]:
-        raise ValueError("expected slack or github too, to say who is away")
-    return reader
-
-
-def _people(raw: object) -> dict[str, str]:
-    if not isinstance(raw, dict):
-        raise values.expected('a table from GitHub logins to Slack ids, such as { ada = "U0456789123" }', raw)
-    pairs = many(lambda pair: (values.login(pair[0]), values.slack_person(pair[1])))(list(raw.items()))
-    people = dict(pairs)
-    if repeated := [login for login, person in pairs if people[login] != person]:
-        raise ValueError(f"{repeated[0]} is given twice")
-    return people
-
-
-_RULES: dict[str, Callable[[object], object]] = {
-    "max_lines": values.number(1, 50),
-    "when_quiet": values.one_of("say", "silent"),
-    "watch": many(values.text),
-    "mute": many(_mute),
-    "ignore_labels": many(values.label),
-    "ignore_authors": many(values.login),
-    "days_off": many(values.day),
-    "mention": values.flag,
-    "heartbeat_url": values.web_address,
-    "reader": _reader,
-    "people": _people,
-}
+def _matters(key: str, value: object) -> bool:
+    """A default that is written out must not count as a change of rules."""
+    return bool(value) and value != getattr(Rules(), key)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime
 from difflib import get_close_matches
 from functools import cache
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -16,10 +17,30 @@ from briefs.compose.text import excerpt
 from ledger import clock
 
 LONGEST_TEXT = 500
+MOST_IN_A_LIST = 1000
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff"))  # they come along when text is copied from a page
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+
+_UNTIL = re.compile(r"(.*)(?<![^ (])(?:untill?|till?|through|thru)(?: ?[=:] ?| )(.+?)\)?", re.IGNORECASE)
+_A_TIME = re.compile(
+    r"\d|\b(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun|\w*days?|tomorrow|tonight"
+    r"|weeks?|weekend|months?|quarter|years?|eo[dwmqy]|christmas|easter|further notice|forever)\b",
+    re.IGNORECASE,
+)
+_FULL_DATES = ("%Y-%m-%d", "%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y")
+
+
+class Invalid(ValueError):
+    """Every mistake, as (key, message). The key of a value inside a table is dotted: `reader.github`."""
+
+    def __init__(self, mistakes: Iterable[tuple[str, str]]) -> None:
+        self.mistakes = list(mistakes)
+
+    def __str__(self) -> str:
+        return "; ".join(f"{key}: {message}" if key else message for key, message in self.mistakes)
 
 
 def expected(what: str, value: object, hint: str = "") -> ValueError:
@@ -39,6 +60,14 @@ def nearest(word: str, known: Iterable[str]) -> str:
     by_lower = {name.lower(): name for name in known}
     close = get_close_matches(word[:LONGEST_TEXT].lower(), by_lower, n=1, cutoff=0.7)
     return f" (did you mean {by_lower[close[0]]}?)" if close else ""
+
+
+def listed(value: object) -> list[Any]:
+    """One value counts as a list of one."""
+    given = list(value) if isinstance(value, list | tuple) else [value]
+    if len(given) > MOST_IN_A_LIST:
+        raise ValueError(f"expected at most {MOST_IN_A_LIST:,} values, not {len(given):,}")
+    return given
 
 
 def text(value: object) -> str:
@@ -108,6 +137,22 @@ def slack_person(value: object) -> str:
     return _member_id(value).upper()
 
 
+def people(value: object) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise expected('a table from GitHub logins to Slack ids, such as { ada = "U0456789123" }', value)
+    found: dict[str, str] = {}
+    mistakes = []
+    for typed_login, typed_id in listed(list(value.items())):
+        try:
+            if found.setdefault(login(typed_login), person := slack_person(typed_id)) != person:
+                raise ValueError(f"{login(typed_login)} is given twice")
+        except ValueError as error:
+            mistakes.append(("", str(error)))
+    if mistakes:
+        raise Invalid(mistakes)
+    return found
+
+
 def day(value: object) -> str:
     """As ISO text, which is how rules are stored."""
     if isinstance(value, date | str) and not isinstance(value, datetime):
@@ -115,6 +160,31 @@ def day(value: object) -> str:
             if 2000 <= (found := date.fromisoformat(str(value).strip())).year < 3000:
                 return found.isoformat()
     raise expected("a date such as 2027-02-01 (year, month, day)", value)
+
+
+def has_an_end(words: str) -> bool:
+    """Whether `mute` would take the last of these words for a time."""
+    ending = _UNTIL.fullmatch(words)
+    return bool(ending and _A_TIME.search(ending[2]))
+
+
+def mute(typed: str) -> dict[str, str]:
+    """`migration until 2027-02-01` as a table. An end that is no full date is refused, since a guess may hide news."""
+    if not (has_an_end(typed) and (ending := _UNTIL.fullmatch(typed))):
+        return {"words": typed}
+    words, end = ending[1].removesuffix("(").strip(), ending[2]
+    if not words:
+        raise expected("the words to mute before their end, with no comma between", typed)
+    if end.lower() == "forever":
+        return {"words": words}
+    for form in _FULL_DATES:
+        with suppress(ValueError):
+            found = datetime.strptime(re.sub(r"(?<=\d)(?:st|nd|rd|th)|,", "", end), form)  # noqa: DTZ007
+            return {"words": words, "until": found.date().isoformat()}
+    raise ValueError(
+        f"{shown(typed)} should end in a date such as 2027-02-01 (year, month, day). "
+        'To mute the whole phrase, add "until forever"'
+    )
 
 
 def web_address(value: object) -> str:
@@ -150,3 +220,12 @@ def cron(value: object) -> str:
     if not fires:
         raise ValueError(f"{shown(value)} never fires")
     return fields
+
+
+# The types of keys that are read by these functions. See `schema`.
+Text = Annotated[str, text]
+Label = Annotated[str, label]
+Slug = Annotated[str, slug]
+Login = Annotated[str, login]
+Flag = Annotated[bool, flag]
+Day = Annotated[date, day]

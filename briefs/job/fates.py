@@ -91,8 +91,8 @@ class Judge:
         if latest.state == State.OWED:
             if latest.section == verdict.section:
                 return None
-            history = {"carried": latest.carried, "extras": latest.extras, "scheduled_at": latest.scheduled_at}
-            return self._owed(item, verdict, latest.pin, latest.possibly_sent)._replace(**history)
+            moved = self._owed(item, verdict, latest.pin, latest.possibly_sent)
+            return moved._replace(carried=latest.carried, extras=latest.extras, scheduled_at=latest.scheduled_at)
         if not latest.snoozed and _is_spent(item, verdict, latest):
             return LookAgain(None)
         if not self.may_carry or not self._is_due(verdict, latest):

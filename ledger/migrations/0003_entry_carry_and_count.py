@@ -2,14 +2,16 @@
 
 from datetime import UTC, datetime
 
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import F
 
 COUNTED_MARK = datetime(9000, 1, 1, tzinfo=UTC)  # release 0.1.0 stored this as an idle pull request's `look_again`
 
 
-def fill(apps, schema_editor):
-    entries = apps.get_model("ledger", "Entry").objects.filter(is_latest=True)
+def fill(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
+    entries = apps.get_model("ledger", "Entry").objects.using(schema_editor.connection.alias).filter(is_latest=True)
     entries.filter(look_again=COUNTED_MARK).update(counted=True, look_again=None)
     carried = entries.filter(look_again__isnull=False).exclude(state="skipped")
     (carried | entries.filter(snoozed=True)).update(scheduled_at=F("created_at"))

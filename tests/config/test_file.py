@@ -49,6 +49,34 @@ def test_a_mistake_is_named_once_with_its_place(tmp_path, old, new, words):
     assert words in only
 
 
+@pytest.mark.parametrize(
+    "deep",
+    [
+        "a" + ".a" * 20_000 + " = 1",
+        "[a" + " . a" * 20_000 + "]",
+        "[['#'" + '."=\\""' * 20_000 + "]]",
+        'a = { b = """ " """, c' + ".c" * 20_000 + " = 1 }",
+        "a = " + "[" * 20_000,
+        "a = " + "{ a = " * 20_000,
+    ],
+    ids=["key", "header", "quoted", "inline", "lists", "tables"],
+)
+def test_a_deeply_nested_file_is_refused_with_its_line(tmp_path, deep):
+    assert "line 2: it is nested too deeply" in refusal(tmp_path / "deep.toml", f"# don't\n{deep}".encode())
+
+
+def test_a_file_of_countless_tables_is_refused(tmp_path):
+    tables = "".join(f"k{n}.a.a.a.a.a.a.a.a.a.a = 1\n" for n in range(20_001))
+    assert "more than 200,000 tables" in refusal(tmp_path / "wide.toml", tables.encode())
+
+
+@pytest.mark.parametrize("quote", ['"', "'", '"""', "'''"])
+def test_dots_and_brackets_in_text_are_no_nesting(tmp_path, quote):
+    title = ".[" * 40
+    (path := tmp_path / "briefs.toml").write_text(f"{EXAMPLE.read_text()}title = {quote}{title}{quote} # {title}")
+    assert file.load(path)[-1].title == title
+
+
 def test_an_empty_huge_or_missing_file_is_refused(tmp_path):
     assert "no brief" in refusal(tmp_path / "empty.toml", b"")
     assert "larger than" in refusal(tmp_path / "huge.toml", b"#" * (file.MOST_BYTES + 1))

@@ -28,6 +28,12 @@ def test_help_lists_every_command_without_loading_django(command, tmp_path):
     assert not (tmp_path / "home").exists()
 
 
+def test_a_run_does_not_load_pydantic(command):
+    result = command("run", PYTHONPROFILEIMPORTTIME="1")
+    assert "briefs.rules" in result.stderr
+    assert "pydantic" not in result.stderr
+
+
 def test_wrong_usage_exits_with_2(command):
     assert command().returncode == 2
     result = command("statsu")

@@ -30,7 +30,7 @@ EVERY_KEY = {
     "max_lines": 12,
     "when_quiet": "silent",
     "watch": ["incident", "down, again", 'the "big" one'],
-    "mute": ["standup", {"words": "migration", "until": "2027-02-01"}, "closed until 2027-03-01"],
+    "mute": ["standup", {"words": "migration", "until": "2027-02-01"}, {"words": "closed until 2027-03-01"}],
     "ignore_labels": ["wip", "do not merge"],
     "ignore_authors": ["dependabot[bot]"],
     "days_off": ["2027-01-18", "2027-12-24"],
@@ -59,7 +59,7 @@ def described():
 
 def test_the_form_has_every_key_of_the_file_and_draws_each():
     with pytest.raises(spec.Invalid) as unknown:
-        spec.read_keys({"?": 1})
+        spec.parse({"?": 1})
     keys = unknown.value.mistakes[0][1].partition("the keys are ")[2].rstrip(")").split(", ")
     assert set(keys) == set(EVERY_KEY)
     assert set(" ".join(SECTIONS.values()).split()) == set(BriefForm.base_fields) - {"seen"}

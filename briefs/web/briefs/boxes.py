@@ -9,7 +9,6 @@ from typing import Any
 from briefs.config import values
 
 _OPTION = re.compile(r"[ ,]+(?:([a-z_-]+) ?= ?\"?([\w.-]*)\"?|(share[_-]private))$", re.IGNORECASE)
-_UNTIL = re.compile(r"(.+) until(?: ?= ?| )(\d[\d/.-]*|forever)", re.IGNORECASE)
 
 
 def read_list(text: str) -> list[str]:
@@ -52,18 +51,13 @@ def show_sources(sources: Iterable[str | dict[str, Any]]) -> str:
 
 
 def read_mutes(text: str) -> list[dict[str, str]]:
-    mutes = []
-    for typed in read_list(text):
-        words, until = dated.groups() if (dated := _UNTIL.fullmatch(typed)) else (typed, "forever")
-        mutes.append({"words": words} | ({} if until.lower() == "forever" else {"until": until}))
-    return mutes
+    return [values.mute(typed) for typed in read_list(text)]
 
 
 def show_mutes(mutes: Iterable[str | dict[str, str]]) -> str:
     def show(mute: str | dict[str, str]) -> str:
-        if isinstance(mute, dict):
-            return f"{mute['words']} until {mute['until']}"
-        return f"{mute} until forever" if _UNTIL.fullmatch(mute) else mute  # or its own ending would read as a date
+        words, until = (mute, None) if isinstance(mute, str) else (mute["words"], mute.get("until"))
+        return f"{words} until {until or 'forever'}" if until or values.has_an_end(words) else words
 
     return show_list(map(show, mutes))
 
