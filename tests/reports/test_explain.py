@@ -94,3 +94,52 @@ def test_a_pull_request_has_its_earlier_fates_too(daybook, github):
 def test_anything_but_a_link_to_an_item_is_refused(link):
     with pytest.raises(Refused, match="not a link"):
         explain(Brief(), link)
+
+
+def test_a_channel_that_is_followed_by_name_is_not_read_yet_before_the_first_run(daybook, slack, support, story):
+    daybook.apply(sources=["slack:#support"])
+    told = story(slack.say(support, "early", ago=HOUR)).latest
+    assert (told.answer, "if it is in slack:#support" in told.sentence) == ("not_read", True)
+
+
+def test_a_respelt_channel_is_still_followed_and_a_removed_one_is_not(daybook, slack, support, story):
+    daybook.follow_all(support)
+    daybook.run()
+    daybook.wait(HOUR)
+    ts = slack.say(support, "later")
+    daybook.apply(sources=["slack:#support"])
+    assert story(ts).latest.answer == "not_read"
+    daybook.follow_all(slack.add_channel("other"))
+    assert story(ts).latest.answer == "not_followed"
+
+
+@pytest.mark.parametrize("source", ["github:acme/api", "github:acme/*"])
+def test_a_renamed_repository_is_known_by_both_names(daybook, github, source):
+    pull = github.open_pull(github.add_repository("acme/api"), "Add retries", "eli", reviewers=["ada"], ago=HOUR)
+    old_link = pull.url
+    daybook.apply(sources=[source], reader={"github": "ada"})
+    daybook.run()
+    github.rename("acme/api", "acme/core")
+    daybook.run_tomorrow()
+    for link in (old_link, old_link.replace("acme/api", "acme/core")):
+        told = explain(Brief.objects.get(), link)
+        assert (told.latest.answer, told.source) == ("reported", "acme/core")
+
+
+def test_a_change_of_the_rules_is_advised_only_where_it_would_help(daybook, slack, support, story):
+    muted, plain = (slack.say(support, text, ago=HOUR) for text in ("standup", "good morning"))
+    notice = slack.say(support, "joined", subtype="channel_join", ago=HOUR)
+    young = slack.say(support, "Who has the key?", ago=HOUR)
+    daybook.apply(sources=["slack:#support"], mute="standup")
+    daybook.run()
+    assert "change mute" in story(muted).advice
+    assert "watch word" in story(plain).advice
+    assert (story(notice).advice, story(young).advice) == ("", "")
+    daybook.follow_all(support)
+    assert (story(muted).advice, story(plain).advice) == ("", "")
+
+
+@pytest.mark.parametrize("state", ["paused", "archived"])
+def test_a_brief_that_stands_still_says_so(daybook, slack, support, state):
+    daybook.follow_all(support, **{state: True})
+    assert f"ops is {state}" in daybook("explain", "ops", slack.permalink(support, slack.say(support, "hi"))).output

@@ -53,6 +53,40 @@ def test_an_edition_shows_its_evidence_span_and_what_it_left_out(daybook, slack,
     assert "Snooze" not in words
 
 
+def newest_page(client):
+    return " ".join(re.sub(r"<.*?>", "", client.get(f"/editions/{Edition.objects.latest('pk').pk}/").text).split())
+
+
+def test_a_lost_span_is_not_shown_as_covered(daybook, client, support):
+    daybook.apply(sources=[{"from": "slack:#support", "retention_days": 7}])
+    daybook.run()
+    daybook.wait(10 * DAY)
+    daybook.run()
+    assert "History lost from Mon 7 Jun 09:00 to Thu 10 Jun" in newest_page(client)
+    assert client.get("/editions/").text.count("0 of 1") == 1
+
+
+def test_a_source_that_was_not_found_is_listed_even_after_it_turns_up(daybook, slack, client, support):
+    daybook.apply(sources=["slack:#support", "slack:#later"])
+    daybook.run()
+    slack.add_channel("later")
+    daybook.wait(HOUR)
+    daybook.work()
+    assert re.search("#later Not covered from yesterday 09:00.*does not exist", newest_page(client))
+    daybook.run_tomorrow()
+    assert "Not covered" not in newest_page(client)
+    assert client.get("/editions/").text.count("1 of 2") == 1
+
+
+def test_what_stays_snoozed_or_skipped_is_listed_as_left_out(daybook, client, github, snooze):
+    github.open_pull("acme/api", "Half done", "ana", is_draft=True, ago=HOUR - DAY)
+    snooze("")
+    daybook.run_tomorrow(), daybook.run_tomorrow()
+    left_out = newest_page(client).partition("What it left out")[2]
+    for expected in ["Add retries", "Snoozed by ana", "Half done", "It is a draft"]:
+        assert expected in left_out
+
+
 def test_a_snoozed_line_stays_out_until_its_date(daybook, slack, snooze):
     assert "Snoozed by ana until 2027-06-09" in snooze("2027-06-09").text
     assert snooze("2027-06-09").status_code == 422
