@@ -79,23 +79,23 @@ def explain(brief: Brief, link: str, user: User | None = None) -> Story:
     reviews = Review.objects.open().filter(effect__in=[entry.effect_id for entry in entries if entry.effect_id])
     review_ids: dict[int | None, int] = dict(reviews.values_list("effect", "pk"))
     steps = [_entry_step(entry, brief, review_ids.get(entry.effect_id), is_hidden) for entry in entries]
-    is_followed = _is_followed(mark)
-    latest = steps[0] if steps else _without_entry(mark, item, item.at if item else located.at, is_followed)
-    if not is_followed and latest.answer != Answer.NOT_FOLLOWED:
+    follow = _current_follow(mark)
+    latest = steps[0] if steps else _without_entry(mark, item, item.at if item else located.at, bool(follow))
+    if not follow and latest.answer != Answer.NOT_FOLLOWED:
         latest = _plus(latest, f"{mark.source.name} is no longer followed by {brief}.")
     elif item and steps and item.change > mark.seen_change:
         latest = _plus(latest, "It has changed since, and the next run judges that.")
     caption, url = "", ""
     if item and (user or entries or not audience.is_restricted(mark)):
         caption, url = connector.caption(item, mark.source)
-    may_advise = is_followed and not brief.archived and not is_hidden
+    advice = _advice(latest, entries[0] if entries else None, follow) if follow and not is_hidden else ""
     return Story(
         _with_standstill(latest, brief),
         tuple(steps[1:]),
         mark.source.name,
         audience.PRIVATE_TEXT if is_hidden else caption,
         url,
-        _advice(latest, entries[0] if entries else None, mark) if may_advise else "",
+        "" if brief.archived else advice,
     )
 
 
@@ -115,29 +115,29 @@ def _with_standstill(step: Step, brief: Brief) -> Step:
     return step
 
 
-def _advice(latest: Step, entry: Entry | None, mark: Bookmark) -> str:
+def _advice(latest: Step, entry: Entry | None, follow: Follow) -> str:
     """Only where a setting decides. None brings in a draft, a deleted message or the reader's own."""
-    if entry and entry.snoozed:
-        return "A member can change or end the snooze."
+    if entry and entry.is_asleep(clock.now()):
+        return "A member can end the snooze, under Snoozes on the brief's page."
     if latest.answer not in (Answer.NO_RULE, Answer.SKIPPED):
         return ""
     reason = entry.reason if entry else "no rule fits"
     for key, sign in _SETTINGS_NAMED.items():
-        if mark.brief.rules.get(key) and re.search(sign, reason):
+        if follow.brief.rules.get(key) and re.search(sign, reason):
             return f"To have later items like it reported, an admin can change {key} in the brief's rules."
-    if reason.startswith(_WANTING_A_RULE) and mark.follow.include != "all":
+    if reason.startswith(_WANTING_A_RULE) and follow.include != "all":
         return (
             "To have later items like it reported, an admin can add a watch word, or set include = all on the source."
         )
     return ""
 
 
-def _is_followed(mark: Bookmark) -> bool:
-    """A source that was respelt keeps its old follow until the next run."""
+def _current_follow(mark: Bookmark) -> Follow | None:
+    """The bookmark of a source that was respelt keeps its old follow until the next run."""
     if mark.follow.active:
-        return not mark.retired
-    follows = mark.brief.follows.filter(active=True)
-    return any(one.source_id == mark.source_id or _may_mean(one, audience.spellings(mark.source)) for one in follows)
+        return None if mark.retired else mark.follow
+    follows, targets = mark.brief.follows.filter(active=True), audience.spellings(mark.source)
+    return next((one for one in follows if one.source_id == mark.source_id or _may_mean(one, targets)), None)
 
 
 def _may_mean(follow: Follow, targets: Collection[str]) -> bool:
