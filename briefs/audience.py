@@ -23,7 +23,7 @@ PRIVATE = Trouble(
 
 def is_restricted(bookmark: Bookmark) -> bool:
     """Whether the source is private and the brief does not share it. No network."""
-    return bookmark.source.is_private and not bookmark.follow.share_private
+    return bookmark.source.is_private and not bookmark.share_private
 
 
 def destination_trouble(bookmark: Bookmark, brief: Brief, connectors: Connectors) -> Trouble | None:
@@ -31,9 +31,15 @@ def destination_trouble(bookmark: Bookmark, brief: Brief, connectors: Connectors
     if not is_restricted(bookmark):
         return None
     try:
-        return None if connectors[bookmark.source.kind].may_show(bookmark.source, brief) else PRIVATE
+        if connectors[bookmark.source.kind].may_show(bookmark.source, brief):
+            return None
     except Trouble as trouble:
         return trouble
+    if not bookmark.follow.share_private:
+        return PRIVATE
+    target = f"{bookmark.source.kind}:{bookmark.source.remote_id}"
+    advice = f"share_private was given for an earlier one of that name. To share this one, give it to {target}"
+    return Trouble(PRIVATE.cause, advice, lasting=True)
 
 
 @dataclass(frozen=True)
@@ -97,7 +103,7 @@ class Clearance:
         # Before its first run a follow has no bookmark, and only a preview shows its text.
         unread = self.brief.follows.filter(active=True, share_private=True, resolved_at=None)
         targets = set(unread.values_list("target", flat=True))
-        return {pk: source for pk, source in private.items() if not shared.get(pk, bool(targets & spellings(source)))}
+        return {pk: source for pk, source in private.items() if not shared.get(pk, bool(targets & source.targets))}
 
     @cached_property
     def _inbox(self) -> str | None:
@@ -118,8 +124,3 @@ class Clearance:
 def discreet_reason(entry: Entry) -> str:
     """For a person who may not read the item. A rule's own reason can quote it, as with a muted word."""
     return entry.reason if entry.snoozed else PRIVATE_REASON
-
-
-def spellings(source: Source) -> set[str]:
-    """The targets by which a follow that is not resolved yet may mean this source."""
-    return {f"{source.kind}:{source.remote_id}", f"{source.kind}:{source.name.lower()}"}

@@ -8,7 +8,7 @@ from ledger.errors import Refused
 from ledger.models import Actor, Brief, Event, Run
 from ledger.transactions import locked, writing
 
-FIRST_LOOKBACK = timedelta(hours=24)
+FIRST_LOOKBACK = timedelta(hours=24)  # a source is owed from this long before it was saved
 ABANDONED = timedelta(minutes=10)
 
 
@@ -63,8 +63,3 @@ def reopen(run: Run) -> None:
     if not Run.objects.filter(brief=run.brief_id, state=Run.State.READING).exists():
         now = clock.now()
         Run.objects.filter(pk=run.pk).update(state=Run.State.READING, started_at=now, due_at=now)
-
-
-def start_follows(brief: Brief, now: datetime) -> None:
-    """Stored before any read, so that a source that fails from the first day still owes every day."""
-    brief.follows.filter(active=True, start__isnull=True).update(start=now - FIRST_LOOKBACK)

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
 from ledger import clock
+from ledger.bookmarks import owed_from
 from ledger.errors import Trouble
-from ledger.models import MACHINE, Actor, Bookmark, Event, Follow, Gap, Loss
+from ledger.models import MACHINE, Actor, Bookmark, Entry, Event, Follow, Gap, Loss
 from reconciliation import reviews
 from reconciliation.models import Review
 
@@ -41,13 +42,13 @@ def grow(follow: Follow, bookmark: Bookmark | None, kind: Gap.Kind, trouble: Tro
 
 def _unresolved_since(follow: Follow) -> datetime:
     passed = follow.gaps.filter(bookmark=None, state__in=BY_A_PERSON).aggregate(end=Max("end"))["end"]
-    return max(filter(None, [follow.start, follow.resolved_at, passed]))
+    return max(filter(None, [owed_from(follow), passed]))
 
 
 def follows_resolved(follows: Collection[Follow]) -> None:
     """Their bookmarks now answer for the span. A single one inherits the gap, and with it the review."""
     for gap in growing().filter(follow__in=follows, bookmark=None):
-        heir = None if gap.follow.is_wildcard else gap.follow.bookmarks.first()
+        heir = None if gap.follow.is_wildcard else gap.follow.bookmarks.filter(listed=True).first()
         if heir and not growing().filter(bookmark=heir).exists():
             Gap.objects.filter(pk=gap.pk).update(bookmark=heir)
         else:
@@ -119,7 +120,9 @@ def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:
     if how in BY_A_PERSON and gap.bookmark_id and gap.kind != Gap.Kind.LOST:
         bookmark = Bookmark.objects.filter(pk=gap.bookmark_id)
         bookmark.filter(decided_through__range=(gap.start, gap.end)).update(decided_through=gap.end)
-        bookmark.filter(listed=False).update(retired=True)
+        # What was read and is not told yet keeps the bookmark in use.
+        if not Entry.objects.filter(bookmark=gap.bookmark_id, pin__isnull=False).exists():
+            bookmark.filter(listed=False).update(retired=True)
 
 
 def match_reviews_to_follows(brief_id: int) -> None:

@@ -29,6 +29,33 @@ class Unconfirmed:
     review_url: str
 
 
+@dataclass(frozen=True)
+class Notices:
+    """Names of sources. The first two kinds are said once, among the warnings; the last goes in every footer."""
+
+    succeeded: Sequence[str]
+    newly_archived: Sequence[str]
+    archived: Sequence[str]
+
+    @property
+    def rows(self) -> list[Row]:
+        texts = []
+        if self.succeeded:
+            cause = "the earlier one of that name is archived or gone"
+            texts.append(f"{_are(self.succeeded)} new, and now followed instead: {cause}.")
+        if self.newly_archived:
+            texts.append(f"{_are(self.newly_archived)} archived, so nothing new can appear there.")
+        return [_row(text, "") for text in texts]
+
+    @property
+    def footer(self) -> list[Span]:
+        return [Span(f"{_are(self.archived, most=3)} archived")] if self.archived else []
+
+
+def _are(names: Sequence[str], most: int = MOST_NAMES) -> str:
+    return f"{_listed([excerpt(name, 80) for name in names], most)} {'is' if len(names) == 1 else 'are'}"
+
+
 def warning_rows(
     uncovered: Sequence[Uncovered], unconfirmed: Sequence[Unconfirmed], now: datetime, zone: ZoneInfo
 ) -> list[Row]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ledger import clock
 from ledger.errors import Trouble
+from ledger.models import Source
 
 Json = dict[str, Any]
 
@@ -33,8 +34,17 @@ class Overloaded(InDoubt):
 class Missing(Trouble):
     """Lost access looks the same."""
 
+    ended = Source.Ended.GONE
+
     def __init__(self) -> None:
         super().__init__("it does not exist on GitHub, or the token cannot see it", GRANT_ACCESS, lasting=True)
+
+
+class Archived(Trouble):
+    ended = Source.Ended.ARCHIVED
+
+    def __init__(self) -> None:
+        super().__init__("the repository is archived", "unarchive it, or take it out of the brief", lasting=True)
 
 
 def not_understood() -> InDoubt:

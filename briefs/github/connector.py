@@ -8,7 +8,7 @@ from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
 from briefs.connectors import Check, Found, Located
 from briefs.github import lines, markdown, queries, reader, repositories, rules, spelling
-from briefs.github.answers import lacks_scopes
+from briefs.github.answers import Archived, lacks_scopes
 from briefs.github.client import Client
 from briefs.github.destination import IssueComments
 from briefs.verdicts import Candidate, Occasion, Verdict
@@ -84,4 +84,5 @@ class GitHub:
 
     def probe(self, found: Found) -> None:
         variables = {"size": 1} | reader.page_variables(0, found.remote_id, {"open": None})
-        reader.checked(self._client.query(queries.pages(1), variables), "r0")
+        if reader.checked(self._client.query(queries.pages(1), variables), "r0")["isArchived"]:
+            raise Archived

@@ -14,6 +14,10 @@ from ledger.transactions import locked
 from reconciliation import gaps
 
 BEHIND = Trouble("it was not caught up in time", "Daybook goes on reading it")
+REPLACED = Trouble(
+    "that is the earlier one of this name, which could not be read to its end",
+    "the new one is followed. Close this gap, or give Daybook access to the earlier one again",
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,8 @@ def shortfall(bookmark: Bookmark, want: Want, now: datetime, brief: Brief, conne
     if not want.missing(source, now):
         return None
     if want.has_failed(source, now):
-        return Shortfall(Gap.Kind.UNREADABLE, Trouble(source.error, source.advice))
+        trouble = REPLACED if bookmark.is_replaced and source.ended else Trouble(source.error, source.advice)
+        return Shortfall(Gap.Kind.UNREADABLE, trouble)
     return Shortfall(Gap.Kind.BEHIND, BEHIND)
 
 

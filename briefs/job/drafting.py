@@ -21,9 +21,10 @@ def draft(material: Material, occasion: Occasion, connectors: Connectors) -> Dra
         leads = [story.lead for story in material.stories if story.lead.bookmark.source.kind == kind]
         words.update(zip((lead.pk for lead in leads), connectors[kind].lines(leads, occasion), strict=True))
     today = occasion.now.astimezone(occasion.zone)
+    warnings = warning_rows(material.uncovered, material.unconfirmed, occasion.now, occasion.zone)
     return Draft(
         title=f"{excerpt(occasion.brief.title, 100)}, {today:%A %B} {today.day}",
-        warnings=warning_rows(material.uncovered, material.unconfirmed, occasion.now, occasion.zone),
+        warnings=[*warnings, *material.notices.rows],
         lines=[_line(story, words[story.lead.pk], occasion) for story in material.stories],
         unlisted=material.unlisted,
         notes=material.notes,
@@ -52,7 +53,7 @@ def _footer(material: Material, occasion: Occasion) -> list[list[Span]]:
     if material.read_through:
         read += f" through {ages.when(material.read_through, occasion.now, occasion.zone)}"
     why = links.why_missing(occasion.brief.slug)
-    return [[Span(read)], [Span("Why is something missing?", why)] if why else []]
+    return [[Span(read)], material.notices.footer, [Span("Why is something missing?", why)] if why else []]
 
 
 def parts(layout: Layout, run: Run, connector: Connector) -> list[Part]:

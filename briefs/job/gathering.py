@@ -10,9 +10,9 @@ from django.db.models import Case, Min, Q, QuerySet, When
 from briefs import links
 from briefs.compose.layout import Note
 from briefs.compose.sections import ORDER, Section
-from briefs.compose.warnings import Unconfirmed, Uncovered
+from briefs.compose.warnings import Notices, Unconfirmed, Uncovered
 from briefs.connectors import Connectors
-from briefs.job import coverage, deciding
+from briefs.job import coverage, deciding, successors
 from briefs.job.candidates import Changes
 from briefs.job.coverage import Shortfall
 from briefs.verdicts import Occasion
@@ -39,6 +39,7 @@ class Material:
     notes: list[Note]
     uncovered: list[Uncovered]
     unconfirmed: list[Unconfirmed]
+    notices: Notices
     sources: int
     sources_read: int
     read_through: datetime | None
@@ -55,6 +56,7 @@ def gather(
     """Decide about every source, and collect what is then owed."""
     spans = _decide(occasion, run, shortfalls, connectors, changes)
     whole = [mark for mark, short in shortfalls.items() if not short]
+    successors.retire_replaced(occasion.brief, whole)
     shown = [mark for mark, short in shortfalls.items() if not coverage.is_barred(short)]
     owed = Entry.objects.filter(Q(carried=0) | Q(bookmark__in=whole), bookmark__in=shown, state=Entry.State.OWED)
     stories, unlisted = _stories(owed.exclude(section=Section.NOTE), shown, occasion.rules.max_lines)
@@ -71,6 +73,7 @@ def gather(
         notes,
         uncovered=[_uncovered(gap, review_id) for gap, review_id in open_gaps] + _gapless(shortfalls, open_gaps),
         unconfirmed=_unconfirmed(occasion),
+        notices=successors.notices(occasion.brief, shortfalls),
         sources=len(shortfalls) + sum(not gap.bookmark_id for gap, _ in open_gaps),
         sources_read=len(whole),
         read_through=min(through, default=None),

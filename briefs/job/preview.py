@@ -72,17 +72,19 @@ class Preview:
 def preview(brief: Brief) -> Preview:
     """It calls the services and may wait for them, so a web request hands it to a task."""
     connectors, asked_at = Connectors(), clock.now()
-    follows = list(brief.follows.filter(active=True))
-    resolved = resolving.find([follow for follow in follows if not follow.source_id], connectors)
+    follows = list(brief.follows.filter(active=True).select_related("source"))
+    resolved = resolving.find(follows, connectors)
 
     with locked(brief.pk):
-        _open(brief, follows, resolved, asked_at)
+        _open(brief, follows, resolved)
         marks = list(coverage.followed(brief))
         transaction.set_rollback(True)
     wants = {mark.source_id: Want(asked_at, asked_at, backfill=mark.rejudge) for mark in marks}
     with writing():
         bookmarks.ask_for_reads(marks)
     sources = _read(wants, connectors, asked_at)
+    if any(sources[mark.source_id].ended and mark.follow.target not in resolved for mark in marks if mark.listed):
+        return preview(brief)  # its name may have passed to a successor, and is looked up this time
 
     occasion, by_source = _occasion(brief), {}
     for mark in marks:
@@ -90,7 +92,7 @@ def preview(brief: Brief) -> Preview:
         by_source[mark.source_id] = coverage.shortfall(mark, wants[mark.source_id], occasion.now, brief, connectors)
     with locked(brief.pk):
         reviews = {links.review(pk) for pk in Review.objects.open().filter(brief=brief).values_list("pk", flat=True)}
-        run = _open(brief, follows, resolved, asked_at)
+        run = _open(brief, follows, resolved)
         editions.make_way(run)
         marks = [mark for mark in coverage.followed(brief) if mark.source_id in by_source]
         shown = [mark for mark in marks if not coverage.is_barred(by_source[mark.source_id])]
@@ -127,8 +129,7 @@ def check_destination(brief: Brief, connectors: Connectors | None = None) -> Che
     return Check(brief.target)
 
 
-def _open(brief: Brief, follows: Sequence[Follow], resolved: resolving.Resolved, now: datetime) -> Run:
-    runs.start_follows(brief, now)
+def _open(brief: Brief, follows: Sequence[Follow], resolved: resolving.Resolved) -> Run:
     resolving.settle(brief.pk, follows, resolved)
     return runs.open_extra(brief, MACHINE)
 

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from django.db.models import Q
+
 from briefs import parallel
 from briefs.connectors import Connectors, Found, kind_of
 from ledger import bookmarks, clock
@@ -32,8 +34,8 @@ def look_up(follows: Sequence[Follow], connectors: Connectors) -> dict[str, list
 
 
 def find(follows: Sequence[Follow], connectors: Connectors) -> Resolved:
-    """The same, stored as sources."""
-    if not (answers := look_up(follows, connectors)):
+    """The same, stored as sources, for the follows that need it."""
+    if not (answers := look_up([follow for follow in follows if follow.needs_lookup], connectors)):
         return {}
     with writing():
         return {
@@ -44,20 +46,57 @@ def find(follows: Sequence[Follow], connectors: Connectors) -> Resolved:
 
 def _source(kind: str, found: Found) -> Source:
     facts = {"name": storable(found.name), "url": found.url, "is_private": found.is_private}
-    return Source.objects.get_or_create(kind=kind, remote_id=found.remote_id, defaults=facts)[0]
+    source = Source.objects.get_or_create(kind=kind, remote_id=found.remote_id, defaults=facts)[0]
+    if source.is_private != found.is_private:  # whether it may succeed another goes by what it is now
+        source.is_private = found.is_private
+        source.save(update_fields=["is_private"])
+    return source
 
 
 def settle(brief_id: int, follows: Sequence[Follow], resolved: Resolved) -> None:
-    """Give each follow its bookmarks, or a gap. A name keeps its first source: it may be given to another later."""
+    """Give each follow its bookmarks, or a gap.
+
+    A name keeps its source through a rename. Only once that is archived or gone does it move to a successor.
+    """
     with locked(brief_id):
         current = Follow.objects.filter(pk__in=[follow.pk for follow in follows], active=True)
-        sources = {}
+        sources, waiting = {}, []
         for follow in current.select_related("source"):
-            found = [follow.source] if follow.source else resolved[follow.target]
+            found = _meant(follow, resolved)
             if isinstance(found, Trouble):
                 gaps.grow(follow, None, Gap.Kind.BEHIND if found.wait_until else Gap.Kind.UNREADABLE, found)
-            else:
+                waiting.append(follow)
+                found = [follow.source] if follow.source else found
+            if not isinstance(found, Trouble):
                 sources[follow] = found
         bookmarks.attach(brief_id, sources, clock.now())
-        gaps.follows_resolved(sources)
+        gaps.follows_resolved([follow for follow in sources if follow not in waiting])
         gaps.match_reviews_to_follows(brief_id)  # a new spelling takes over the old one's gaps
+
+
+def _meant(follow: Follow, resolved: Resolved) -> list[Source] | Trouble:
+    if not follow.source:
+        return resolved[follow.target]
+    kept = [follow.source]
+    found = resolved.get(follow.target, kept) if follow.source.ended else kept
+    if isinstance(found, Trouble):  # mostly, nothing has taken the name
+        return found if gaps.growing().filter(follow=follow, bookmark=None).exists() else kept
+    successor = found[0]
+    if found != kept and successor.is_private and not is_followed(follow.brief_id, successor.kind, successor.remote_id):
+        bookmarks.reserve(follow, successor)
+        return needs_consent(follow, successor.remote_id)
+    return found
+
+
+def is_followed(brief_id: int, kind: str, remote_id: str) -> bool:
+    """Whether a person has put that very source in the brief."""
+    same = Q(target=f"{kind}:{remote_id}") | Q(source__kind=kind, source__remote_id=remote_id)
+    return Follow.objects.filter(same, brief=brief_id, active=True).exists()
+
+
+def needs_consent(follow: Follow, remote_id: str) -> Trouble:
+    """A private successor has other members than the source that a person chose."""
+    target = f"{kind_of(follow.target)}:{remote_id}"
+    cause = f"its name has passed to a private one, which is followed only if the brief says {target}"
+    advice = f"put {target} in place of {follow.spelling}, with share_private = true if its text may be shown there"
+    return Trouble(cause, advice, lasting=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from ledger.models import Bookmark, Follow, Gap
+from ledger.models import Bookmark, Follow, Gap, Source
 
 State = Literal["new", "covered", "behind", "unreadable"]
 
@@ -24,6 +24,7 @@ class SourceStatus:
     error: str
     advice: str
     is_lost: bool = False  # it is behind only by a span that no read can bring back
+    is_archived: bool = False
 
 
 def source_statuses(brief_ids: Sequence[int]) -> dict[int, list[SourceStatus]]:
@@ -36,11 +37,9 @@ def source_statuses(brief_ids: Sequence[int]) -> dict[int, list[SourceStatus]]:
             gaps[key] = gap
 
     marks = Bookmark.objects.filter(brief__in=brief_ids, retired=False).with_time().order_by("source__name")
-    fields = ("pk", "brief", "follow", "source", "source__name", "source__cursor", "time", "rejudge", "rules_digest")
-    by_source: dict[tuple[int, int], list[Any]] = {}
+    fields = ("pk", "follow", "time", "rejudge", "rules_digest", "source__name", "source__cursor", "source__ended")
     by_follow: dict[int, list[Any]] = defaultdict(list)
     for mark in marks.values_list(*fields, named=True):
-        by_source[mark.brief, mark.source] = [mark]
         by_follow[mark.follow].append(mark)
 
     follows = Follow.objects.filter(brief__in=brief_ids, active=True)
@@ -48,9 +47,9 @@ def source_statuses(brief_ids: Sequence[int]) -> dict[int, list[SourceStatus]]:
     for follow in follows.values_list(
         "pk", "brief", "source", "spelling", "target", "start", "resolved_at", named=True
     ):
-        # Two spellings of one source share its bookmark, so a single source is looked up by what it resolved to.
-        own = by_source.get((follow.brief, follow.source), []) if follow.source else by_follow[follow.pk]
-        if (unresolved := gaps.get((follow.pk, None))) or not own:
+        own = by_follow[follow.pk]
+        # A second spelling of a source has no row, since the bookmark belongs to the first.
+        if (unresolved := gaps.get((follow.pk, None))) or not (own or follow.source):
             found[follow.brief].append(_without_bookmark(follow, unresolved))
         found[follow.brief] += [_with_bookmark(follow.spelling, mark, gaps.get((None, mark.pk))) for mark in own]
     return found
@@ -65,7 +64,8 @@ def _without_bookmark(follow: Any, gap: Any) -> SourceStatus:
 def _with_bookmark(spelling: str, mark: Any, gap: Any) -> SourceStatus:
     state, error, advice = _state(gap, "new" if not mark.rules_digest else "behind" if mark.rejudge else "covered")
     name, cursor, is_lost = mark.source__name, mark.source__cursor, bool(gap) and gap.kind == Gap.Kind.LOST
-    return SourceStatus(spelling, name, state, cursor, mark.time, mark.pk, error, advice, is_lost)
+    is_archived = mark.source__ended == Source.Ended.ARCHIVED
+    return SourceStatus(spelling, name, state, cursor, mark.time, mark.pk, error, advice, is_lost, is_archived)
 
 
 def _state(gap: Any, otherwise: State) -> tuple[State, str, str]:

@@ -98,4 +98,6 @@ class Slack:
 
     def probe(self, found: Found) -> None:
         self._client.places[found.remote_id] = found.name
+        if self._workspace.channel(found.remote_id).is_archived:
+            raise self._client.refusal("is_archived", found.remote_id)
         self._client.call("conversations.history", channel=found.remote_id, limit=1)

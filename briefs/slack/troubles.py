@@ -1,6 +1,7 @@
 """Slack's error codes that prove a request was not applied, each with its cause and how to mend it."""
 
 from ledger.errors import Trouble
+from ledger.models import Source
 
 _NEW_TOKEN = "copy the Bot User OAuth Token from the Slack app's OAuth page into SLACK_BOT_TOKEN"
 _REPORT = "please report this"
@@ -55,6 +56,11 @@ _GROUPS: list[tuple[str, str, str]] = [
     ),
     ("thread_not_found message_not_found", "the message is gone", ""),
 ]
+_ENDED = {
+    "channel_not_found": Source.Ended.GONE,
+    "is_archived": Source.Ended.ARCHIVED,
+    "channel_is_archived": Source.Ended.ARCHIVED,
+}
 _LASTING = {code: (cause, advice) for codes, cause, advice in _GROUPS for code in codes.split()}
 
 
@@ -71,7 +77,7 @@ def known(code: str, *, place: str = "", bot: str = "daybook", needed: str = "")
     facts = {"code": code, "place": place or "the channel", "bot": bot, "needed": needed or "that it names"}
     cause, advice = (text.format(**facts) for text in _LASTING[code])
     trouble = SlackTrouble(cause, advice, lasting=True)
-    trouble.code = code
+    trouble.code, trouble.ended = code, _ENDED.get(code, "")
     return trouble
 
 

@@ -110,8 +110,16 @@ class Follow(models.Model):
     include = models.CharField(max_length=16, default="attention")
     retention_days = models.PositiveIntegerField(null=True, blank=True)
     share_private = models.BooleanField(default=False)
+    shared_source = models.ForeignKey(
+        "Source",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Once the name has moved to a successor, the source that `share_private` was given for.",
+    )
 
-    start = models.DateTimeField(null=True, blank=True, help_text="Set by the first run that includes it.")
+    start = models.DateTimeField(help_text="24 hours before it was first saved.")
     resolved_at = models.DateTimeField(null=True, blank=True)
     source = models.ForeignKey("Source", models.PROTECT, null=True, blank=True, related_name="follows")
 
@@ -125,3 +133,11 @@ class Follow(models.Model):
     @property
     def is_wildcard(self) -> bool:
         return self.target.endswith("*")
+
+    @property
+    def needs_lookup(self) -> bool:
+        """Whether a service must say what it means: it has no one source yet, or that one may have a successor."""
+        return not self.source or bool(self.source.ended)
+
+    def shares(self, source_id: int | None) -> bool:
+        return self.share_private and self.shared_source_id in (None, source_id)

@@ -26,17 +26,24 @@ class BookmarkQuerySet(models.QuerySet["Bookmark"]):
 
 
 class Bookmark(models.Model):
+    class Notice(models.TextChoices):
+        SUCCESSOR = "successor"
+        ARCHIVED = "archived"
+
     brief = models.ForeignKey("Brief", models.PROTECT, related_name="bookmarks")
     source = models.ForeignKey("Source", models.PROTECT, related_name="bookmarks")
     follow = models.ForeignKey("Follow", models.PROTECT, related_name="bookmarks")
-    listed = models.BooleanField(default=True, help_text="Its wildcard's latest listing had it.")
-    retired = models.BooleanField(default=False, help_text="No longer listed, and a person closed the gap.")
+    listed = models.BooleanField(default=True, help_text="Its follow meant it at the latest lookup.")
+    retired = models.BooleanField(default=False, help_text="Not listed, and nothing more is asked of it.")
 
     start = models.DateTimeField(help_text="Nothing older is owed, unless it is still open.")
     decided_through = models.DateTimeField()
     seen_change = models.BigIntegerField(default=0)
     rejudge = models.BooleanField(default=True, help_text="New or moved back: unchanged items need judging too.")
     rules_digest = models.CharField(max_length=32, blank=True)
+
+    notice = models.CharField(max_length=16, choices=Notice, blank=True, help_text="What an edition must say once.")
+    noticed_at = models.DateTimeField(null=True, blank=True)
 
     objects = BookmarkQuerySet.as_manager()
     time: datetime  # see with_time
@@ -46,6 +53,21 @@ class Bookmark(models.Model):
 
     def __str__(self) -> str:
         return f"{self.source} in {self.brief}"
+
+    @property
+    def is_replaced(self) -> bool:
+        """Its follow's name has moved on to a successor."""
+        return not self.listed and not self.follow.is_wildcard
+
+    @property
+    def share_private(self) -> bool:
+        """Whether the brief shares this very source, under any of its spellings."""
+        if self.follow.shares(self.source_id):
+            return True
+        if not self.source_id:  # doctor asks about sources that are not stored yet
+            return False
+        spellings = self.source.follows.filter(brief=self.follow.brief_id, active=True, share_private=True)
+        return any(follow.shares(self.source_id) for follow in spellings)
 
 
 class Entry(models.Model):

@@ -5,11 +5,17 @@ from django.db.models import Q
 
 
 class Source(models.Model):
+    class Ended(models.TextChoices):
+        ARCHIVED = "archived"
+        GONE = "gone"  # deleted, given a new id, or hidden from Daybook
+
     kind = models.CharField(max_length=32)
     remote_id = models.TextField()
     name = models.TextField()
     url = models.TextField(blank=True)
     is_private = models.BooleanField(default=False, help_text="Its text needs leave to be shown elsewhere.")
+    ended = models.CharField(max_length=16, choices=Ended, blank=True, help_text="As the latest read found it.")
+    live_until = models.DateTimeField(null=True, blank=True, help_text="Its cursor when it was found to have ended.")
     notes = models.JSONField(default=dict, blank=True, help_text="What its reader remembers between reads.")
 
     floor = models.DateTimeField(null=True, blank=True, help_text="Everything from here to the cursor is stored.")
@@ -36,6 +42,11 @@ class Source(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def targets(self) -> set[str]:
+        """The spellings by which a follow that is not resolved yet may mean this source."""
+        return {f"{self.kind}:{self.remote_id}", f"{self.kind}:{self.name.lower()}"}
 
 
 class Read(models.Model):

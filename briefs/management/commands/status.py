@@ -42,7 +42,8 @@ def _in_words(status: BriefStatus) -> str:
         f"  Coverage  {wording.coverage(status)}",
         *(
             f"    {source.name:{width}}  {source.state:10}  bookmark {local(source.bookmark, zone)}"
-            f", cursor {local(source.cursor, zone)}" + (f"  --seen {token}" if (token := _token(source)) else "")
+            f", cursor {local(source.cursor, zone)}{', archived' * source.is_archived}"
+            + (f"  --seen {token}" if (token := _token(source)) else "")
             for source in status.sources
         ),
         f"  Delivery  {wording.edition(status.editions[0], zone) if status.editions else 'no edition yet'}",
@@ -84,6 +85,7 @@ def _brief(status: BriefStatus) -> dict[str, Any]:
                 "from": source.spelling,
                 "name": source.name,
                 "state": source.state,
+                "archived": source.is_archived,
                 "cursor": source.cursor,
                 "bookmark": source.bookmark,
                 "seen": _token(source),
