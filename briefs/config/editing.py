@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from briefs import schedule
 from briefs.config.spec import SourceSpec, Spec
 from briefs.job import permission
-from ledger import clock, runs
+from ledger import bookmarks, clock, runs
 from ledger.errors import Refused
 from ledger.models import Actor, Brief, Event, Follow, Team
 from ledger.transactions import locked, writing
@@ -136,3 +136,5 @@ def _follow(brief: Brief, sources: Sequence[SourceSpec]) -> None:
         unique_fields=["brief", "target"],
         update_fields=["spelling", "position", "active", *_SOURCE_OPTIONS],
     )
+    brief.follows.filter(share_private=False).update(shared_source=None)  # sharing again is a new decision
+    bookmarks.match_to_follows(brief.pk)

@@ -40,10 +40,10 @@ def test_a_wildcard_has_a_row_for_each_repository_and_follows_may_share_a_bookma
     ]
 
 
-def test_two_spellings_of_one_channel_show_the_same_bookmark(daybook, support):
+def test_two_spellings_of_one_channel_are_one_source(daybook, support):
     daybook.apply(sources=["slack:#support", f"slack:{support.id}"])
     daybook.run()
-    assert [source.bookmark_id for source in status().sources] == [daybook.bookmark().pk] * 2
+    assert [source.bookmark_id for source in status().sources] == [daybook.bookmark().pk]
 
 
 def test_a_lost_span_and_a_move_back_count_as_behind(daybook, slack, support):
