@@ -14,14 +14,14 @@ NO_BRIEFS = "There are no briefs yet. `daybook apply FILE` adds them."
 def schedule(status: BriefStatus) -> str:
     plan, brief = status.schedule, status.brief
     last = f"last slot {local(plan.last_slot, brief.shown_zone)}" if plan.last_slot else "no slot yet"
-    if plan.last_note:
+    if plan.stuck_since:
+        last += f" (overdue: no edition yet from the run of {local(plan.stuck_since, brief.shown_zone)})"
+    elif plan.last_note:
         last += f" (skipped: {plan.last_note})"
     elif plan.late_by:
         last += f" (began {counted(plan.late_by // timedelta(minutes=1), 'minute')} late)"
     if plan.next_slot:
-        upcoming = (
-            f"next {local(plan.next_slot, brief.shown_zone)}{' (overdue: is Daybook running?)' * plan.is_overdue}"
-        )
+        upcoming = f"next {local(plan.next_slot, brief.shown_zone)}{' (overdue: is Daybook running?)' * plan.is_due}"
     else:
         upcoming = "archived" if brief.archived else "paused"
     missed = [f"{counted(plan.missed, 'slot')} missed in 30 days"] if plan.missed else []

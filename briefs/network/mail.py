@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from django.conf import settings
 from django.core.mail import get_connection
 from django.core.mail.backends import smtp
 from django.core.mail.backends.base import BaseEmailBackend
@@ -31,6 +32,16 @@ def connection() -> Iterator[BaseEmailBackend]:
         finally:
             with suppress(OSError):  # a goodbye that fails does not undo a mail that was taken
                 backend.close()
+
+
+def check() -> None:
+    """Sign in and name the sender, but send nothing."""
+    with connection() as backend:
+        if isinstance(backend, Backend) and (server := backend.connection):
+            server.ehlo_or_helo_if_needed()
+            code, reply = server.mail(settings.DEFAULT_FROM_EMAIL)
+            if code != 250:
+                raise smtplib.SMTPSenderRefused(code, reply, settings.DEFAULT_FROM_EMAIL)
 
 
 def _trouble(error: Exception) -> Trouble:

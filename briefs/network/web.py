@@ -36,7 +36,7 @@ def body(response: requests.Response) -> bytes:
     return bytes(content)
 
 
-class _Connection(deadlines.DeadlineConnection, HTTPConnection):  # type: ignore[misc]
+class _Connection(deadlines.DeadlineConnection, HTTPConnection):
     def _new_conn(self) -> socket.socket:
         try:
             return deadlines.connect(self.host, self.port)
@@ -44,7 +44,7 @@ class _Connection(deadlines.DeadlineConnection, HTTPConnection):  # type: ignore
             raise ConnectTimeoutError(self, str(error)) from None  # requests raises it as `ConnectTimeout`
 
 
-class _SecureConnection(_Connection, HTTPSConnection):  # type: ignore[misc]
+class _SecureConnection(_Connection, HTTPSConnection):
     pass
 
 

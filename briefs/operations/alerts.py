@@ -1,5 +1,6 @@
 """Calling for people: one alert per cause and route, and a daily reminder while the cause lasts."""
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
@@ -15,6 +16,7 @@ from ledger.models import Brief
 PREFIX = "alert "
 REMINDER = timedelta(hours=23, minutes=45)  # under a day, or a daily cron job would remind every other day
 MOST_NAMED = 5
+ROUTE_SECONDS = 30  # after which a slow route's other alerts wait for the next look
 
 Alerts = dict[str, list[Concern]]  # by the name of the chore that sends each
 
@@ -28,7 +30,7 @@ def send(*, check_tokens: bool) -> None:
     current = concerns.current(briefs)
     planned = [(route, alerts) for route in ways if (alerts := _grouped(route, current))]
     _forget_ended({name: group for _, alerts in planned for name, group in alerts.items()})
-    parallel.each(lambda pair: _send_by(*pair), planned)
+    parallel.each(lambda pair: _send_by(*pair), planned, spare=parallel.SPARE_THREADS)
 
 
 def _grouped(route: Route, current: Sequence[Concern]) -> Alerts:
@@ -47,7 +49,10 @@ def _forget_ended(alerts: Alerts) -> None:
 
 
 def _send_by(route: Route, alerts: Alerts) -> None:
+    end = time.monotonic() + ROUTE_SECONDS
     for name, group in alerts.items():
+        if time.monotonic() > end:
+            return
         chores.do_if_due(name, partial(_tell, route, group), REMINDER if group[0].reminds else chores.NEVER_AGAIN)
 
 

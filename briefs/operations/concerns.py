@@ -11,6 +11,7 @@ from briefs import links
 from briefs.connectors import Connectors, kind_of
 from briefs.models import Chore
 from briefs.operations import chores
+from briefs.reports.status import stuck_runs
 from ledger import clock
 from ledger.models import Brief, Edition, Follow, Run
 from reconciliation import approvals
@@ -37,7 +38,7 @@ class Concern:
 
 
 def current(briefs: Briefs) -> list[Concern]:
-    kinds = (_tokens, _reviews, _approvals, _unsent_posts, _missed_slots, _unknown_zones)
+    kinds = (_tokens, _reviews, _approvals, _overdue_runs, _unsent_posts, _missed_slots, _unknown_zones)
     return [concern for kind in kinds for concern in kind(briefs)]
 
 
@@ -92,6 +93,13 @@ def _approvals(briefs: Briefs) -> Iterator[Concern]:
             )
             url = links.review(request.review_id)
             yield Concern(str(request), str(request), request.effect.brief, text, url, reminds=False)
+
+
+def _overdue_runs(briefs: Briefs) -> Iterator[Concern]:
+    for pk, since in sorted(stuck_runs(clock.now()).items()):
+        if brief := briefs.get(pk):
+            text = f"The run of {_in_utc(since)} is overdue: it has made no edition. The log may say why."
+            yield Concern("runs overdue", brief.slug, brief, text, links.page(f"/briefs/{brief.slug}/"))
 
 
 def _unsent_posts(briefs: Briefs) -> Iterator[Concern]:

@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 
 from briefs.models import Tally
 from briefs.operations import health
+from briefs.reports.status import stuck_runs
 from ledger import clock
 from ledger.models import Bookmark, Brief, Edition, Effect
 from reconciliation.models import Review
@@ -30,6 +31,9 @@ class Ledger(Collector):
         effects = [(state, states.get(state, 0)) for state in Effect.State.values if state != Effect.State.QUIET]
         yield _gauge("effects", "Writes to destinations.", ["state"], effects)
         yield _gauge("post_delay_seconds", "From slot to confirmation, for the latest post.", ["brief"], _post_delays())
+        yield _gauge(
+            "overdue_runs", "Briefs whose run has made no edition in time.", [], [(len(stuck_runs(clock.now())),)]
+        )
         yield _gauge("working_nodes", "Servers whose clock and workers both work.", [], [(health.working().count(),)])
         calls = CounterMetricFamily("daybook_api_calls", "Requests made to a service.", labels=["service"])
         for tally in Tally.objects.all():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count, F, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Exists, F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from briefs.reports.sources import SourceStatus, source_statuses
@@ -15,6 +15,7 @@ from reconciliation import seen
 from reconciliation.models import RepostRequest, Review
 
 LATE = timedelta(minutes=5)
+RUN_TOO_LONG = timedelta(minutes=10)  # twice as long as a run waits for its sources
 MISSED_WITHIN = timedelta(days=30)
 UNSETTLED = (Effect.State.PENDING, Effect.State.SENDING, Effect.State.UNCERTAIN, Effect.State.REJECTED)
 EVIDENCE = {"response": "the destination’s response", "read_back": "a read-back", "attested": "a person’s word"}
@@ -27,8 +28,13 @@ class Schedule:
     last_note: str  # why it was skipped
     late_by: timedelta | None  # how long after that slot its run began, if that was late
     next_slot: datetime | None  # None while paused or archived
-    is_overdue: bool  # the next slot has passed, and nothing has taken it up
+    is_due: bool  # the next slot has passed, and nothing has taken it up
     missed: int  # in the last 30 days
+    stuck_since: datetime | None  # when a run began that should have made its edition long ago
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.is_due or bool(self.stuck_since)
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,8 @@ class BriefStatus:
 
     @property
     def needs_attention(self) -> bool:
-        return bool(self.reviews or self.unsettled or self.uncovered or self.brief.zone_trouble)
+        cannot_run = self.brief.zone_trouble or self.schedule.stuck_since
+        return bool(self.reviews or self.unsettled or self.uncovered or cannot_run)
 
 
 def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:
@@ -116,20 +123,32 @@ def schedules_of(briefs: Sequence[Brief]) -> dict[int, Schedule]:
     last_runs = {run.brief_id: run for run in Run.objects.filter(pk__in=last_ids)}
     missed = Run.objects.filter(brief__in=ids, state=Run.State.MISSED, slot__gte=now - MISSED_WITHIN)
     counts = dict(missed.values_list("brief").annotate(Count("pk")))
-    return {brief.pk: _schedule(brief, last_runs.get(brief.pk), counts.get(brief.pk, 0), now) for brief in briefs}
+    stuck = stuck_runs(now)
+    return {
+        brief.pk: _schedule(brief, last_runs.get(brief.pk), counts.get(brief.pk, 0), stuck.get(brief.pk), now)
+        for brief in briefs
+    }
 
 
-def is_overdue(brief: Brief, now: datetime) -> bool:
+def is_due(brief: Brief, now: datetime) -> bool:
     return not (brief.paused or brief.archived) and now - brief.next_slot > LATE
 
 
-def _schedule(brief: Brief, last: Run | None, missed: int, now: datetime) -> Schedule:
-    upcoming, overdue = None if brief.paused or brief.archived else brief.next_slot, is_overdue(brief, now)
+def stuck_runs(now: datetime) -> dict[int, datetime]:
+    """By brief id, when its oldest such run was opened. A run that has an edition is judged by its delivery."""
+    long_ago = now - RUN_TOO_LONG
+    old = Run.objects.filter(due_at__isnull=False, created_at__lt=long_ago, brief__archived=False, brief__paused=False)
+    stuck = old.exclude(brief__resumed_at__gt=long_ago).exclude(Exists(Edition.objects.filter(run=OuterRef("pk"))))
+    return dict(sorted(stuck.values_list("brief", "created_at").order_by(), reverse=True))
+
+
+def _schedule(brief: Brief, last: Run | None, missed: int, stuck_since: datetime | None, now: datetime) -> Schedule:
+    upcoming, due = None if brief.paused or brief.archived else brief.next_slot, is_due(brief, now)
     if not last:
-        return Schedule(None, "", "", None, upcoming, overdue, missed)
+        return Schedule(None, "", "", None, upcoming, due, missed, stuck_since)
     delay = last.created_at - last.moment
     was_late = delay > LATE and last.moment > brief.created_at and not last.note
-    return Schedule(last.slot, last.state, last.note, delay if was_late else None, upcoming, overdue, missed)
+    return Schedule(last.slot, last.state, last.note, delay if was_late else None, upcoming, due, missed, stuck_since)
 
 
 def latest_editions(brief_ids: Sequence[int], count: int) -> dict[int, list[EditionStatus]]:

@@ -1,4 +1,8 @@
-"""A django-q2 cluster that ends rather than wedges."""
+"""A django-q2 cluster that ends rather than wedges.
+
+Only this file uses django-q2's insides: its `Sentinel`, the workers' timers and `Conf.MAX_RSS`. The version is bounded
+in pyproject.toml, and tests/site/test_cluster.py fails when any of them moves.
+"""
 
 import logging
 import sys

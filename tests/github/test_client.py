@@ -18,6 +18,24 @@ def test_a_read_is_tried_again_once_and_no_more(github, connector):
     assert len(github.requests) == 4
 
 
+@pytest.mark.parametrize("through_graphql", [False, True])
+@pytest.mark.parametrize(
+    ("message", "advice"),
+    [
+        ("The `acme` organization has an IP allow list enabled, and your IP address is not permitted.", "address"),
+        ("The 'acme' organization forbids access via a token if the token's lifetime is over 90 days.", "expiry"),
+        ("`acme` forbids access via a personal access token (classic).", "kind of token"),
+    ],
+)
+def test_an_organisations_policy_is_named_and_not_taken_for_a_missing_permission(
+    github, connector, message, advice, through_graphql
+):
+    in_errors = {"errors": [{"type": "FORBIDDEN", "message": message}]}
+    github.on("graphql").answer(*([in_errors] if through_graphql else [{"message": message}, 403]))
+    found = trouble(connector)
+    assert (found.lasting, advice in found.advice, "permission" in str(found)) == (True, True, False)
+
+
 def test_a_pause_is_kept_by_every_worker_and_measured_on_githubs_clock(github, connector):
     github.skew = 3000
     github.on("graphql").rate_limit(120)

@@ -46,9 +46,10 @@ class Summary:
 
 
 def attention_first(briefs: QuerySet[Brief]) -> list[Brief]:
-    """Those with an open review or an overdue slot, and then the rest."""
+    """Those with an open review or an overdue slot or run, and then the rest."""
     asking, now = set(Review.objects.open().values_list("brief", flat=True).order_by().distinct()), clock.now()
-    return sorted(briefs.defer("rules"), key=lambda brief: not (brief.pk in asking or status.is_overdue(brief, now)))
+    asking |= status.stuck_runs(now).keys()
+    return sorted(briefs.defer("rules"), key=lambda brief: not (brief.pk in asking or status.is_due(brief, now)))
 
 
 def summaries(briefs: Sequence[Brief], editions: int = 1) -> list[Summary]:
