@@ -1,7 +1,10 @@
 from datetime import UTC, datetime
 
+import pytest
 from playwright.sync_api import expect
 
+from briefs.web.accounts import people
+from ledger.models import Team
 from tests.driver import DAY, HOUR
 
 
@@ -26,3 +29,28 @@ def test_moving_a_bookmark_back_brings_an_older_message_into_the_next_edition(da
     assert daybook.bookmark().time == datetime(2027, 6, 4, 10, tzinfo=UTC)
     daybook.run_tomorrow()
     assert (slack.times_posted("From Saturday"), slack.times_posted("From today")) == (1, 1)
+
+
+@pytest.mark.parametrize("meanwhile", ["lowered", "taken out"])
+def test_a_persons_form_left_open_restores_no_role(daybook, visit, meanwhile):
+    ada, root = daybook.person("ada").user, daybook.person("root", "admin")
+    page = visit(root.user, f"/admin/auth/user/{ada.pk}/change/")
+    if meanwhile == "lowered":
+        people.set_role(ada, Team.objects.get(), "viewer", root)
+    else:
+        people.leave(ada, Team.objects.get(), root)
+    roles = list(ada.memberships.values_list("role"))
+    page.get_by_label("Email").fill("ada@example.com")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_role("cell", name="ada@example.com")).to_be_visible()
+    assert list(ada.memberships.values_list("role")) == roles
+
+
+def test_changing_a_role_that_was_ended_meanwhile_is_refused(daybook, visit):
+    ada, root = daybook.person("ada", "viewer").user, daybook.person("root", "admin")
+    page = visit(root.user, f"/admin/auth/user/{ada.pk}/change/")
+    people.leave(ada, Team.objects.get(), root)
+    page.locator("[name=memberships-0-role]").select_option("member")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_text("Somebody has taken them out of a team")).to_be_visible()
+    assert not ada.memberships.exists()

@@ -5,8 +5,8 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from briefs.web.accounts import links
-from ledger.models import Event, Membership
+from briefs.web.accounts import links, people
+from ledger.models import MACHINE, Event, Membership
 from tests.driver import DAY, MINUTE
 
 PASSWORD = "plum-ladder-41-quartz"
@@ -133,3 +133,16 @@ def test_changing_a_password_needs_the_old_one_and_is_recorded(adduser, client):
     assert client.post("/accounts/password/", {"old_password": PASSWORD, **new}).status_code == 302
     assert sign_in("ada", OTHER).status_code == 302
     assert Event.objects.filter(action="password_set", actor="ada").count() == 1
+
+
+def test_reactivating_revives_no_session_and_no_link(adduser, client):
+    adduser("ada --role member --team ops", PASSWORD), adduser("bo --role member --team ops", PASSWORD)
+    bos = sign_in("bo").client
+    client.force_login(ada := User.objects.get(username="ada"))
+    link = links.password_link(ada)
+    for is_active in (False, True):
+        people.set_active(ada, is_active, MACHINE)
+    assert (client.get("/").status_code, bos.get("/").status_code) == (302, 200)
+    assert "no longer works" in Client().get(link, follow=True).text
+    assert "no longer works" not in Client().get(links.password_link(ada), follow=True).text
+    assert sign_in("ada").status_code == 302

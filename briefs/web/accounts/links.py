@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.core import signing
 from django.urls import reverse
 from django.utils.encoding import force_bytes
@@ -14,6 +14,17 @@ from briefs.web.accounts import people
 from ledger.models import Event
 
 
+class PasswordTokens(PasswordResetTokenGenerator):
+    """Also signed over the person's reactivations, so that a link from before they left stays dead."""
+
+    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+        returns = Event.objects.filter(subject_type="user", subject_id=user.pk, action="reactivated").count()
+        return super()._make_hash_value(user, timestamp) + "+" * returns
+
+
+password_tokens = PasswordTokens()
+
+
 def lifetime() -> timedelta:
     return timedelta(seconds=settings.PASSWORD_RESET_TIMEOUT)
 
@@ -21,7 +32,7 @@ def lifetime() -> timedelta:
 def password_link(person: User) -> str:
     """The path at which this person sets a password."""
     who = urlsafe_base64_encode(force_bytes(person.pk))
-    return reverse("set_password", args=[who, default_token_generator.make_token(person)])
+    return reverse("set_password", args=[who, password_tokens.make_token(person)])
 
 
 def first_admin_link() -> str | None:

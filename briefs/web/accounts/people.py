@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.contenttypes.models import ContentType
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
 from briefs.config import values
 from ledger.errors import Refused
-from ledger.models import Actor, Event, Inbox, Membership, Team
+from ledger.models import Actor, Door, Event, Inbox, Membership, Team
 from ledger.transactions import writing
 
 MADE_ADMIN = "made_admin"
@@ -36,8 +38,11 @@ def find(name: str) -> User | None:
     return User.objects.filter(username=name).first() or User.objects.filter(username__iexact=name).first()
 
 
-def add(name: str, by: Actor, *, email: str = "", password: str | None = None) -> User:
-    """With no password, nobody can sign in as them until they have used a link to set one."""
+def add(name: str, by: Actor | None, *, email: str = "", password: str | None = None) -> User:
+    """With no password, nobody can sign in as them until they have used a link to set one.
+
+    `by` is None for the first admin, who signs themselves up on the site.
+    """
     person = User(username=User.normalize_username(name.strip()), email=email.strip())
     try:
         person.clean_fields(exclude=["password"])
@@ -55,7 +60,7 @@ def add(name: str, by: Actor, *, email: str = "", password: str | None = None) -
         if namesake := find(person.username):
             raise Refused(f"There is already a person called {namesake}.")
         person.save()
-        record(person, "added", by)
+        record(person, "added" if by else "signed_up", by or Actor(person, Door.WEB))
     return person
 
 
@@ -71,7 +76,14 @@ def set_active(person: User, is_active: bool, by: Actor) -> None:
     with changing():
         if User.objects.filter(pk=person.pk, is_active=not is_active).update(is_active=is_active):
             record(person, "reactivated" if is_active else "deactivated", by)
+            _end_sessions(person)
     person.is_active = is_active
+
+
+def _end_sessions(person: User) -> None:
+    """Django only ignores an inactive person's sessions, and would honour them again on their return."""
+    own = [one.pk for one in Session.objects.iterator() if one.get_decoded().get(SESSION_KEY) == str(person.pk)]
+    Session.objects.filter(pk__in=own).delete()
 
 
 def set_email(person: User, email: str, by: Actor) -> None:

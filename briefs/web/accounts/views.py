@@ -40,6 +40,7 @@ class ChangePassword(views.PasswordChangeView):
 class SetPassword(views.PasswordResetConfirmView):
     template_name = "accounts/set_password.html"
     form_class = forms.NewPasswordForm
+    token_generator = links.password_tokens
     post_reset_login = True
     post_reset_login_backend = PASSWORD_BACKEND
     success_url = "/"
@@ -76,6 +77,6 @@ def _make_first_admin(token: str, name: str, password: str) -> User:
     with people.changing():
         if not links.admits_first_admin(token):
             raise Refused("Somebody else has just used this link. Ask them to add you.")
-        person = people.add(name, Actor(None, Door.WEB), password=password)
+        person = people.add(name, None, password=password)
         people.set_admin(person, True, Actor(person, Door.WEB))
     return person

@@ -81,8 +81,29 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]  # generic only in 
         return name
 
 
+class RolesFormSet(forms.BaseInlineFormSet):  # type: ignore[type-arg]
+    """A row counts as changed only if it differs from what the page showed, whatever is stored by now."""
+
+    def add_fields(self, form: Any, index: int | None) -> None:
+        super().add_fields(form, index)
+        if index is not None and index < self.initial_form_count():
+            form.fields["team"].show_hidden_initial = form.fields["role"].show_hidden_initial = True
+            # The row may have been deleted since, which Django's own field would refuse with no visible error.
+            form.fields["id"] = forms.IntegerField(widget=forms.HiddenInput, initial=form.instance.pk)
+
+    def clean(self) -> None:
+        super().clean()
+        if any(_is_edited(form) and not form.instance.pk for form in self.initial_forms):
+            raise forms.ValidationError("Somebody has taken them out of a team that you changed. Open the page again.")
+
+
+def _is_edited(form: Any) -> bool:
+    return bool({"team", "role"} & set(form.changed_data)) and "DELETE" not in form.changed_data
+
+
 class Roles(admin.TabularInline):  # type: ignore[type-arg]
     model = Membership
+    formset = RolesFormSet
     extra = 1
     verbose_name = "team"
     verbose_name_plural = "Teams: viewers look; members also decide, approve, run and pause"
