@@ -4,12 +4,15 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.contrib.auth.models import User
 
 from briefs.config import editing
-from briefs.web.accounts import people
+from briefs.web.accounts import links, people
 from briefs.web.audit import export
-from ledger.models import MACHINE, Brief, Event, Source, Team
+from ledger.models import MACHINE, Actor, Brief, Door, Event, Source, Team
+from reconciliation import decisions
 from tests.driver import DAY, HOUR
+from tests.web.situations import uncertain_post
 
 
 @pytest.fixture
@@ -118,3 +121,47 @@ def test_no_cell_can_act_as_a_formula(ada, client):
     rows = exported(client, who="ada")[::-1]
     assert [row["reason"] for row in rows] == [f"'{reason}" for reason in risky] + plain
     assert re.fullmatch(r"2027-06-07T09:00:\d\dZ", rows[0]["time (UTC)"])
+
+
+def test_a_write_off_names_its_person_source_and_span_on_the_page_and_in_the_export(daybook, support, ada, client):
+    decisions.mark_unrecoverable(uncertain_post(daybook, support), ada, "too late")
+    support.is_member = False
+    daybook.run_tomorrow()
+    decisions.mark_unrecoverable(Brief.objects.get(slug="ops").reviews.open().get(), ada, "gone")
+    sentences = {
+        "ada marked the post unrecoverable, and wrote off its items in #support at 7 Jun 2027, 08:00 UTC.",
+        "ada wrote off a gap in #support from 7 Jun 2027, 09:00 UTC to 8 Jun 2027, 09:00 UTC.",
+    }
+    assert sentences <= set(told(client, brief="ops"))
+    assert sentences <= {row["what happened"] for row in exported(client)}
+
+
+def test_a_briefs_filter_keeps_the_events_of_its_own_sources(daybook, slack, support, client):
+    other = slack.add_channel("other")
+    daybook.apply({"sources": ["slack:#support"]}, {"slug": "web", "sources": ["slack:#other"]})
+    daybook.run()
+    support.is_member = other.is_member = False
+    daybook.run_tomorrow()
+    client.force_login(daybook.person("root", "admin").user)
+    assert [one for one in told(client, brief="ops") if "not read" in one] == ["Daybook could not read #support."]
+
+
+def test_a_gap_that_was_partly_lost_is_not_called_covered(daybook, slack, support, ada, client):
+    daybook.apply(sources=[{"from": "slack:#support", "retention_days": 7}])
+    daybook.run("ops")
+    support.is_member = False
+    daybook.run_tomorrow()
+    daybook.wait(9 * DAY)
+    support.is_member = True
+    daybook.run("ops")
+    [row] = [row for row in exported(client) if row["subject"] == "gap"]
+    assert row["what happened"].endswith("Part of it was lost.")
+    assert "covered" not in str(row)
+
+
+def test_the_first_admin_is_audited_by_name_as_is_one_from_the_first_release(daybook, client):
+    password = "plum-ladder-41-quartz"
+    client.post(links.first_admin_link(), {"username": "root", "password1": password, "password2": password})
+    Event.record(None, User.objects.get(), "added", Actor(None, Door.WEB), person="root")
+    assert told(client).count("root signed up with the link for the first admin.") == 2
+    assert {row["who"] for row in exported(client)} == {"root"}

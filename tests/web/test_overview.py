@@ -1,7 +1,9 @@
+import re
 from datetime import timedelta
 
 import pytest
 from django.template.loader import render_to_string
+from django.utils.html import strip_tags
 
 from briefs.operations import health
 from briefs.reports.status import statuses
@@ -11,6 +13,7 @@ from briefs.web.overview.summaries import summaries
 from ledger import clock
 from ledger.models import Brief
 from reconciliation import decisions
+from reconciliation.models import Review
 from tests.web.situations import gaps, uncertain_post
 
 
@@ -109,3 +112,29 @@ def test_many_briefs_come_in_pages_that_begin_with_what_needs_a_person(daybook, 
     middle = client.get("/?page=2").text
     for words in ["Briefs 3 to 4 of 5", 'href="?page=1"', 'href="?page=3"', "1 review needs a person"]:
         assert words in middle
+
+
+def test_a_write_off_is_shown_with_its_person_source_and_span(daybook, client, root, support):
+    decisions.mark_unrecoverable(gaps(daybook, support)[0], daybook.person("ana"), "it is gone")
+    assert re.search(r"#support, yesterday 09:00 to today 09:00 ana, .*it is gone", written_off(client))
+
+
+def test_a_written_off_post_is_shown_until_evidence_undoes_that(daybook, slack, client, root, support):
+    decisions.mark_unrecoverable(uncertain_post(daybook, support, applied=True), root, "too old")
+    assert re.search(r"#support, .*08:00 The items of edition \d+ root, .*too old", written_off(client))
+    daybook.wait(3 * 3600)
+    daybook.work()
+    assert written_off(client) == ""
+
+
+def written_off(client):
+    return " ".join(strip_tags(client.get("/").text.partition("Written off in the last")[2]).split())
+
+
+def test_causes_that_do_not_fit_are_counted(daybook, slack, client, root, monkeypatch):
+    for review in gaps(daybook, *(slack.add_channel(name) for name in "abcdefg")):
+        Review.objects.filter(pk=review.pk).update(cause=f"cause {review.pk}")
+    page = client.get("/").text
+    assert (page.count('id="cause-'), "with other causes" in page) == (7, False)
+    monkeypatch.setattr(views, "MOST_CAUSES", 4)
+    assert "3 more reviews, with other causes" in client.get("/").text

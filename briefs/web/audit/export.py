@@ -30,8 +30,8 @@ def as_csv(events: QuerySet[Event], by: str) -> Iterator[str]:
 def _row(told: Told) -> list[str]:
     event = told.event
     at = f"{event.at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    about = [event.brief or "", event.subject_type, event.subject_id, event.action]
-    return [_inert(str(cell)) for cell in [event.pk, at, event.actor, event.door, *about, told.sentence, event.reason]]
+    about = [event.brief or "", event.subject_type, event.subject_id, told.action]
+    return [_inert(str(cell)) for cell in [event.pk, at, told.who, event.door, *about, told.sentence, event.reason]]
 
 
 def _inert(cell: str) -> str:

@@ -21,17 +21,17 @@ TOPICS = {
 ANY_PERSON = "*"
 
 
-def _visible_to(user: User, brief_ids: list[int]) -> Q:
-    """Those of their teams' briefs and of the sources that these follow, of the teams, and of their own account."""
-    # As subqueries, these would keep PostgreSQL from its indexes.
+def _of_briefs(brief_ids: list[int]) -> Q:
+    """The briefs' own events, and those of the sources that they follow, which belong to no one brief."""
+    # As subqueries, these ids and the teams' would keep PostgreSQL from its indexes.
     sources = set(Bookmark.objects.filter(brief__in=brief_ids).values_list("source", flat=True))
+    return Q(brief__in=brief_ids) | Q(subject_type="source", subject_id__in=sources)
+
+
+def _of_person(user: User) -> Q:
+    """The events of the person's teams and of their own account."""
     teams = list(Membership.objects.filter(user=user).values_list("team", flat=True))
-    return (
-        Q(brief__in=brief_ids)
-        | Q(subject_type="source", subject_id__in=sources)
-        | Q(subject_type="team", subject_id__in=teams)
-        | Q(subject_type="user", subject_id=user.pk)
-    )
+    return Q(subject_type="team", subject_id__in=teams) | Q(subject_type="user", subject_id=user.pk)
 
 
 class EventFilters(DayFilters):
@@ -62,14 +62,14 @@ class EventFilters(DayFilters):
         found: QuerySet[Event] = Event.objects.all()
         if asked["about"]:
             found = narrowed(found, Q(subject_type__in=TOPICS[asked["about"]]))
-        if asked["brief"]:
-            found = found.filter(brief__in=self.brief_ids())
         if asked["who"] == ANY_PERSON:
             found = found.exclude(door=Door.WORKER)
         elif asked["who"]:
             found = found.filter(user=self.person_ids[asked["who"]])
         found = found.filter(self.within_days())
-        if asked["brief"] or self.user.is_superuser:
+        if self.user.is_superuser and not asked["brief"]:
             return found
-        visible = _visible_to(self.user, self.brief_ids())  # it comes last, as the dearest to test
+        visible = _of_briefs(self.brief_ids())  # it comes last, as the dearest to test
+        if not asked["brief"]:
+            visible |= _of_person(self.user)
         return found.filter(unindexed(visible) if are_many(Event.objects.filter(visible)) else visible)

@@ -9,7 +9,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from briefs.compose.text import counted
-from ledger.models import Bookmark, Effect, Event, Gap, Source
+from briefs.reports.write_offs import spans_of_posts
+from ledger.models import Bookmark, Door, Effect, Event, Gap, Source
+from reconciliation.gaps import is_partly_lost
 from reconciliation.models import Review
 
 # By subject and action. {who} acted; {it} is the subject's name; the rest is the event's detail.
@@ -38,7 +40,7 @@ SENTENCES = {
         "rejected": "The destination rejected the {it}.",
         "superseded": "{who} superseded the {it}, which was never sent.",
         "folded": "{who} folded the {it} into the next edition.",
-        "unrecoverable": "{who} marked the {it} unrecoverable, and wrote off its items.",
+        "unrecoverable": "{who} marked the {it} unrecoverable, and wrote off its items{spans}.",
         "found": "{who} found evidence of the {it}.",
         "looked": "{who} looked for the {it} at the destination.",
         "copy_deleted": "{who} deleted an extra copy of the {it}.",
@@ -60,11 +62,15 @@ SENTENCES = {
         "request_expired": "The request in {it} expired.",
     },
     "gap": {
-        "covered": "{who} covered a gap in {it}.",
-        "checked": "{who} checked a gap in {it} some other way.",
-        "written_off": "{who} wrote off a gap in {it}.",
+        "covered": "{who} covered a gap in {it}{spans}.",
+        "partly_lost": "{who} read what was left of a gap in {it}{spans}. Part of it was lost.",
+        "checked": "{who} checked a gap in {it}{spans} some other way.",
+        "written_off": "{who} wrote off a gap in {it}{spans}.",
     },
-    "bookmark": {"moved": "{who} moved the bookmark in {it} from {was} to {to}."},
+    "bookmark": {
+        "moved": "{who} moved the bookmark in {it} from {was} to {to}.",
+        "moved_forward": "{who} moved the bookmark in {it} from {was} to {to}, and wrote off that span.",
+    },
     "item": {"snoozed": "{who} snoozed an item."},
     "source": {
         "unreadable": "{who} could not read {it}.",
@@ -77,6 +83,7 @@ SENTENCES = {
     },
     "user": {
         "added": "{who} added {person}.",
+        "signed_up": "{who} signed up with the link for the first admin.",
         "made_admin": "{who} made {person} an admin.",
         "no_longer_admin": "{who} ended {person}'s role as an admin.",
         "deactivated": "{who} deactivated {person}.",
@@ -90,12 +97,20 @@ SENTENCES = {
 }
 _TIMES = ("first", "was", "to", "before")
 
-Subject = tuple[str, str]  # its name, and the path of its page
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    url: str = ""
+    spans: str = ""  # what a gap or a written-off post covers, worded to follow its name
+    is_partly_lost: bool = False
 
 
 @dataclass(frozen=True)
 class Told:
     event: Event
+    who: str
+    action: str
     sentence: str
     url: str
 
@@ -103,19 +118,31 @@ class Told:
 def tell(events: Sequence[Event]) -> list[Told]:
     subjects, told = _subjects(events), []
     for event in events:
-        name, url = subjects.get((event.subject_type, event.subject_id), (event.subject_type, ""))
-        told.append(Told(event, _sentence(event, name), url))
+        subject = subjects.get((event.subject_type, event.subject_id), Subject(event.subject_type))
+        who, action = _who_did_what(event, subject)
+        told.append(Told(event, who, action, _sentence(event, who, action, subject), subject.url))
     return told
 
 
-def _sentence(event: Event, name: str) -> str:
-    who = event.actor if event.user_id else event.actor[:1].upper() + event.actor[1:]
-    if not (wording := SENTENCES.get(event.subject_type, {}).get(event.action)):
-        return f"{who}: {name} {event.action.replace('_', ' ')}."
+def _who_did_what(event: Event, subject: Subject) -> tuple[str, str]:
+    """Events are never changed, so where the stored words would mislead they are put right here."""
+    if event.action == "added" and event.door == Door.WEB and not event.user_id:  # the first admin, in release 0.1.0
+        return event.detail["person"], "signed_up"
+    return event.actor, "partly_lost" if event.action == "covered" and subject.is_partly_lost else event.action
+
+
+def _sentence(event: Event, who: str, action: str, subject: Subject) -> str:
+    if not event.user_id and action != "signed_up":
+        who = who[:1].upper() + who[1:]
+    if action == "moved" and datetime.fromisoformat(event.detail["to"]) > datetime.fromisoformat(event.detail["was"]):
+        action = "moved_forward"
+    if not (wording := SENTENCES.get(event.subject_type, {}).get(action)):
+        return f"{who}: {subject.name} {action.replace('_', ' ')}."
     detail, count = event.detail, event.detail.get("count", 0)
-    words = {key: _time(value) if key in _TIMES else value for key, value in detail.items()} | {
+    words = {key: _time(datetime.fromisoformat(value)) if key in _TIMES else value for key, value in detail.items()} | {
         "who": who,
-        "it": name,
+        "it": subject.name,
+        "spans": subject.spans,
         "changed": ", ".join(detail.get("changed", [])),
         "slots": counted(count, "slot"),
         "items": counted(count, "item"),
@@ -123,8 +150,12 @@ def _sentence(event: Event, name: str) -> str:
     return wording.format_map(words)
 
 
-def _time(stored: str) -> str:
-    moment = timezone.localtime(datetime.fromisoformat(stored))
+def _span(start: datetime, end: datetime) -> str:
+    return f"at {_time(start)}" if start == end else f"from {_time(start)} to {_time(end)}"
+
+
+def _time(instant: datetime) -> str:
+    moment = timezone.localtime(instant)
     return f"{moment.day} {moment:%b %Y, %H:%M %Z}"
 
 
@@ -132,15 +163,18 @@ def _subjects(events: Sequence[Event]) -> dict[tuple[str, int], Subject]:
     ids = defaultdict(set)
     for event in events:
         ids[event.subject_type].add(event.subject_id)
-    found = {("edition", pk): ("edition", reverse("edition", args=[pk])) for pk in ids["edition"]}
+    found = {("edition", pk): Subject("edition", reverse("edition", args=[pk])) for pk in ids["edition"]}
+    lost = spans_of_posts({e.subject_id for e in events if (e.subject_type, e.action) == ("effect", "unrecoverable")})
     for pk, part, edition in Effect.objects.filter(pk__in=ids["effect"]).values_list("pk", "part", "edition"):
-        found["effect", pk] = (part, reverse("edition", args=[edition]))
+        spans = ";".join(f" in {one.source} {_span(one.start, one.end)}" for one in lost[pk])
+        found["effect", pk] = Subject(part, reverse("edition", args=[edition]), spans)
     for pk, kind in Review.objects.filter(pk__in=ids["review"]).values_list("pk", "kind"):
-        found["review", pk] = (f"review {pk} ({Review.Kind(kind).label.lower()})", reverse("review", args=[pk]))
-    for gap in Gap.objects.filter(pk__in=ids["gap"]).select_related("bookmark__source", "follow"):
-        found["gap", gap.pk] = (gap.source_name, "")
+        found["review", pk] = Subject(f"review {pk} ({Review.Kind(kind).label.lower()})", reverse("review", args=[pk]))
+    gaps = Gap.objects.filter(pk__in=ids["gap"]).select_related("bookmark__source", "follow")
+    for gap in gaps.annotate(is_partly_lost=is_partly_lost()):
+        found["gap", gap.pk] = Subject(gap.source_name, "", f" {_span(gap.start, gap.end)}", gap.is_partly_lost)
     for pk, name in Bookmark.objects.filter(pk__in=ids["bookmark"]).values_list("pk", "source__name"):
-        found["bookmark", pk] = (name, "")
+        found["bookmark", pk] = Subject(name)
     for pk, name in Source.objects.filter(pk__in=ids["source"]).values_list("pk", "name"):
-        found["source", pk] = (name, "")
+        found["source", pk] = Subject(name)
     return found

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from django.core.paginator import Paginator
 from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse
@@ -5,12 +7,16 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
+from briefs.reports import write_offs
 from briefs.web import walls
+from briefs.web.overview.strips import DAYS
 from briefs.web.overview.summaries import attention_first, summaries
 from briefs.web.reviews.queue import awaiting_approval
+from ledger import clock
 from reconciliation.models import Review
 
-MOST_CAUSES = 5
+MOST_CAUSES = 20
+MOST_WRITE_OFFS = 10
 BRIEFS_A_PAGE = 25
 
 
@@ -31,7 +37,17 @@ def overview(request: HttpRequest) -> HttpResponse:
         source=Min("gap__bookmark__source__name"),
         asked=Count("pk", filter=awaiting_approval()),
     )
-    context = {"page": page, "rows": rows, "archived": archived, "causes": causes.order_by("first")[:MOST_CAUSES]}
+    shown = list(causes.order_by("first")[:MOST_CAUSES])
+    written_off = write_offs.latest(briefs, clock.now() - timedelta(DAYS), MOST_WRITE_OFFS + 1)
+    context = {
+        "page": page,
+        "rows": rows,
+        "archived": archived,
+        "causes": shown,
+        "other_reviews": waiting.count() - sum(cause["count"] for cause in shown),
+        "write_offs": written_off[:MOST_WRITE_OFFS],
+        "has_more_write_offs": len(written_off) > MOST_WRITE_OFFS,
+    }
     return render(request, "overview/overview.html", context)
 
 
