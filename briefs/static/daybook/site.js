@@ -21,25 +21,6 @@ addEventListener("pageshow", () => {
   for (const form of document.querySelectorAll("form[aria-busy]")) form.removeAttribute("aria-busy");
 });
 
-// #live refreshes itself, but never under someone's hands.
-const isInUse = (region) =>
-  region.querySelector("details[open], [aria-expanded=true], form[aria-busy], [role=alert]") ||
-  [...region.querySelectorAll("textarea, input")].some((field) => field.value !== field.defaultValue) ||
-  !getSelection().isCollapsed;
-const isLive = (event) => event.detail.target?.id === "live";
-const showOffline = (shown) => (document.getElementById("offline").hidden = !shown);
-
-document.addEventListener("htmx:beforeRequest", (event) => {
-  if (isLive(event) && document.hidden) event.preventDefault();
-});
-document.addEventListener("htmx:beforeSwap", (event) => {
-  const { xhr, target, requestConfig } = event.detail;
-  const wasSignedOut = new URL(xhr.responseURL).pathname === "/accounts/login/" && requestConfig.verb === "get";
-  if (isLive(event) || wasSignedOut) showOffline(wasSignedOut || xhr.status >= 400);
-  if (wasSignedOut || (isLive(event) && isInUse(target))) event.detail.shouldSwap = false;
-});
-document.addEventListener("htmx:sendError", () => showOffline(true));
-
 // A link that loads a fragment beneath itself puts it away again.
 document.addEventListener("htmx:confirm", (event) => {
   const opener = event.detail.elt;
