@@ -53,8 +53,8 @@ class Preview:
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
-        rows = {"post": load(stored["post"]), "overflow": load(stored["overflow"])}
-        return cls(**stored | rows | {"left_out": [LeftOut(**one) for one in stored["left_out"]]})
+        left_out = [LeftOut(**one) for one in stored["left_out"]]
+        return replace(cls(**stored), post=load(stored["post"]), overflow=load(stored["overflow"]), left_out=left_out)
 
     def shown_to(self, user: User, brief: Brief) -> Self:
         """Without the private text that this person may not read."""
