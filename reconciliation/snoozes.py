@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from ledger import access, clock, entries
 from ledger.errors import Refused
@@ -22,6 +22,12 @@ def asleep(brief: Brief) -> QuerySet[Entry]:
     """The entries that a snooze hides from the brief now."""
     snoozed = Entry.objects.filter(bookmark__in=brief.bookmarks.followed(), snoozed=True, is_latest=True)
     return snoozed.filter(Q(look_again=None) | Q(look_again__gt=clock.now()))
+
+
+def lines_asleep(brief: Brief) -> QuerySet[Entry]:
+    """The first of those entries in each line."""
+    same_line = Entry.objects.filter(bookmark=OuterRef("bookmark"), line=OuterRef("line"), snoozed=True, is_latest=True)
+    return asleep(brief).exclude(Exists(same_line.filter(pk__lt=OuterRef("pk")).exclude(line="")))
 
 
 def snooze(entry: Entry, until: date | None, by: Actor) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import BigIntegerField, Max, OuterRef, Subquery
+from django.db.models import BigIntegerField, Exists, Max, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
 from briefs import links
@@ -13,12 +13,13 @@ from briefs.models import Chore
 from briefs.operations import chores
 from briefs.reports.status import stuck_runs
 from ledger import clock
-from ledger.models import Brief, Edition, Follow, Run
+from ledger.models import Bookmark, Brief, Edition, Entry, Follow, Gap, Run
 from reconciliation import approvals
 from reconciliation.models import RepostRequest, Review
 
 GRACE = timedelta(minutes=5)  # most reviews close themselves sooner
 UNSENT_TOO_LONG = timedelta(minutes=30)
+OWED_TOO_LONG = timedelta(days=1)
 MISSED_LATELY = timedelta(days=2)
 TOKENS, TOKENS_EVERY = "tokens", timedelta(hours=1)
 EXPIRES_SOON = timedelta(days=14)
@@ -38,7 +39,7 @@ class Concern:
 
 
 def current(briefs: Briefs) -> list[Concern]:
-    kinds = (_tokens, _reviews, _approvals, _overdue_runs, _unsent_posts, _missed_slots, _unknown_zones)
+    kinds = (_tokens, _reviews, _approvals, _overdue_runs, _unsent_posts, _backlogs, _missed_slots, _unknown_zones)
     return [concern for kind in kinds for concern in kind(briefs)]
 
 
@@ -120,6 +121,26 @@ def _unsent_posts(briefs: Briefs) -> Iterator[Concern]:
         text = f"A post has waited since {_in_utc(since)} for its destination. Daybook keeps trying."
         url = links.page(f"/briefs/{briefs[pk].slug}/")
         yield Concern("posts unsent", f"{pk} {since.isoformat()}", briefs[pk], text, url)
+
+
+def _backlogs(briefs: Briefs) -> Iterator[Concern]:
+    """News that an edition had no room for holds its bookmark. Where a gap holds it too, that has a review."""
+    left_out = Entry.objects.filter(
+        bookmark=OuterRef("pk"),
+        state=Entry.State.OWED,
+        pin__isnull=False,
+        effect=None,
+        run__state=Run.State.DONE,
+        created_at__lt=clock.now() - OWED_TOO_LONG,
+    )
+    has_gap = Exists(Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN))
+    held = Bookmark.objects.followed().filter(Exists(left_out), ~has_gap, brief__in=briefs, brief__paused=False)
+    for pk in held.values_list("brief", flat=True).distinct().order_by("brief"):
+        text = (
+            "Lines have waited over a day for room in an edition, and hold their bookmarks. "
+            "Post an extra edition, or narrow what earns a line."
+        )
+        yield Concern("lines waiting", briefs[pk].slug, briefs[pk], text, links.page(f"/briefs/{briefs[pk].slug}/"))
 
 
 def _missed_slots(briefs: Briefs) -> Iterator[Concern]:

@@ -209,3 +209,18 @@ def test_a_zone_that_the_machine_lacks_is_named_and_stops_no_other_brief(daybook
     client.force_login(daybook.person("root", "admin").user)
     assert cause in client.get("/briefs/a/").text
     assert {client.get(path).status_code for path in ("/", "/briefs/a/edit/", "/admin/ledger/bookmark/")} == {200}
+
+
+def test_lines_that_wait_a_day_for_room_alert_until_they_are_posted(daybook, slack, support, webhook):
+    for n in range(80):
+        slack.say(support, f"news {n} " + "and more " * 12, ago=HOUR)
+    daybook.follow_all(support)
+    daybook.run()
+    after(daybook, 23 * HOUR)
+    assert webhook.heard == []
+    after(daybook, HOUR + MINUTE)
+    [text] = webhook.texts
+    assert "waited over a day for room" in text
+    daybook.run()
+    after(daybook, DAY)
+    assert len(webhook.heard) == 1

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from briefs.web.briefs import editor, page, preview, setup, why
+from briefs.web.briefs import editor, page, preview, setup, snoozes, why
 
 urlpatterns = [
     # Outside /briefs/, where any word could be a slug.
@@ -13,5 +13,6 @@ urlpatterns = [
     path("briefs/<slug:slug>/edit/", editor.edit, name="brief_edit"),
     path("briefs/<slug:slug>/preview/", preview.preview, name="brief_preview"),
     path("briefs/<slug:slug>/preview/<uuid:request_id>/", preview.preview, name="brief_previewed"),
+    path("briefs/<slug:slug>/snoozes/", snoozes.snoozed_lines, name="brief_snoozes"),
     path("briefs/<slug:slug>/why/", why.why, name="why"),
 ]
