@@ -136,7 +136,7 @@ def _current_follow(mark: Bookmark) -> Follow | None:
     """The bookmark of a source that was respelt keeps its old follow until the next run."""
     if mark.follow.active:
         return None if mark.retired else mark.follow
-    follows, targets = mark.brief.follows.filter(active=True), audience.spellings(mark.source)
+    follows, targets = mark.brief.follows.filter(active=True), mark.source.targets
     return next((one for one in follows if one.source_id == mark.source_id or _may_mean(one, targets)), None)
 
 
@@ -234,7 +234,7 @@ def _gap_step(gap: Gap, brief: Brief) -> Step:
 
 def _without_bookmark(brief: Brief, kind: str, target: str, sources: Sequence[Source]) -> Step:
     follows = list(brief.follows.filter(active=True, source=None, target__startswith=f"{kind}:"))
-    targets = {target, *(spelling for source in sources for spelling in audience.spellings(source))}
+    targets = {target, *(spelling for source in sources for spelling in source.targets)}
     if follow := next((one for one in follows if _may_mean(one, targets)), None):
         if gap := gaps.growing().filter(follow=follow, bookmark=None).first():
             return _gap_step(gap, brief)
