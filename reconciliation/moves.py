@@ -71,7 +71,7 @@ def move(bookmark: Bookmark, to: datetime, was: datetime, by: Actor, reason: str
 
 
 def start_no_later_than(brief: Brief, start: datetime) -> None:
-    """A restore may have forgotten a source's first run, and with it where it started. The caller holds the lock."""
+    """A source that a restore forgot, and that was saved again, starts too late. The caller holds the lock."""
     brief.follows.filter(active=True, start__gt=start).update(start=start)
     late = Bookmark.objects.filter(brief=brief, follow__active=True, start__gt=start)
     for bookmark in late.with_time().exclude(gaps__kind=Gap.Kind.MOVED):  # a person's move stands

@@ -60,17 +60,18 @@ def settle(brief_id: int, follows: Sequence[Follow], resolved: Resolved) -> None
     """
     with locked(brief_id):
         current = Follow.objects.filter(pk__in=[follow.pk for follow in follows], active=True)
-        sources, waiting = {}, []
+        sources, in_trouble = {}, set()
         for follow in current.select_related("source"):
             found = _meant(follow, resolved)
             if isinstance(found, Trouble):
                 gaps.grow(follow, None, Gap.Kind.BEHIND if found.wait_until else Gap.Kind.UNREADABLE, found)
-                waiting.append(follow)
-                found = [follow.source] if follow.source else found
-            if not isinstance(found, Trouble):
+                in_trouble.add(follow)
+                if follow.source:  # it is read for as long as no successor takes its place
+                    sources[follow] = [follow.source]
+            else:
                 sources[follow] = found
         bookmarks.attach(brief_id, sources, clock.now())
-        gaps.follows_resolved([follow for follow in sources if follow not in waiting])
+        gaps.follows_resolved(sources.keys() - in_trouble)
         gaps.match_reviews_to_follows(brief_id)  # a new spelling takes over the old one's gaps
 
 
@@ -81,22 +82,19 @@ def _meant(follow: Follow, resolved: Resolved) -> list[Source] | Trouble:
     found = resolved.get(follow.target, kept) if follow.source.ended else kept
     if isinstance(found, Trouble):  # mostly, nothing has taken the name
         return found if gaps.growing().filter(follow=follow, bookmark=None).exists() else kept
-    successor = found[0]
-    if found != kept and successor.is_private and not is_followed(follow.brief_id, successor.kind, successor.remote_id):
-        bookmarks.reserve(follow, successor)
-        return needs_consent(follow, successor.remote_id)
+    if found != kept and (trouble := lacks_consent(follow, found[0].remote_id, is_private=found[0].is_private)):
+        bookmarks.reserve(follow, found[0])
+        return trouble
     return found
 
 
-def is_followed(brief_id: int, kind: str, remote_id: str) -> bool:
-    """Whether a person has put that very source in the brief."""
-    same = Q(target=f"{kind}:{remote_id}") | Q(source__kind=kind, source__remote_id=remote_id)
-    return Follow.objects.filter(same, brief=brief_id, active=True).exists()
-
-
-def needs_consent(follow: Follow, remote_id: str) -> Trouble:
-    """A private successor has other members than the source that a person chose."""
-    target = f"{kind_of(follow.target)}:{remote_id}"
-    cause = f"its name has passed to a private one, which is followed only if the brief says {target}"
+def lacks_consent(follow: Follow, remote_id: str, *, is_private: bool) -> Trouble | None:
+    """A private successor has other members than the source that a person chose, so a person must name it."""
+    kind = kind_of(follow.target)
+    target = f"{kind}:{remote_id}"
+    named = Q(target=target) | Q(source__kind=kind, source__remote_id=remote_id)
+    if not is_private or Follow.objects.filter(named, brief=follow.brief_id, active=True).exists():
+        return None
+    cause = f"a new one has its name, but is private: it is followed only if the brief says {target}"
     advice = f"put {target} in place of {follow.spelling}, with share_private = true if its text may be shown there"
     return Trouble(cause, advice, lasting=True)
