@@ -137,8 +137,18 @@ def test_a_stale_form_is_refused_and_names_what_changed(daybook, root):
     assert "while you were editing (Watch for)" in answer.text
     assert 'value="Mine"' in answer.text
     assert (described()["title"], described()["watch"]) == ("Ops", ["theirs"])
-    root.post(EDIT, mine | {"seen": answer.context["form"]["seen"].value()})
-    assert described()["title"] == "Mine"
+    root.post(EDIT, answer.context["form"].data)
+    assert (described()["title"], described()["watch"]) == ("Mine", ["theirs"])
+
+
+def test_saving_a_stale_form_again_replaces_only_what_both_changed(daybook, root):
+    daybook.apply(sources=[{"from": "slack:#a", "share_private": True}, "slack:#b"], share_outside=True)
+    mine = as_opened(root) | {"title": "Mine"}
+    daybook.apply(sources=["slack:#a", "slack:#b"], title="Theirs", paused=True, max_lines=3)
+    theirs, answer = described(), root.post(EDIT, mine)
+    assert "You both changed Title:" in answer.text
+    root.post(EDIT, answer.context["form"].data)
+    assert described() == theirs | {"title": "Mine"}
 
 
 def test_saving_twice_is_one_edit_and_the_slug_stays(daybook, root):

@@ -1,7 +1,6 @@
 """The brief form. It has no rules of its own: it turns what was typed into the file's shape, for `spec.parse`."""
 
 import hashlib
-import json
 from collections.abc import Callable
 from typing import Any
 
@@ -120,7 +119,8 @@ class BriefForm(forms.Form):
 
     def __init__(self, data: Any, brief: Brief | None, **initial: object) -> None:
         described = editing.describe(brief) if brief else {}
-        super().__init__(data, initial=DEFAULTS | initial | _flat(described) | {"seen": _digests(described)})
+        super().__init__(data, initial=DEFAULTS | initial | _flat(described))
+        self.initial["seen"] = _digests(self._texts(described))
         self.brief = brief
         self.fields["slug"].disabled = bool(brief)
 
@@ -158,15 +158,29 @@ class BriefForm(forms.Form):
         except spec.Invalid:
             return False
 
+    def _texts(self, described: dict[str, Any]) -> dict[str, str]:
+        """What each field would hold, in a form opened on this description."""
+        given = DEFAULTS | _flat(described)
+        return {name: _text(field, given.get(name)) for name, field in self.fields.items() if name != "seen"}
+
     def _require_seen(self, described: dict[str, Any]) -> None:
-        now = _digests(described)
-        differing = {pair.partition(":")[0] for pair in set(now.split()) ^ set(self.cleaned_data["seen"].split())}
-        if labels := [str(field.label) for name, field in self.fields.items() if name in differing]:
-            self.data = {**dict(self.data.items()), "seen": now}
-            raise Refused(
-                f"Nothing was saved: somebody changed this brief while you were editing ({'; '.join(labels)}). "
-                "Open its page in another tab to compare. Saving again replaces their change with what is here."
-            )
+        """Fields that this person left alone take the newer values, so that saving again undoes none of those."""
+        now, seen = self._texts(described), self.cleaned_data["seen"].split()
+        if not (changed := [name for name, text in now.items() if _digest(name, text) not in seen]):
+            return
+        typed = {name: _text(self.fields[name], self[name].data) for name in changed}
+        left_alone = {name: now[name] for name in changed if _digest(name, typed[name]) in seen}
+        contested = [name for name in changed if name not in left_alone and typed[name] != now[name]]
+        self.data = dict(self.data.items()) | left_alone | {"seen": _digests(now)}
+        advice = "Their changes are now in this form, with yours. Check it, and save again."
+        if contested:
+            advice = f"You both changed {self._labels(contested)}: saving again replaces theirs with yours there."
+        raise Refused(
+            f"Nothing was saved: somebody changed this brief while you were editing ({self._labels(changed)}). {advice}"
+        )
+
+    def _labels(self, names: list[str]) -> str:
+        return "; ".join(str(self.fields[name].label) for name in names)
 
 
 def as_sentence(message: str) -> str:
@@ -178,9 +192,17 @@ def _flat(described: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in described.items() if key != "reader"} | reader
 
 
-def _digests(described: dict[str, Any]) -> str:
+def _text(field: forms.Field, value: Any) -> str:
+    """A value as a browser sends it back. A cleared checkbox sends nothing."""
+    if value is None or value is False:
+        return ""
+    return str(field.prepare_value(value)).replace("\r\n", "\n").strip()
+
+
+def _digest(name: str, text: str) -> str:
+    return f"{name}:{hashlib.blake2s(text.encode(), digest_size=6).hexdigest()}"
+
+
+def _digests(texts: dict[str, str]) -> str:
     """One for each field, so that a refusal can name what changed."""
-    return " ".join(
-        f"{name}:{hashlib.blake2s(json.dumps(value, sort_keys=True).encode(), digest_size=6).hexdigest()}"
-        for name, value in _flat(described).items()
-    )
+    return " ".join(_digest(name, text) for name, text in texts.items())
