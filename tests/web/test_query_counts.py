@@ -46,7 +46,7 @@ def grow(daybook, root, user, size):
     in_gaps, brief = daybook.reviews("coverage_gap"), Brief.objects.latest("pk")
     home = f"/briefs/{brief}/"
     paths = ["/", "/editions/", f"/editions/{edition.pk}/", "/audit/", "/audit/export.csv", "/why/"]
-    paths += [home, f"{home}sources/", f"{home}why/?link={link}", f"{home}preview/"]
+    paths += [home, f"{home}sources/", f"{home}why/?link={link}", f"{home}preview/", f"{home}snoozes/"]
     paths += [f"{home}preview/{answered('preview', brief, user)}/"]
     paths += ["/reviews/", "/reviews/?show=closed", f"/reviews/{doubt.pk}/", f"/reviews/{in_gaps[0].pk}/"]
     paths += ["/reviews/together/?" + "&".join(f"id={review.pk}" for review in in_gaps)]

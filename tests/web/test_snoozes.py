@@ -43,3 +43,13 @@ def test_only_the_team_sees_its_snoozes_and_only_a_member_ends_one(daybook, clie
     assert client.get(PAGE).status_code == 404
     client.force_login(daybook.person("root", "admin").user)
     assert "sign the merger" in client.get(PAGE).text
+
+
+def test_the_audit_names_a_snoozed_item_by_its_link_and_never_quotes_it(daybook, client, link):
+    member = daybook.person("cy")
+    snoozes.end(Entry.objects.filter(snoozed=True).earliest("pk"), member)
+    client.force_login(member.user)
+    for text in (client.get("/audit/").text, client.get("/audit/export.csv").getvalue().decode()):
+        assert f"ana snoozed an item in #secret ({link})." in text
+        assert f"cy ended the snooze of an item in #secret ({link})." in text
+        assert "merger" not in text

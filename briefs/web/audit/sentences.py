@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
 from briefs.compose.text import counted
+from briefs.reports import offline
 from briefs.reports.write_offs import spans_of_posts
-from ledger.models import Bookmark, Door, Effect, Event, Gap, Source
+from ledger.models import Bookmark, Door, Effect, Event, Gap, Item, Source
 from reconciliation.gaps import is_partly_lost
 from reconciliation.models import Review
 
@@ -71,7 +73,7 @@ SENTENCES = {
         "moved": "{who} moved the bookmark in {it} from {was} to {to}.",
         "moved_forward": "{who} moved the bookmark in {it} from {was} to {to}, and wrote off that span.",
     },
-    "item": {"snoozed": "{who} snoozed an item."},
+    "item": {"snoozed": "{who} snoozed {it}.", "snooze_ended": "{who} ended the snooze of {it}."},
     "source": {
         "unreadable": "{who} could not read {it}.",
         "text_erased": "{who} erased the text of {items} in {it}, from before {before}.",
@@ -177,4 +179,15 @@ def _subjects(events: Sequence[Event]) -> dict[tuple[str, int], Subject]:
         found["bookmark", pk] = Subject(name)
     for pk, name in Source.objects.filter(pk__in=ids["source"]).values_list("pk", "name"):
         found["source", pk] = Subject(name)
+    for item in Item.objects.filter(pk__in=ids["item"]).select_related("source"):
+        found["item", item.pk] = _item(item)
     return found
+
+
+def _item(item: Item) -> Subject:
+    """Named by its link, or by its id if its connector is gone. Its text may be private, so it is never used."""
+    item.text, source = "", item.source
+    link = (
+        offline.connectors()[source.kind].caption(item, source)[1] if source.kind in settings.DAYBOOK_CONNECTORS else ""
+    )
+    return Subject(f"an item in {source.name} ({link or item.remote_id})", link)
