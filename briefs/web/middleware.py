@@ -27,7 +27,7 @@ class SignInRequiredMiddleware(LoginRequiredMiddleware):
             request.session["draft"] = typed | {"path": request.path}
         return super().handle_no_permission(request, view_func)
 
-    def process_view(self, request: Any, *args: Any) -> Any:  # type: ignore[override]  # Django passes by position
+    def process_view(self, request: Any, *args: Any) -> Any:
         if refusal := super().process_view(request, *args):
             return refusal
         is_back = request.method == "GET" and not request.htmx and request.user.is_authenticated

@@ -17,7 +17,7 @@ from ledger.models import Event
 class PasswordTokens(PasswordResetTokenGenerator):
     """Also signed over the person's reactivations, so that a link from before they left stays dead."""
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         returns = Event.objects.filter(subject_type="user", subject_id=user.pk, action="reactivated").count()
         return super()._make_hash_value(user, timestamp) + "+" * returns
 
