@@ -1,15 +1,15 @@
-"""Erasing old text. Ids, fates and the audit trail stay, and so does whatever some brief may still need."""
+"""Erasing old text, and reading it again for a brief that turns out to need it. Ids, fates and the audit trail stay."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
 
-from ledger import clock
+from ledger import clock, items, reading
 from ledger.models import Bookmark, Effect, Entry, Event, Item, Read, Source
-from ledger.transactions import Turn, writing
+from ledger.transactions import Turn, locked, writing
 
 BATCH = 2000
 READS_KEPT = timedelta(days=90)
@@ -27,11 +27,48 @@ def erase_text(before: datetime) -> None:
             _erase(old[at : at + BATCH], source_ids, limit)
 
 
-def erase_unposted(before: datetime) -> None:
+def erase_unposted() -> None:
     """Editions keep what was posted, or may have been. A superseded one certainly was not."""
-    with writing():
-        old = Effect.objects.filter(state=Effect.State.SUPERSEDED, edition__created_at__lt=before)
-        old.exclude(rows=[]).update(payload={}, rows=[])
+    if (unposted := Effect.objects.filter(state=Effect.State.SUPERSEDED).exclude(rows=[])).exists():
+        with writing():
+            unposted.update(payload={}, rows=[])
+
+
+def quotes_vanished(effect: Effect) -> bool:
+    """Whether its frozen text may quote a message that has vanished since, as a line or as a line's latest reply."""
+    if effect.entries.filter(item__data__has_key=items.DELETED).exists():
+        return True
+    judged_through = {span["bookmark"]: span["changes"][1] for span in effect.edition.coverage if "changes" in span}
+    replies = Item.objects.filter(
+        source=OuterRef("bookmark__source"), thread=OuterRef("line"), thread__gt="", data__has_key=items.DELETED
+    )
+    last_deletion = Subquery(replies.order_by("-change").values("change")[:1])
+    deletions = effect.entries.annotate(last=last_deletion).filter(last__isnull=False).values_list("bookmark", "last")
+    return any(change > judged_through.get(bookmark_id, change) for bookmark_id, change in deletions)
+
+
+def read_again_for(brief_ids: Collection[int]) -> None:
+    """Have their sources read again for the text that was erased while these briefs stood still."""
+    erased = Item.objects.filter(is_erased=True).exclude(fingerprint=items.GONE_FINGERPRINT)
+    of_source = erased.filter(source=OuterRef("source"))
+    entries = Entry.objects.filter(bookmark=OuterRef("pk"), item__is_erased=True)
+    may_lack_text = (
+        Exists(of_source.filter(change__gt=OuterRef("seen_change"), at__gte=OuterRef("start")))
+        | Exists(of_source.filter(is_open=True))
+        | Exists(entries.filter(state=Entry.State.OWED))
+        | Exists(entries.filter(look_again__lte=clock.now()))
+    )
+    for mark in reading.shown_bookmarks().filter(may_lack_text, brief__in=brief_ids).select_related("source"):
+        with locked(mark.brief_id):
+            due = mark.entries.filter(Q(state=Entry.State.OWED) | Q(look_again__lte=clock.now())).values("item")
+            unjudged = Q(change__gt=mark.seen_change, at__gte=mark.start)
+            wanted = erased.filter(unjudged | Q(is_open=True) | Q(pk__in=due), source=mark.source_id)
+            if (to_ask := reading.not_asked_for(wanted)).exists():
+                since = to_ask.filter(is_open=False).aggregate(oldest=Min("at"))["oldest"]  # any read has the open ones
+                reading.want_from([mark.source_id], since or mark.source.cursor or clock.now())
+                reading.ask_for_text(to_ask)
+            if wanted.exists():
+                Bookmark.objects.filter(pk=mark.pk).update(rejudge=True)  # so that its run waits for that read
 
 
 def prune_reads() -> None:
@@ -51,13 +88,13 @@ def clear_journal() -> None:
 
 
 def _with_text(before: datetime) -> QuerySet[Item]:
-    return Item.objects.filter(at__lt=before, is_open=False).exclude(text="")
+    return Item.objects.filter(at__lt=before).exclude(text="")
 
 
 def _limits(before: datetime) -> dict[int, datetime]:
-    """By source id, the earliest bookmark, where that is earlier still. Paused and removed briefs count too."""
-    behind: QuerySet[Any] = Bookmark.objects.with_time().filter(Q(time__lt=before))
-    return dict(behind.order_by("-time").values_list("source", "time"))
+    """By source id, the earliest time that a live bookmark has yet to judge, where that is earlier still."""
+    behind = reading.live_bookmarks().filter(decided_through__lt=before)
+    return dict(behind.order_by("-decided_through").values_list("source", "decided_through"))
 
 
 def _erase(item_ids: list[int], source_ids: list[int], before: datetime) -> None:
@@ -66,20 +103,22 @@ def _erase(item_ids: list[int], source_ids: list[int], before: datetime) -> None
         # One that is being written waits for the next time: to wait here, holding the others, could deadlock.
         rows = Source.objects.select_for_update(no_key=True, skip_locked=True).filter(pk__in=source_ids)
         held = set(rows.values_list("pk", flat=True)) - _limits(before).keys()
-        candidates = _with_text(before).filter(~_is_needed(before), pk__in=item_ids)
+        live = list(reading.live_bookmarks().filter(source__in=held).values_list("pk", flat=True))
+        candidates = _with_text(before).filter(~_is_needed(before, live), pk__in=item_ids)
         spent = {pk: source_id for pk, source_id in candidates.values_list("pk", "source") if source_id in held}
         Item.objects.filter(pk__in=spent).update(text="", is_erased=True)
         counts = Counter(spent.values()).items()
         Event.record_each(Source, "text_erased", {pk: {"count": n, "before": before.isoformat()} for pk, n in counts})
 
 
-def _is_needed(before: datetime) -> Q:
-    """As one condition, which PostgreSQL tests item by item. Three would be joins, which it can misjudge badly."""
+def _is_needed(before: datetime, live: list[int]) -> Q:
+    """As one condition, which PostgreSQL tests item by item. Several would be joins, which it can misjudge badly."""
     unsettled = Q(state__in=[Entry.State.OWED, Entry.State.HELD]) | Q(look_again__isnull=False)
-    entries = Entry.objects.filter(unsettled | Q(snoozed=True, is_latest=True), item=OuterRef("pk"))
-    yet_to_judge = Bookmark.objects.filter(source=OuterRef("source"), seen_change__lt=OuterRef("change"))
+    entries = Entry.objects.filter(unsettled, item=OuterRef("pk"), bookmark__in=live)
+    readers = Bookmark.objects.filter(source=OuterRef("source"), pk__in=live)
+    yet_to_judge = readers.filter(seen_change__lt=OuterRef("change"))
     # A reply is judged, and shown, with its parent.
     replies = Item.objects.filter(
         source=OuterRef("source"), thread=OuterRef("remote_id"), thread__gt="", at__gte=before
     )
-    return Q(Exists(entries)) | Q(Exists(yet_to_judge)) | Q(Exists(replies))
+    return Q(Exists(entries)) | Q(Exists(yet_to_judge)) | Q(Exists(replies)) | Q(Exists(readers), is_open=True)

@@ -21,13 +21,20 @@ class State(NamedTuple):
     data: dict[str, Any]
     thread: str = ""
     is_open: bool = False
+    is_erased: bool = False
 
+
+DELETED = "deleted"  # a key in the data of an item that its source no longer has
+ASKED_AGAIN = "?"  # before an erased item's fingerprint, so that the next read brings its text back
 
 _COLUMNS = ["remote_id", "at", "text", "data", "thread", "is_open", "is_erased", "fingerprint", "source_id", "change"]
+_TABLE = Item._meta.db_table
 _UPSERT = (
     "ON CONFLICT (source_id, remote_id) DO UPDATE SET "
-    + ", ".join(f'"{column}" = excluded."{column}"' for column in _COLUMNS[1:] if column != "source_id")
-    + f" WHERE {Item._meta.db_table}.fingerprint <> excluded.fingerprint"
+    + ", ".join(f'"{column}" = excluded."{column}"' for column in _COLUMNS[1:-2])
+    # Text that goes, or comes back as it was, is no change: briefs that have judged the item need not do so again.
+    + f", change = CASE WHEN excluded.is_erased OR {_TABLE}.fingerprint = '{ASKED_AGAIN}' || excluded.fingerprint"
+    + f" THEN {_TABLE}.change ELSE excluded.change END WHERE {_TABLE}.fingerprint <> excluded.fingerprint"
 )
 # Or a catch-up's threads would each keep a PostgreSQL process busy, and leave no core for the site.
 _one_page_at_a_time = threading.Lock()
@@ -41,15 +48,27 @@ def storable(text: str) -> str:
     return text if text.isascii() and "\x00" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
+def _fingerprint(is_open: bool, encoded: str, text: str) -> str:
+    return blake2b(f"{is_open}{encoded}{text}".encode(), digest_size=12).hexdigest()
+
+
+GONE_FINGERPRINT = _fingerprint(False, _encode({DELETED: True}), "")
+
+
+def gone(remote_id: str, at: datetime, thread: str, *, by_its_author: bool) -> State:
+    """An item that has vanished. Unless its author surely deleted it, it counts as erased: a gap, if it was untold."""
+    return State(remote_id, at, "", {DELETED: True}, thread, is_erased=not by_its_author)
+
+
 def as_rows(states: Iterable[State], known: Mapping[str, str]) -> list[tuple[object, ...]]:
     """The work of storing that needs no transaction."""
     rows: dict[str, tuple[object, ...]] = {}
-    for remote_id, at, text, data, thread, is_open in states:
+    for remote_id, at, text, data, thread, is_open, is_erased in states:
         text, encoded = storable(text), storable(_encode(data))
         if "\\u0000" in encoded:
             encoded = _ESCAPED_NUL.sub("\\1\ufffd", encoded)
-        fingerprint = blake2b(f"{is_open}{encoded}{text}".encode(), digest_size=12).hexdigest()
-        rows[remote_id] = (remote_id, bulk.time_parameter(at), text, encoded, thread, is_open, False, fingerprint)
+        fingerprint = _fingerprint(is_open, encoded, text)
+        rows[remote_id] = (remote_id, bulk.time_parameter(at), text, encoded, thread, is_open, is_erased, fingerprint)
     return [row for remote_id, row in rows.items() if known.get(remote_id) != row[-1]]
 
 

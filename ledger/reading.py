@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import F, Min, Q, QuerySet
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Concat
 
 from ledger import clock, items
 from ledger.errors import Trouble
 from ledger.items import State
-from ledger.models import Bookmark, Entry, Event, Item, Loss, Read, Source
+from ledger.models import Bookmark, Entry, Event, Gap, Item, Loss, Read, Run, Source
 from ledger.transactions import writing
 
 LEASE = timedelta(seconds=60)
@@ -58,6 +59,13 @@ class Window:
         """The least that any brief declared."""
         days = self.source.follows.filter(active=True).aggregate(least=Min("retention_days"))["least"]
         return timedelta(days=days) if days else None
+
+    def needed_from(self) -> datetime | None:
+        """The time of the oldest item that a running brief may be about to quote."""
+        marks = dict(live_bookmarks().filter(source=self.source).values_list("pk", "decided_through"))
+        entries = Entry.objects.filter(bookmark__in=marks).values_list("item__at", flat=True)
+        due = entries.filter(look_again__lte=clock.now()).union(entries.filter(state=Entry.State.OWED), all=True)
+        return min([*marks.values(), *due.order_by("item__at")[:1]], default=None)
 
     def awaited(self, *, owed_too: bool) -> Iterator[Awaited]:
         """Items that some brief is carrying or, with `owed_too`, is about to give a line. One may come twice.
@@ -174,6 +182,20 @@ class Window:
             Loss.objects.create(source=source, start=start, end=end, cause=lost.cause)
 
 
+def live_bookmarks() -> QuerySet[Bookmark]:
+    """Those that are being worked on. Only they keep text past the age limit."""
+    unreadable = Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN, kind=Gap.Kind.UNREADABLE)
+    runs = Run.objects.filter(Q(slot=None) | Q(brief__paused=False), brief=OuterRef("brief"), due_at__isnull=False)
+    will_run = Q(brief__paused=False) & ~Exists(unreadable)
+    return shown_bookmarks().filter(Exists(runs) | will_run, brief__archived=False)
+
+
+def shown_bookmarks() -> QuerySet[Bookmark]:
+    """The followed ones, without those whose private source their brief may not show."""
+    barred = Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN, kind=Gap.Kind.PRIVATE)
+    return Bookmark.objects.followed().filter(~Exists(barred))
+
+
 def claim(source_id: int, purpose: Read.Purpose, seen_fence: int) -> Window | None:
     """Take the lease and resume or begin a window, unless another reader has it or has had it since."""
     with writing():
@@ -210,4 +232,15 @@ def read_again(bookmark: Bookmark, since: datetime) -> None:
     """Have the workers read a span once more. Text that was erased there is fetched again."""
     want_from([bookmark.source_id], since)
     Source.objects.filter(pk=bookmark.source_id).update(due_at=clock.now())
-    Item.objects.filter(source=bookmark.source_id, at__gte=since, is_erased=True).update(fingerprint="")
+    ask_for_text(Item.objects.filter(source=bookmark.source_id, at__gte=since))
+
+
+def ask_for_text(wanted: QuerySet[Item]) -> None:
+    """Have the next read that meets these items store their text again, if it was erased."""
+    not_asked_for(wanted).update(fingerprint=Concat(Value(items.ASKED_AGAIN), "fingerprint"))
+
+
+def not_asked_for(rows: QuerySet[Item]) -> QuerySet[Item]:
+    """Of these, the erased ones that their source may still have, and that no read has been asked to bring back."""
+    erased = rows.filter(is_erased=True).exclude(fingerprint=items.GONE_FINGERPRINT)
+    return erased.exclude(fingerprint__startswith=items.ASKED_AGAIN)

@@ -77,6 +77,16 @@ def _open_losses(bookmarks: Collection[Bookmark]) -> None:
             reviews.open_for_gap(gap)
 
 
+def lose(bookmark: Bookmark, start: datetime, end: datetime, cause: str) -> None:
+    """Open a gap that no read can close, or widen the open one that has this cause."""
+    lost = {"bookmark": bookmark, "kind": Gap.Kind.LOST, "cause": cause, "state": Gap.State.OPEN}
+    new = Gap(follow_id=bookmark.follow_id, start=start, end=end, opened_at=clock.now(), **lost)
+    gap = Gap.objects.filter(**lost).first() or new
+    gap.start, gap.end = min(gap.start, start), max(gap.end, end)
+    gap.save()
+    reviews.open_for_gap(gap)
+
+
 def cover(bookmarks: Collection[Bookmark], whole_at: datetime) -> None:
     """These bookmarks' sources were found whole at that time. What the reads found lost takes their gaps' place."""
     _open_losses(bookmarks)

@@ -12,8 +12,9 @@ from django.db.models import Q
 from briefs.connectors import Connectors
 from briefs.job import candidates, slots
 from briefs.job.candidates import Changes
-from briefs.job.fates import Judge, LookAgain
-from briefs.verdicts import Candidate, Occasion, Skipped
+from briefs.job.erased import Erased
+from briefs.job.fates import Judge
+from briefs.verdicts import Candidate, Occasion
 from ledger import bulk, entries
 from ledger.entries import Fate
 from ledger.models import Bookmark, Entry, Gap, Item, Run
@@ -22,7 +23,6 @@ from reconciliation import gaps, sightings
 
 BATCH = 4000  # items in one transaction
 OR_TERMS = 100  # SQLite limits an expression's depth
-ERASED = Skipped("its text was erased, and the source has not given it again")
 
 Work = Sequence[tuple[Bookmark, Sequence[Candidate]]]
 
@@ -82,12 +82,14 @@ class Decision:
         """Age changes by itself, and new rules apply to all that is still open, owed or carried.
 
         Entries that an effect gave back are judged again too, since the rules may have changed while it held them.
+        So are owed ones that have lost their text.
         """
         by_id = {mark.pk: mark for mark in marks}
         due = Entry.objects.filter(bookmark__in=self.whole, look_again__lte=self.occasion.now)
         due = due.exclude(state=Entry.State.OWED, run=self.run)
-        given_back = Entry.objects.filter(bookmark__in=by_id, state=Entry.State.OWED, effect__isnull=False)
-        pairs = set(due.values_list("bookmark", "item").union(given_back.values_list("bookmark", "item"), all=True))
+        owed = Entry.objects.filter(bookmark__in=by_id, state=Entry.State.OWED)
+        in_doubt = owed.filter(Q(effect__isnull=False) | Q(item__is_erased=True))
+        pairs = set(due.values_list("bookmark", "item").union(in_doubt.values_list("bookmark", "item"), all=True))
         for mark in with_new_rules:
             pairs.update(mark.entries.filter(state=Entry.State.OWED).values_list("bookmark", "item"))
             if mark.pk in self.whole:
@@ -118,10 +120,11 @@ class Decision:
             is_whole = mark.pk in self.whole
             judge = Judge(self.occasion, pin, is_whole, moved_over[mark.pk], rejudge, self.away_until, forgotten_until)
             verdicts = self.connectors[mark.source.kind].judge(batch, mark, self.occasion) if batch else []
+            erased = Erased(mark, batch, judge, is_whole)
             for item, verdict in zip(batch, verdicts, strict=True):
                 entry = latest.get(item.id)
                 if item.is_erased:
-                    outcome = LookAgain(None) if entry else judge.fate(item, ERASED, None)
+                    outcome = erased.fate(item, entry)
                 else:
                     outcome = judge.fate(item, verdict, entry) if verdict or entry else None
                 if isinstance(outcome, Fate):
@@ -129,6 +132,7 @@ class Decision:
                     replaced += [entry.pk] if entry else []
                 elif outcome and entry and outcome.at != entry.look_again:
                     looks.append((outcome.at, entry.pk))
+            erased.open_gap()
             self.judged[mark.pk] += len(batch)
         entries.record(fates, self.run, replaced)
         bulk.update(Entry, ["look_again"], looks)

@@ -59,6 +59,7 @@ def gather(
     successors.retire_replaced(occasion.brief, whole)
     shown = [mark for mark, short in shortfalls.items() if not coverage.is_barred(short)]
     owed = Entry.objects.filter(Q(carried=0) | Q(bookmark__in=whole), bookmark__in=shown, state=Entry.State.OWED)
+    owed = owed.filter(item__is_erased=False)  # the others wait for their text to be read again
     stories, unlisted = _stories(owed.exclude(section=Section.NOTE), shown, occasion.rules.max_lines)
     notes = [
         note

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from briefs import audience
 from briefs.connectors import Connectors
+from ledger import erasing
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Brief, Edition, Effect, Gap, Source
-from ledger.transactions import writing
+from ledger.transactions import locked, writing
 from reconciliation import editions, effects
 from reconciliation.models import Review
 
 State = Effect.State
+VANISHED = "a message in it has since vanished"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Permission:
         brief, marks = edition.brief, _quoted(edition)
         if cause := _lost(effect, brief, marks):
             return cause
+        if erasing.quotes_vanished(effect):
+            return VANISHED
         if not self.just_read:
             self._learn_privacy(brief, marks)
         for mark in marks:
@@ -75,8 +79,22 @@ def withdraw_after_edit(brief: Brief, restricted_before: Collection[int]) -> Non
         hidden = (f"{mark.source} is no longer shared" for mark in marks if mark.pk in unshared)
         if cause := _lost(effect, brief, marks) or next(hidden, ""):
             editions.withdraw(effect, cause)
-        else:
+        elif not erasing.quotes_vanished(effect):
             effect.reviews.filter(kind=Review.Kind.UNCERTAIN_POST, closed_at=None).update(no_repost="")
+
+
+def withdraw_erased() -> None:
+    """Give up each unsent post that holds text which is no longer kept. Its entries are owed again."""
+    unsent = Effect.objects.filter(state__in=effects.UNSENT).defer("payload", "rows")
+    for effect in unsent.select_related("edition").order_by("pk"):
+        has_vanished = erasing.quotes_vanished(effect)
+        if has_vanished or effect.entries.filter(item__is_erased=True).exists():
+            with locked(effect.brief_id):
+                # A reply that still waits for its post goes with that post.
+                waits = effect.part == Effect.Part.REPLY and not effect.thread
+                post = unsent.filter(edition=effect.edition_id, part=Effect.Part.POST).first() if waits else None
+                if current := post or unsent.filter(pk=effect.pk).first():
+                    editions.withdraw(current, VANISHED if has_vanished else "its text passed the age limit")
 
 
 def _quoted(edition: Edition) -> list[Bookmark]:

@@ -20,7 +20,7 @@ from briefs.job.candidates import Changes
 from briefs.job.reading import Want
 from briefs.job.running import PATIENCE
 from briefs.verdicts import Occasion
-from ledger import bookmarks, clock, runs
+from ledger import bookmarks, clock, erasing, runs
 from ledger.errors import Refused, Trouble
 from ledger.models import MACHINE, Bookmark, Brief, Entry, Follow, Item, Run, Source
 from ledger.transactions import locked, writing
@@ -74,6 +74,7 @@ def preview(brief: Brief) -> Preview:
     connectors, asked_at = Connectors(), clock.now()
     follows = list(brief.follows.filter(active=True).select_related("source"))
     resolved = resolving.find(follows, connectors)
+    erasing.read_again_for([brief.pk])
 
     with locked(brief.pk):
         _open(brief, follows, resolved)

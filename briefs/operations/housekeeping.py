@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.conf import settings
 
+from briefs.job import permission
 from briefs.models import Request
 from briefs.operations import alerts, chores, heartbeats
 from ledger import clock, erasing
@@ -21,11 +22,12 @@ def run(*, check_tokens: bool = False) -> None:
         with writing():
             spent.delete()
     chores.do_if_due("erasing", _erase, ERASE_EVERY)
+    permission.withdraw_erased()
+    erasing.erase_unposted()
     erasing.clear_journal()
 
 
 def _erase() -> None:
     before = clock.now() - timedelta(days=settings.DAYBOOK_KEEP_TEXT_DAYS)
     erasing.erase_text(before)
-    erasing.erase_unposted(before)
     erasing.prune_reads()

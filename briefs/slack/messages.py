@@ -12,7 +12,7 @@ from typing import Any
 from briefs.slack.names import Names
 from briefs.slack.timestamps import from_ts
 from briefs.slack.workspace import Identity
-from ledger.items import State
+from ledger.items import DELETED, State
 
 LONGEST = 40_000
 TS = re.compile(r"\d{10}\.\d{6}")
@@ -41,10 +41,6 @@ def state_of(message: dict[str, Any], me: Identity) -> State:
     return State(ts, from_ts(ts), text, data, thread)
 
 
-def deleted(ts: str, thread: str = "") -> State:
-    return State(ts, from_ts(ts), "", {"deleted": True}, thread)
-
-
 def credit_people(states: Sequence[State], names: Names) -> None:
     """What a person writes through an app looks like a bot's message. Only the user behind it tells them apart."""
     if in_doubt := [state.data for state in states if "bot" in state.data and "user" in state.data]:
@@ -58,7 +54,7 @@ def _content(message: dict[str, Any], me: Identity) -> tuple[str, dict[str, Any]
     data: dict[str, Any] = {}
     if subtype := message.get("subtype"):
         if subtype == "tombstone":
-            return "", {"deleted": True}
+            return "", {DELETED: True}
         if _NOTICE.fullmatch(subtype):
             return "", {"notice": True}
     if me.wrote(message):

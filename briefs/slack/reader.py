@@ -5,15 +5,18 @@ import time
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from itertools import takewhile
+from typing import Any
 
-from briefs.slack import messages, retention, threads
+from briefs.slack import messages, retention
 from briefs.slack.client import AT_ONCE, Answer, Client, incomplete
 from briefs.slack.names import Names
+from briefs.slack.threads import Thread, Threads
 from briefs.slack.timestamps import from_ts, to_ts
 from briefs.slack.workspace import Workspace
 from ledger import clock
 from ledger.errors import Trouble
-from ledger.items import State
+from ledger.items import DELETED, GONE_FINGERPRINT, State
 from ledger.models import Read
 from ledger.reading import Window
 
@@ -35,6 +38,7 @@ class Progress:
     is_limited: bool = False
     missing: list[str] = field(default_factory=list)  # they count as deleted only once the window is whole
     followed: str = ""  # the last of the threads that are fetched after the scan
+    threads: dict[str, list[Any]] = field(default_factory=dict)  # how far each long one is stored
     clock_lead: int = 0
 
 
@@ -45,6 +49,8 @@ class Scan:
         window.describe(channel.name, workspace.channel_url(channel.id), channel.is_private)
         self.me, self.purpose = workspace.identity, window.read.purpose
         self.progress, self.fetched = Progress(**window.read.progress), set[str]()
+        self.threads = Threads(client, self.me, window, deadline, self.progress.threads)
+        self.broadcast = set[str]()  # replies that the channel itself shows
         window.clock_lead = self.progress.clock_lead
         self.floor = to_ts(min(window.read.since, window.source.floor or window.read.since))
 
@@ -53,13 +59,19 @@ class Scan:
         read = self.window.read
         match self.purpose:
             case Purpose.FORWARD:
-                return (self.window.source.cursor or read.since) - RESCAN, read.until
+                # A brief that is far behind must not quote what was deleted meanwhile.
+                rescan_from = (self.window.source.cursor or read.since) - RESCAN
+                return min(rescan_from, self._needed_from - timedelta(microseconds=1)), read.until
             case Purpose.BACKFILL:
                 return read.since - RESCAN, read.until
             case Purpose.SWEEP:
                 return BEFORE_SLACK, read.until - RESCAN
             case _:
                 return self._top_up_since, read.until
+
+    @cached_property
+    def _needed_from(self) -> datetime:
+        return self.window.needed_from() or self.window.read.until
 
     @cached_property
     def _top_up_since(self) -> datetime:
@@ -117,9 +129,9 @@ class Scan:
         if self.purpose in (Purpose.FORWARD, Purpose.TOP_UP):
             self.window.heard_clock(date)
 
-    def _history(self, oldest: str, latest: str) -> Answer:
+    def _history(self, oldest: str, latest: str, limit: int = 999) -> Answer:
         """A short page is not the end, not even an empty one."""
-        params = {"channel": self.window.source.remote_id, "oldest": oldest, "latest": latest, "limit": 999}
+        params = {"channel": self.window.source.remote_id, "oldest": oldest, "latest": latest, "limit": limit}
         answer, cursor = self.client.call("conversations.history", **params), ""
         while not answer.listed("messages") and answer.cursor not in ("", cursor):
             cursor = answer.cursor
@@ -129,31 +141,35 @@ class Scan:
     def _store(self, page: list[State], known: dict[str, str], is_last: bool) -> None:
         """A parent is stored only together with its thread, or the thread would look read. So, a few at a time."""
         woken, progress = self._woken(page, known), self.progress
-        absent = sorted(known.keys() - {state.remote_id for state in page})
+        absent = [ts for ts in known.keys() - {state.remote_id for state in page} if known[ts] != GONE_FINGERPRINT]
+        tombstones = {state.remote_id for state in page if DELETED in state.data}
+        self.broadcast.update(state.remote_id for state in page if state.thread)
         while True:
             chunk, woken = woken[:AT_ONCE], woken[AT_ONCE:]
-            results = dict(zip(chunk, threads.fetch(self.client, self.me, self.window, chunk), strict=True))
-            failed = [(ts, result) for ts, result in results.items() if isinstance(result, Trouble)]
+            threads = self.threads.fetch(chunk)
+            unfinished = [thread.ts for thread in threads if not thread.is_whole]
             # Everything newer than the first thread that is still to be fetched is done.
-            stop = failed[0][0] if failed else woken[0] if woken else ""
+            stop = unfinished[0] if unfinished else woken[0] if woken else ""
             done, page = [s for s in page if s.remote_id > stop], [s for s in page if s.remote_id <= stop]
             if done:
                 progress.reached = progress.oldest_back = done[-1].remote_id
             progress.scanned = is_last and not stop
             passed = {ts for ts in absent if progress.scanned or (progress.reached and ts > progress.reached)}
+            passed |= {thread.ts for thread in threads if thread.has_vanished} & tombstones
             progress.missing = sorted(passed.union(progress.missing))
-            kept = [state for state in done if self.purpose != Purpose.SWEEP or state.remote_id in results]
-            replies = [state for result in results.values() if isinstance(result, list) for state in result]
+            kept = [state for state in done if self.purpose != Purpose.SWEEP or state.remote_id in chunk]
             self.fetched.update(chunk)
-            self._save([*kept, *replies], known)
-            if failed:
-                raise failed[0][1]
-            if not woken or self._is_late():
+            self._save(kept, threads, known)
+            if unfinished or not woken or self._is_late():
                 return
 
-    def _save(self, states: list[State], known: dict[str, str]) -> None:
+    def _save(self, states: list[State], threads: list[Thread], known: dict[str, str]) -> None:
+        """Store all that was fetched, and only then raise what went wrong with a thread."""
+        states = [*states, *(state for thread in threads for state in thread.states)]
         messages.credit_people(states, self.names)
         self.window.store(states, asdict(self.progress), known)
+        if trouble := next((thread.trouble for thread in threads if thread.trouble), None):
+            raise trouble
 
     def _woken(self, page: list[State], known: dict[str, str]) -> list[str]:
         """The parents, newest first, whose threads differ from what is stored and reach into what briefs are owed."""
@@ -177,17 +193,13 @@ class Scan:
         for at in range(0, len(parents), AT_ONCE):
             if at and self._is_late():
                 return False
-            chunk, states, trouble = parents[at : at + AT_ONCE], [], None
-            for ts, result in zip(chunk, threads.fetch(self.client, self.me, self.window, chunk), strict=True):
-                if isinstance(result, Trouble):
-                    trouble = result
-                    break
-                states += result
-                self.progress.followed = ts
-                self.progress.missing += [] if result or self.purpose != Purpose.TOP_UP else [ts]
-            self._save(states, {})
-            if trouble:
-                raise trouble
+            threads = self.threads.fetch(parents[at : at + AT_ONCE])
+            for thread in takewhile(lambda thread: thread.is_whole, threads):
+                self.progress.followed = thread.ts
+                self.progress.missing += [thread.ts] if thread.has_vanished else []
+            self._save([], threads, {})
+            if not all(thread.is_whole for thread in threads):
+                return False
         return True
 
     def _unseen_threads(self) -> set[str]:
@@ -205,10 +217,18 @@ class Scan:
 
     def _finish(self) -> None:
         window, progress = self.window, self.progress
-        gone = [messages.deleted(ts) for ts in progress.missing]
-        if gone:
-            kept_since = retention.surely_kept_since(window, progress.oldest_back)
-            gone = [state for state in gone if state.at > kept_since]
+        gone = self._vanished() if progress.missing else []
         is_owed = self.purpose in (Purpose.FORWARD, Purpose.BACKFILL)
         lost = retention.lost(window, self.bounds[0], progress.oldest_back, progress.is_limited) if is_owed else None
         window.finish(gone, {"oldest": progress.oldest_back} if self.purpose == Purpose.FORWARD else {}, lost)
+
+    def _vanished(self) -> list[State]:
+        window, missing = self.window, self.progress.missing
+        kept_since = retention.surely_kept_since(window, self.progress.oldest_back)
+        may_be_untold = any(self._needed_from <= from_ts(ts) <= kept_since for ts in missing)
+        if may_be_untold and not window.retention and self.purpose != Purpose.SWEEP:
+            # Any older message proves that no retention rule took them, which spares people a gap.
+            older = self._history(to_ts(BEFORE_SLACK), to_ts(self.bounds[0]), limit=1).listed("messages")
+            kept_since = min([kept_since, *(from_ts(message["ts"]) for message in older if messages.has_ts(message))])
+        gone = retention.vanished(window, missing, kept_since, with_threads=True)
+        return [state for state in gone if state.remote_id not in self.broadcast]

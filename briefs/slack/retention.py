@@ -1,9 +1,11 @@
 """What a channel's retention may have taken. A bot is never told, so this is declared or inferred."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from briefs.slack.timestamps import from_ts
-from ledger import clock
+from ledger import clock, items
+from ledger.items import State
 from ledger.models import Read
 from ledger.reading import Lost, Window
 
@@ -12,6 +14,7 @@ FREE_PLAN = timedelta(days=90)
 CLOCK_ERROR = timedelta(minutes=1)
 # A daily brief's reads are a day and some seconds apart, which is no sign of loss.
 DRIFT = timedelta(hours=1)
+BATCH = 5000
 
 
 def source_now(window: Window) -> datetime:
@@ -24,6 +27,20 @@ def surely_kept_since(window: Window, oldest_back: str) -> datetime:
     """A stored message that is missing was deleted if it is newer than this. Retention may explain an older one."""
     horizon = source_now(window) - (window.retention or SHORTEST) + CLOCK_ERROR
     return min(horizon, from_ts(oldest_back)) if oldest_back else horizon
+
+
+def vanished(window: Window, stamps: Sequence[str], kept_since: datetime, *, with_threads: bool = False) -> list[State]:
+    """States that take the text of stored messages that Slack no longer has. A parent takes its replies with it."""
+    stored, states = window.items.exclude(fingerprint=items.GONE_FINGERPRINT), []
+    for start in range(0, len(stamps), BATCH):
+        batch = stamps[start : start + BATCH]
+        replies = stored.filter(thread__gt="", thread__in=batch) if with_threads else stored.none()
+        for rows in (stored.filter(remote_id__in=batch), replies):
+            for ts, at, thread, data in rows.values_list("remote_id", "at", "thread", "data"):
+                was_speech = "user" in data or "bot" in data  # nothing is lost with a notice
+                expired = from_ts(thread if with_threads and thread else ts) <= kept_since
+                states.append(items.gone(ts, at, thread, by_its_author=not (was_speech and expired)))
+    return states
 
 
 def lost(window: Window, scanned_from: datetime, oldest_back: str, is_limited: bool) -> Lost | None:

@@ -48,7 +48,8 @@ def _line(lead: Entry, replies: list[Item], known: Mapping[str, str]) -> list[Sp
         Span(_quote(item.text, known, QUOTE), link(item, source)),
     ]
     if replies and replies[-1].at > item.at:
-        latest = f"from {_author(replies[-1], known)}: {_quote(replies[-1].text, known, REPLY_QUOTE)}"
+        latest = f"from {_author(replies[-1], known)}"
+        latest += "" if replies[-1].is_erased else f": {_quote(replies[-1].text, known, REPLY_QUOTE)}"
         spans += [DOT, Span(f"{len(replies):,} replies, latest {latest}" if replies[1:] else f"1 reply {latest}")]
     elif item.thread:
         spans += [DOT, Span("in a thread")]
@@ -76,7 +77,8 @@ def caption(item: Item) -> str:
 
 def alert_note(bookmark: Bookmark) -> Note | None:
     """One line for all of a channel's alerts, naming the commonest that have not been seen for a week."""
-    owed = bookmark.entries.filter(state=Entry.State.OWED, section=Section.NOTE).order_by("since")
+    owed = bookmark.entries.filter(state=Entry.State.OWED, section=Section.NOTE, item__is_erased=False)
+    owed = owed.order_by("since")
     ids, counts = [], Counter[str]()
     first: dict[str, tuple[str, datetime, str]] = {}
     for pk, ts, at, text in owed.values_list("pk", "item__remote_id", "since", "item__text").iterator():

@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 
 from briefs.operations import housekeeping
-from ledger.models import Brief, Effect, Entry, Event, Follow, Item, Source
+from ledger.models import Effect, Entry, Event, Gap, Item, Source
 from tests.driver import DAY, HOUR, MONDAY
 
 
@@ -76,7 +76,7 @@ def test_each_source_is_erased_up_to_its_own_limit_and_audited(daybook, slack, s
     slack.say(other, "a new reply", thread_ts=parent, ago=HOUR)
     daybook.run("ops")
     kept = set(Item.objects.filter(is_erased=False).values_list("text", flat=True))
-    assert kept == {"a parent", "a new reply", "after the idle bookmark"}
+    assert kept == {"a parent", "a new reply", "after the idle bookmark"}  # that brief is late, but not stopped
     counts = Counter()
     for event in Event.objects.filter(action="text_erased", subject_type="source", actor="Daybook"):
         counts[Source.objects.get(pk=event.subject_id).name] += event.detail["count"]
@@ -91,18 +91,88 @@ def test_held_text_is_kept(daybook, slack, support, memo):
     assert stored(memo) == ("the walrus memo", False)
 
 
-@pytest.mark.parametrize("how", ["paused", "removed"])
-def test_text_ahead_of_a_stopped_briefs_bookmark_is_kept(daybook, slack, support, memo, how):
-    daybook.apply(*({"slug": slug, "sources": ["slack:#support"]} for slug in ("ops", "idle")))
+STOPS = {"paused": {"paused": True}, "archived": {"archived": True}, "removed": {"sources": ["slack:#daily"]}}
+ALL = {"sources": [{"from": "slack:#support", "include": "all"}]}
+
+
+def stop_one_of_two(daybook, slack, support, how):
+    """Returns two messages that the stopped brief has not told, one a reply, and a function that starts it again."""
+    slack.add_channel("other")
+    ops, idle = {"sources": ["slack:#support"]}, ALL | {"slug": "idle", "destination": "slack:#other"}
+    parent = slack.say(support, "topic", ago=2 * HOUR)
+    daybook.apply(ops, idle)
     daybook.run()
+    daybook.apply(ops, idle | STOPS[how])
     daybook.wait(HOUR)
-    later = slack.say(support, "said meanwhile")
-    if how == "paused":
-        Brief.objects.filter(slug="idle").update(paused=True)
-    else:
-        Follow.objects.filter(brief__slug="idle").update(active=False)
-    days_pass(daybook, "ops")
-    assert (stored(memo), stored(later)) == (("", True), ("said meanwhile", False))
+    said = [slack.say(support, "said meanwhile"), slack.say(support, "replied meanwhile", thread_ts=parent)]
+    days_pass(daybook)
+    assert [stored(ts) for ts in said] == [("", True)] * 2
+    return said, lambda: daybook.apply(ops, idle)
+
+
+@pytest.mark.parametrize("how", STOPS)
+def test_a_stopped_brief_keeps_no_text_and_reads_it_again_when_it_starts(daybook, slack, support, how):
+    said, start = stop_one_of_two(daybook, slack, support, how)
+    start()
+    assert daybook.run_tomorrow() == 0
+    assert [slack.times_posted(words) for words in ("said meanwhile", "replied meanwhile", "walrus")] == [1, 1, 1]
+    daybook.run_tomorrow()
+    assert [stored(ts) for ts in said] == [("", True)] * 2
+    assert daybook("verify").status == 0
+
+
+def test_erased_text_that_cannot_be_read_again_is_a_gap(daybook, slack, support):
+    _, start = stop_one_of_two(daybook, slack, support, "paused")
+    slack.retention = 2 * DAY
+    start()
+    assert daybook.run_tomorrow() == 3
+    assert [(gap.kind, gap.bookmark.brief.slug) for gap in Gap.objects.all()] == [("lost", "idle")]
+    assert slack.times_posted("meanwhile") == 0
+
+
+def test_erased_text_is_awaited_while_its_source_cannot_be_read(daybook, slack, support):
+    _, start = stop_one_of_two(daybook, slack, support, "paused")
+    start()
+    support.is_member = False
+    assert daybook.run_tomorrow() == 3
+    support.is_member = True
+    assert daybook.run_tomorrow() == 0
+    assert slack.times_posted("said meanwhile") == 1
+
+
+@pytest.mark.parametrize("how", STOPS)
+def test_a_stopped_briefs_rejected_edition_keeps_no_text_and_loses_nothing(daybook, slack, memo, how):
+    daybook.apply(**ALL)
+    slack.on("chat.postMessage", times=None).error("not_in_channel")
+    daybook.run()
+    daybook.apply(**ALL | STOPS[how])
+    days_pass(daybook)
+    assert stored(memo) == ("", True)
+    assert "walrus" not in str(list(Effect.objects.values("rows", "payload")))
+    slack.heal()
+    daybook.apply(**ALL)
+    daybook.run_tomorrow()
+    assert slack.times_posted("walrus") == 1
+
+
+def test_a_paused_briefs_carried_question_is_erased_and_comes_back(daybook, slack, support):
+    question = slack.say(support, "Who has the key?", ago=5 * HOUR)
+    daybook.apply(sources=["slack:#support"])
+    daybook.run()
+    daybook.apply(sources=["slack:#support"], paused=True)
+    days_pass(daybook)
+    assert stored(question) == ("", True)
+    daybook.apply(sources=["slack:#support"])
+    assert daybook.run_tomorrow() == 0
+    assert slack.times_posted("Who has the key?") == 2
+
+
+def test_a_brief_that_may_not_show_a_private_source_keeps_none_of_its_text(daybook, support, memo):
+    support.is_private = True
+    daybook.follow_all(support)
+    daybook.run()
+    days_pass(daybook)
+    assert stored(memo) == ("", True)
 
 
 def test_an_edit_that_some_brief_has_not_judged_is_kept(daybook, slack, support, memo):

@@ -93,6 +93,30 @@ def test_long_read_goes_in_steps(daybook, slack, support, monkeypatch):
     assert len(threads_fetched(slack)) == 40
 
 
+@pytest.mark.parametrize("cause", ["pauses", "steps"])
+def test_long_thread_resumes_where_it_stopped(daybook, slack, support, monkeypatch, cause):
+    parent = slack.say(support, "topic", ago=2 * HOUR)
+    stamps = [slack.say(support, f"reply {n}", thread_ts=parent, ago=HOUR) for n in range(20)]
+    slack.page_cap, slack.cursor_lifetime = 5, 0
+    if cause == "steps":
+        monkeypatch.setattr(reading, "STEP_SECONDS", 0)
+    else:
+        slack.on("conversations.replies", lambda _: len(threads_fetched(slack)) % 2 == 0, times=None).rate_limit(HOUR)
+    daybook.follow_all(support)
+    for _ in range(5):
+        daybook.run()
+        daybook.wait(HOUR + MINUTE)
+        daybook.work()
+    assert len(threads_fetched(slack)) == (4 if cause == "steps" else 7)
+    assert Item.objects.filter(text__startswith="reply").count() == 20
+    assert Item.objects.get(remote_id=parent).data["replies"] == 20
+
+    slack.heal()
+    slack.delete(support, stamps[7])
+    assert daybook.run_tomorrow() == 0
+    assert [item.remote_id for item in Item.objects.filter(text="")] == [stamps[7]]
+
+
 def test_only_changed_threads_are_fetched_and_unchanged_rows_keep_their_number(daybook, slack, support):
     still, woken = (slack.say(support, topic, ago=3 * HOUR) for topic in ("still", "woken"))
     for parent in (still, woken):

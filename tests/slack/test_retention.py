@@ -46,7 +46,7 @@ def test_least_declared_retention_wins_for_every_brief(daybook, support):
     assert [days(gap) for gap in Gap.objects.all()] == [3, 3]
 
 
-def test_paused_brief_loses_nothing_that_another_brief_had_read(daybook, slack, support):
+def test_untold_message_that_retention_took_is_a_gap_and_is_not_quoted(daybook, slack, support):
     slack.retention = 3 * DAY
     sources = [{"from": "slack:#support", "include": "all", "retention_days": 3}]
     other = {"slug": "two", "sources": sources, "destination": f"slack:{slack.add_channel('two').id}"}
@@ -57,8 +57,9 @@ def test_paused_brief_loses_nothing_that_another_brief_had_read(daybook, slack, 
     for _ in range(5):
         daybook.run_tomorrow()
     daybook.apply({"sources": sources}, other)
-    assert daybook.run_tomorrow() == 0
-    assert "kept for later" in slack.posts_in("daily")[-1].words
+    assert daybook.run_tomorrow() == 3
+    assert "kept for later" not in slack.posts_in("daily")[-1].words
+    assert [(gap.kind, gap.bookmark.brief.slug) for gap in Gap.objects.all()] == [("lost", "ops")]
 
 
 def test_undeclared_retention_is_inferred_when_stored_messages_vanish(daybook, slack, support):
@@ -69,7 +70,7 @@ def test_undeclared_retention_is_inferred_when_stored_messages_vanish(daybook, s
     daybook.wait(20 * DAY)
     assert daybook.run() == 3
     assert days(Gap.objects.get(kind="lost")) == 16
-    assert Item.objects.get().text == "will vanish"
+    assert Item.objects.get().text == ""
 
 
 @pytest.mark.parametrize("has_old_message", [False, True])
@@ -97,3 +98,60 @@ def test_free_plan_mark_matters_only_past_ninety_days(daybook, slack, support, d
     daybook.run()
     daybook.wait(downtime * DAY)
     assert daybook.run() == status
+
+
+def is_stored(words):
+    return Item.objects.filter(text__contains=words).exists()
+
+
+def test_a_channels_only_message_is_not_carried_once_it_has_vanished(daybook, slack, support):
+    question = slack.say(support, "Is hunter2 still valid?", ago=5 * HOUR)
+    daybook.apply(sources=["slack:#support"])
+    daybook.run()
+    slack.delete(support, question)
+    assert [daybook.run_tomorrow(), daybook.run_tomorrow()] == [0, 0]
+    assert (slack.times_posted("hunter2"), is_stored("hunter2")) == (1, False)
+
+
+@pytest.mark.parametrize("has_older", [True, False])
+def test_untold_question_that_vanished_is_a_gap_unless_an_older_message_remains(daybook, slack, support, has_older):
+    if has_older:
+        slack.say(support, "long ago", ago=45 * DAY)
+    question = slack.say(support, "Is hunter2 still valid?", ago=HOUR)
+    daybook.apply(sources=["slack:#support"])
+    daybook.run()
+    slack.delete(support, question)
+    assert daybook.run_tomorrow() == (0 if has_older else 3)
+    assert (slack.times_posted("hunter2"), is_stored("hunter2")) == (0, False)
+
+
+@pytest.mark.parametrize("keeps_a_reply", [False, True])
+def test_replies_go_with_a_thread_that_has_vanished(daybook, slack, support, keeps_a_reply):
+    parent = slack.say(support, "secret topic", ago=3 * HOUR)
+    reply = slack.say(support, "secret reply", thread_ts=parent, ago=2 * HOUR)
+    daybook.follow_all(support)
+    daybook.run()
+    slack.loses_orphaned_threads = True
+    if keeps_a_reply:
+        slack.say(support, "out of reach", thread_ts=parent)
+    slack.delete(support, reply)
+    slack.delete(support, parent)
+    assert daybook.run_tomorrow() == 0
+    assert not is_stored("secret")
+
+
+def test_brief_that_is_far_behind_does_not_quote_what_was_deleted_meanwhile(daybook, slack, support):
+    behind = {"sources": [{"from": "slack:#support", "include": "all"}]}
+    other = {"slug": "two", "sources": ["slack:#support"]}
+    slack.say(support, "stays", ago=HOUR)
+    daybook.apply(behind, other)
+    daybook.run()
+    daybook.apply(behind | {"paused": True}, other)
+    regretted = slack.say(support, "hunter2", ago=-HOUR)
+    daybook.run_tomorrow()
+    daybook.wait(40 * DAY)
+    daybook.run()
+    slack.delete(support, regretted)
+    daybook.apply(behind, other)
+    assert daybook.run_tomorrow() == 0
+    assert (slack.times_posted("hunter2"), is_stored("hunter2")) == (0, False)
