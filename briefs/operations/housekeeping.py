@@ -16,8 +16,8 @@ ERASE_EVERY = timedelta(hours=6)
 
 def run(*, check_tokens: bool = False) -> None:
     """With nothing to tell anyone, it makes no request unless `check_tokens`."""
+    alerts.send(check_tokens=check_tokens)  # first, so that slow monitors cannot delay it
     heartbeats.ping()
-    alerts.send(check_tokens=check_tokens)
     if (spent := Request.objects.filter(created_at__lt=clock.now() - RESULTS_KEPT)).exists():
         with writing():
             spent.delete()

@@ -24,6 +24,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 AT_ONCE = 16
+_TIMED_OUT = "Slack did not answer in time"
 _CODE = re.compile(r"\w{1,60}")
 _TOKEN = re.compile("[!-~]+")
 _NEVER_LEFT = (deadlines.Unreachable, ssl.SSLCertVerificationError)
@@ -94,19 +95,22 @@ class Client:
             raise throttles.pause(f"slack:{scope}", pause.seconds) from None
 
     def for_each(self, method: str, work: Callable[[T], R], things: Sequence[T]) -> list[R | Trouble]:
-        """Side by side. Once Slack asks for a pause, no further request is started."""
+        """Side by side. Once Slack asks for a pause or does not answer in time, no further request is started."""
         if not things:
             return []
         throttles.check(f"slack:{method}")
         pauses: list[_Throttled] = []
+        timeouts: list[Trouble] = []
 
         def attempt(thing: T) -> R | Trouble | _Throttled:
             try:
-                return pauses[0] if pauses else work(thing)
+                return pauses[0] if pauses else timeouts[0] if timeouts else work(thing)
             except _Throttled as pause:
                 pauses.append(pause)
                 return pause
             except Trouble as trouble:
+                if trouble.cause == _TIMED_OUT:
+                    timeouts.append(trouble)
                 return trouble
 
         results = parallel.each(attempt, things, AT_ONCE)
@@ -159,7 +163,7 @@ class Client:
             reason = error.reason if isinstance(error, URLError) else error
             if isinstance(error, URLError) and isinstance(reason, _NEVER_LEFT):
                 raise troubles.passing("Slack could not be reached", may_be_applied=False) from None
-            cause = "Slack did not answer in time" if isinstance(reason, TimeoutError) else "Slack's answer was lost"
+            cause = _TIMED_OUT if isinstance(reason, TimeoutError) else "Slack's answer was lost"
             raise troubles.passing(cause, may_be_applied=True, code=type(reason).__name__) from None
         if not isinstance(response.data, dict):
             raise self.refusal("")
