@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
@@ -101,7 +102,7 @@ class Connector(Protocol):
 
 
 class Connectors:
-    """One connector per service, each imported when it is first needed."""
+    """One connector per service, each imported when it is first needed. A missing one raises `Trouble`."""
 
     def __init__(self) -> None:
         self._made: dict[str, Connector] = {}
@@ -110,14 +111,40 @@ class Connectors:
     def __getitem__(self, kind: str) -> Connector:
         with self._lock:
             if kind not in self._made:
-                self._made[kind] = import_string(settings.DAYBOOK_CONNECTORS[kind])()
+                self._made[kind] = _load(kind)
         return self._made[kind]
 
     def all(self) -> dict[str, Connector]:
-        return {kind: self[kind] for kind in settings.DAYBOOK_CONNECTORS}
+        """Those that can be loaded."""
+        for kind in settings.DAYBOOK_CONNECTORS:
+            with suppress(Trouble):
+                self[kind]
+        return dict(self._made)
+
+    def checks(self, kind: str) -> list[Check]:
+        try:
+            return self[kind].checks()
+        except Trouble as trouble:
+            return [Check(f"The {kind} connector", trouble)]
 
     def destination(self, target: str) -> Destination:
         return self[kind_of(target)].destination
+
+
+def _load(kind: str) -> Connector:
+    if kind not in settings.DAYBOOK_CONNECTORS:
+        raise missing_connector(kind)
+    try:
+        connector: Connector = import_string(settings.DAYBOOK_CONNECTORS[kind])()
+    except Exception as error:  # someone else's code, whose fault must cost only the briefs that use it
+        advice = f"mend or reinstall it ({type(error).__name__}: {error})"
+        raise Trouble(f"the {kind} connector cannot be loaded", advice, lasting=True) from error
+    return connector
+
+
+def missing_connector(kind: str) -> Trouble:
+    advice = f"add it to DAYBOOK_CONNECTORS, or take {kind} out of the brief"
+    return Trouble(f"the {kind} connector is missing", advice, lasting=True)
 
 
 def kind_of(target: str) -> str:

@@ -39,6 +39,8 @@ def refuse_archived(brief: Brief) -> None:
 def open_extra(brief: Brief, by: Actor) -> Run:
     """A run outside the schedule. Asking again while one is under way gives the same one."""
     refuse_archived(brief)
+    if brief.zone_trouble:
+        raise Refused(brief.zone_trouble)
     with locked(brief.pk):
         now = clock.now()
         run, is_new = brief.runs.get_or_create(

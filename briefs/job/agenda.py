@@ -17,7 +17,7 @@ from ledger.transactions import one_commit, writing
 CLAIM = timedelta(seconds=90)  # after which work that nobody has finished is handed out again
 MOST_AT_ONCE = 200
 
-WORK: dict[str, Callable[[Sequence[int], Connectors], None]] = {
+WORK: dict[str, Callable[[Sequence[int], Connectors], object]] = {
     "deliver": sending.deliver,
     "start": running.advance,
     "advance": running.advance,

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import Min
+from django.db.models import Min, Q
 
 from briefs.connectors import Connectors
 from briefs.job import agenda, running, sending, slots, upkeep
@@ -21,7 +21,8 @@ def run_once(
 ) -> None:
     """With `extra_by`, the edition is an extra one. `on_pause` hears of each wait for a service or another reader."""
     connectors, began = Connectors(), clock.now()
-    effects = agenda.live_effects().filter(brief__in=briefs)
+    # An archived brief cannot be named, but its doubtful posts are still looked for, and extra copies deleted.
+    effects = agenda.live_effects().filter(Q(brief__in=briefs) | Q(brief__archived=True))
     # Whoever runs this wants an answer now, so backoffs are cut short. A service's own pauses are kept.
     sending.deliver(list(effects.values_list("pk", flat=True)), connectors)
     sources = upkeep.followed_sources().filter(bookmarks__brief__in=briefs)
@@ -36,7 +37,8 @@ def run_once(
         agenda.claim_unstarted(briefs)
     waiting = agenda.live_runs().filter(brief__in=briefs)
     while ids := list(waiting.values_list("pk", flat=True)):
-        running.advance(ids, connectors)
+        if failed := running.advance(ids, connectors):
+            waiting = waiting.exclude(pk__in=failed)
         _pause(waiting.aggregate(due=Min("due_at"))["due"], on_pause)
 
     for _ in range(SENDING_ROUNDS):

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from django.db import Error as DatabaseError
 
 from briefs import parallel
-from briefs.connectors import Connector, Connectors
+from briefs.connectors import Connectors
 from ledger import clock, reading
 from ledger.errors import Trouble
 from ledger.models import Read, Source
@@ -95,10 +95,9 @@ def read(
     by_kind: dict[str, list[int]] = defaultdict(list)
     for pk, kind in Source.objects.filter(pk__in=wants).order_by("pk").values_list("pk", "kind"):
         by_kind[kind].append(pk)
+    sizes = {kind: _batch_size(kind, connectors) for kind in by_kind}
     batches = [
-        (kind, ids[at : at + connectors[kind].batch_size])
-        for kind, ids in by_kind.items()
-        for at in range(0, len(ids), connectors[kind].batch_size)
+        (kind, ids[at : at + sizes[kind]]) for kind, ids in by_kind.items() for at in range(0, len(ids), sizes[kind])
     ]
     batches.sort(key=lambda batch: not under_way.isdisjoint(batch[1]))
 
@@ -106,11 +105,24 @@ def read(
         kind, ids = batch
         in_time = batch is batches[0] or time.monotonic() < deadline
         while in_time and (windows := _claim(ids, wants)):
-            _read(connectors[kind], windows, deadline)
+            _read(connectors, kind, windows, deadline)
             after_each(ids)
             in_time = time.monotonic() < deadline and windows[0].read.purpose != Purpose.SWEEP
 
     parallel.each(work, batches)
+
+
+def not_understood(error: Exception, work: str) -> Trouble:
+    """Log a connector's exception by its type alone, since its message may quote the source."""
+    logger.error("%s failed: %s", work, type(error).__name__)
+    return Trouble("its answer was not understood", f"please report this {type(error).__name__}")
+
+
+def _batch_size(kind: str, connectors: Connectors) -> int:
+    try:
+        return connectors[kind].batch_size
+    except Trouble:  # the connector is missing, and `_read` records that on each source
+        return 1
 
 
 def _claim(ids: Sequence[int], wants: Mapping[int, Want]) -> list[Window]:
@@ -125,10 +137,10 @@ def _claim(ids: Sequence[int], wants: Mapping[int, Want]) -> list[Window]:
     return list(filter(None, windows))
 
 
-def _read(connector: Connector, windows: Sequence[Window], deadline: float) -> None:
+def _read(connectors: Connectors, kind: str, windows: Sequence[Window], deadline: float) -> None:
     trouble = None
     try:
-        connector.read(windows, deadline)
+        connectors[kind].read(windows, deadline)
     except LeaseLost:
         pass
     except Trouble as failure:
@@ -136,8 +148,7 @@ def _read(connector: Connector, windows: Sequence[Window], deadline: float) -> N
     except DatabaseError:
         raise
     except Exception as error:  # one source's surprise must not stop the others
-        logger.error("Reading %s failed: %s", windows[0].source, type(error).__name__)
-        trouble = Trouble("its answer was not understood", f"please report this {type(error).__name__}")
+        trouble = not_understood(error, f"Reading {windows[0].source}")
     for window in windows:
         try:
             if trouble and not window.ended:

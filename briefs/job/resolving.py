@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from django.db import Error as DatabaseError
 from django.db.models import Q
 
 from briefs import parallel
 from briefs.connectors import Connectors, Found, kind_of
+from briefs.job.reading import not_understood
 from ledger import bookmarks, clock
 from ledger.errors import Trouble
 from ledger.items import storable
@@ -29,6 +31,10 @@ def look_up(follows: Sequence[Follow], connectors: Connectors) -> dict[str, list
             return connectors[kind].find_sources(targets)
         except Trouble as trouble:
             return dict.fromkeys(targets, trouble)
+        except DatabaseError:
+            raise
+        except Exception as error:  # one service's surprise must not stop the briefs that do not use it
+            return dict.fromkeys(targets, not_understood(error, f"Finding {kind} sources"))
 
     return {target: found for answers in parallel.each(ask, sorted(by_kind)) for target, found in answers.items()}
 

@@ -3,13 +3,14 @@
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from briefs import parallel
 from briefs.compose.layout import lay_out
 from briefs.connectors import Connectors, kind_of
-from briefs.job import coverage, drafting, gathering, reading, resolving, sending
+from briefs.job import coverage, drafting, faults, gathering, reading, resolving, sending
 from briefs.job.candidates import Changes
 from briefs.job.deciding import Decision
 from briefs.job.reading import Want
@@ -24,15 +25,23 @@ from reconciliation import editions
 logger = logging.getLogger(__name__)
 
 PATIENCE = timedelta(minutes=5)
+AFTER_A_FAULT = timedelta(minutes=1)
 
 
-def advance(run_ids: Sequence[int], connectors: Connectors) -> None:
-    """Each run is finished as soon as its own sources have answered. The rest get a time to be taken up again."""
-    runs = _resolve(run_records.under_way(run_ids), connectors)
-    changes = Changes()
-    needs = _needs(runs, connectors, changes)
+def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
+    """Each run is finished as soon as its own sources have answered. The rest get a time to be taken up again.
+
+    Returns the ids of the runs that a fault stopped.
+    """
+    changes, failed = Changes(), set[int]()
+    runs = _resolve(run_records.under_way(run_ids), connectors, failed)
+    needs = _needs(runs, connectors, changes, failed)
     wants = reading.merged(want for own in needs.values() for want in own.items())
     lock = threading.Lock()
+
+    def finish(run: Run) -> None:
+        with _isolated(run, failed):
+            _finish(run, connectors, changes)
 
     def finish_ready(source_ids: Sequence[int] = ()) -> None:
         with lock:
@@ -45,10 +54,20 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> None:
                     del needs[run]
                 elif not source_ids:
                     _take_up_at(run, resume_at)
-        parallel.each(lambda run: _finish(run, connectors, changes), ready)
+        parallel.each(finish, ready)
 
     reading.read(wants, connectors, finish_ready)
     finish_ready()
+    return failed
+
+
+@contextmanager
+def _isolated(run: Run, failed: set[int]) -> Iterator[None]:
+    with faults.isolated(run.brief_id, faults.Step.RUN):
+        yield
+        return
+    failed.add(run.pk)
+    _take_up_at(run, clock.now() + AFTER_A_FAULT)
 
 
 def _want(run: Run, rejudge: bool) -> Want:
@@ -60,7 +79,7 @@ def _take_up_at(run: Run, moment: datetime) -> None:
         Run.objects.filter(pk=run.pk, state=Run.State.READING).update(due_at=moment)
 
 
-def _resolve(runs: Sequence[Run], connectors: Connectors) -> list[Run]:
+def _resolve(runs: Sequence[Run], connectors: Connectors, failed: set[int]) -> list[Run]:
     """Give each run's follows their bookmarks or gaps. Returns the runs that need not wait for that."""
     briefs = [run.brief_id for run in runs]
     follows = defaultdict(list)
@@ -76,10 +95,19 @@ def _resolve(runs: Sequence[Run], connectors: Connectors) -> list[Run]:
             return (follow.brief_id, follow.source_id) not in attached
         return all(not at or at < run.started_at for at in (follow.resolved_at, tried.get(follow.pk)))
 
-    todo = {run: [follow for follow in follows[run.brief_id] if is_open(run, follow)] for run in runs}
+    todo, ready = {}, []
+    for run in runs:
+        with _isolated(run, failed):
+            for target in [run.brief.target, *(follow.target for follow in follows[run.brief_id])]:
+                connectors[kind_of(target)]  # a missing one stops the run before anything is read for it
+            todo[run] = [follow for follow in follows[run.brief_id] if is_open(run, follow)]
     resolved = resolving.find([one for own in todo.values() for one in own if not one.source_id], connectors)
     with one_commit():
-        return [run for run, own in todo.items() if not own or _settle(run, own, resolved)]
+        for run, own in todo.items():
+            with _isolated(run, failed):
+                if not own or _settle(run, own, resolved):
+                    ready.append(run)
+    return ready
 
 
 def _settle(run: Run, follows: Sequence[Follow], resolved: resolving.Resolved) -> bool:
@@ -93,7 +121,9 @@ def _settle(run: Run, follows: Sequence[Follow], resolved: resolving.Resolved) -
     return True
 
 
-def _needs(runs: Sequence[Run], connectors: Connectors, changes: Changes) -> dict[Run, dict[int, Want]]:
+def _needs(
+    runs: Sequence[Run], connectors: Connectors, changes: Changes, failed: set[int]
+) -> dict[Run, dict[int, Want]]:
     """By source id. A top-up checks the items that are about to get a line, so what was read ahead is judged first."""
     marks, by_brief = Bookmark.objects.followed().filter(brief__in=[run.brief_id for run in runs]), defaultdict(list)
     for brief_id, source_id, rejudge in marks.values_list("brief", "source", "rejudge"):
@@ -103,8 +133,9 @@ def _needs(runs: Sequence[Run], connectors: Connectors, changes: Changes) -> dic
     for run, own in needs.items():
         if ahead := [pk for pk in own.keys() & busy.keys() if own[pk].missing(busy[pk], now) == Read.Purpose.TOP_UP]:
             read_ahead = coverage.followed(run.brief).filter(source__in=ahead)
-            Decision(Occasion(run.brief, now), run, connectors).make(list(read_ahead), changes)
-    return needs
+            with _isolated(run, failed):
+                Decision(Occasion(run.brief, now), run, connectors).make(list(read_ahead), changes)
+    return {run: own for run, own in needs.items() if run.pk not in failed}
 
 
 def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
@@ -123,6 +154,8 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     if not (edition := editions.freeze(run, parts, material.coverage)):
         _take_up_at(run, clock.now())
         return
+    faults.clear(brief.pk, *faults.Step)
     logger.info("brief=%s run=%s read %s of %s sources", brief, run.pk, material.sources_read, material.sources)
     for post_id in edition.effects.filter(part=Effect.Part.POST).values_list("pk", flat=True):
-        sending.deliver_with_reply(post_id, connectors, just_read=True)
+        with faults.isolated(brief.pk, faults.Step.DELIVERY):
+            sending.deliver_with_reply(post_id, connectors, just_read=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from briefs import parallel
 from briefs.connectors import Connectors
+from briefs.job import faults
 from briefs.job.permission import Permission
 from ledger import clock
 from ledger.models import Effect
@@ -20,13 +21,16 @@ def deliver(effect_ids: Sequence[int], connectors: Connectors) -> None:
     for pk, brief_id in Effect.objects.filter(pk__in=effect_ids).order_by("pk").values_list("pk", "brief"):
         by_brief[brief_id].append(pk)
 
-    def in_order(ids: list[int]) -> None:
+    def in_order(brief_id: int) -> None:
         done: set[int] = set()
-        for pk in ids:
+        for pk in by_brief[brief_id]:
             if pk not in done:
-                done.update(deliver_with_reply(pk, connectors))
+                with faults.isolated(brief_id, faults.Step.DELIVERY):
+                    done.update([pk, *deliver_with_reply(pk, connectors)])
+        if done.issuperset(by_brief[brief_id]):
+            faults.clear(brief_id, faults.Step.DELIVERY)
 
-    parallel.each(in_order, list(by_brief.values()))
+    parallel.each(in_order, list(by_brief))
 
 
 def deliver_with_reply(effect_id: int, connectors: Connectors, *, just_read: bool = False) -> list[int]:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from briefs import schedule
+from briefs.job import faults
 from briefs.rules import Rules
 from ledger import clock, runs
 from ledger.models import Brief
@@ -14,6 +15,11 @@ def open_due(brief: Brief, *, first_at_once: bool = False) -> None:
     """Record every slot that has come. With `first_at_once`, a brief that never ran takes its latest past one."""
     if brief.paused or brief.archived or brief.zone_trouble:  # the last leaves it overdue, and an alert says why
         return
+    with faults.isolated(brief.pk, faults.Step.SLOT):
+        _open(brief, first_at_once)
+
+
+def _open(brief: Brief, first_at_once: bool) -> None:
     now, due, upcoming = clock.now(), [], brief.next_slot
     later = schedule.slots_after(brief.schedule, brief.zone, upcoming)
     while upcoming <= now:

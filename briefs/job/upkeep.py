@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from briefs.connectors import Connectors
-from briefs.job import coverage, reading, resolving
+from briefs.job import coverage, faults, reading, resolving
 from briefs.job.reading import Want
 from ledger import clock
 from ledger.models import Bookmark, Gap, Source
@@ -25,7 +25,9 @@ def retry_gaps(gap_ids: Sequence[int], connectors: Connectors) -> None:
     follows = [gap.follow for gap in still_open.filter(bookmark=None).select_related("follow")]
     resolved = resolving.find(follows, connectors)
     for follow in follows:
-        resolving.settle(follow.brief_id, [follow], resolved)
+        with faults.isolated(follow.brief_id, faults.Step.GAP):
+            resolving.settle(follow.brief_id, [follow], resolved)
+            faults.clear(follow.brief_id, faults.Step.GAP)
 
     marked = still_open.select_related("bookmark__source", "bookmark__follow", "bookmark__brief")
     needs = {
@@ -37,7 +39,10 @@ def retry_gaps(gap_ids: Sequence[int], connectors: Connectors) -> None:
     sources = dict(marked.values_list("pk", "bookmark__source"))
     reading.read(reading.merged((sources[pk], want) for pk, want in needs.items() if pk in sources), connectors)
     for gap in marked.filter(pk__in=needs):
-        _reconsider(gap, needs[gap.pk], connectors)
+        assert gap.bookmark
+        with faults.isolated(gap.bookmark.brief_id, faults.Step.GAP):
+            _reconsider(gap, needs[gap.pk], connectors)
+            faults.clear(gap.bookmark.brief_id, faults.Step.GAP)
 
 
 def _reconsider(gap: Gap, want: Want, connectors: Connectors) -> None:

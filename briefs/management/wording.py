@@ -54,7 +54,7 @@ def troubles(status: BriefStatus) -> list[str]:
     ]
     for effect in status.unsettled:
         lines.append(": ".join(filter(None, [f"a {effect.part} is {effect.state}", effect.trouble])))
-    return list(filter(None, [status.brief.zone_trouble, *lines]))
+    return list(filter(None, [status.schedule.fault, *lines]))
 
 
 def review(shown: OpenReview) -> str:

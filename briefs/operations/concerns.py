@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce
 
 from briefs import links
 from briefs.connectors import Connectors, kind_of
+from briefs.job import faults
 from briefs.models import Chore
 from briefs.operations import chores
 from briefs.reports.status import stuck_runs
@@ -39,7 +40,7 @@ class Concern:
 
 
 def current(briefs: Briefs) -> list[Concern]:
-    kinds = (_tokens, _reviews, _approvals, _overdue_runs, _unsent_posts, _backlogs, _missed_slots, _unknown_zones)
+    kinds = (_tokens, _reviews, _approvals, _overdue_runs, _unsent_posts, _backlogs, _missed_slots, _faults)
     return [concern for kind in kinds for concern in kind(briefs)]
 
 
@@ -54,7 +55,7 @@ def check_tokens(briefs: Briefs) -> None:
 
 
 def _token_faults(connectors: Connectors, kind: str) -> Iterator[tuple[str, str]]:
-    for check in connectors[kind].checks():
+    for check in connectors.checks(kind):
         if check.trouble and check.trouble.lasting:
             yield check.trouble.cause, f"{check.subject}: {check.trouble}."
         elif check.expires_at and check.expires_at < clock.now() + EXPIRES_SOON:
@@ -152,10 +153,9 @@ def _missed_slots(briefs: Briefs) -> Iterator[Concern]:
         yield Concern(f"slots missed {day}", "slots", briefs[pk], text, url, reminds=False)
 
 
-def _unknown_zones(briefs: Briefs) -> Iterator[Concern]:
-    for brief in briefs.values():
-        if trouble := brief.zone_trouble:
-            yield Concern(f"unknown zone {brief.timezone}", brief.slug, brief, trouble, links.page("/"))
+def _faults(briefs: Briefs) -> Iterator[Concern]:
+    for pk, fault in faults.of(list(briefs.values())).items():
+        yield Concern(fault, briefs[pk].slug, briefs[pk], fault, links.page("/"))
 
 
 def _in_utc(moment: datetime) -> str:

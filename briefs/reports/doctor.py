@@ -34,7 +34,7 @@ def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
     targets = [follow.target for follow in follows] + [brief.target for brief in briefs]
     kinds = list(dict.fromkeys(map(kind_of, targets))) or ["slack"]
     return Diagnosis(
-        [check for checks in parallel.each(lambda kind: connectors[kind].checks(), kinds) for check in checks],
+        [check for checks in parallel.each(connectors.checks, kinds) for check in checks],
         _sources(follows, connectors),
         parallel.each(lambda brief: _destination(brief, connectors), briefs),
         create_app_url(),
@@ -55,11 +55,15 @@ def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:
         if not found:
             checks[follow.target] = Check(follow.spelling, detail="nothing is in it yet")
         for one in found:
-            probes[kind, one.remote_id] = (one.name, partial(connectors[kind].probe, one))
+            probes[kind, one.remote_id] = (one.name, partial(_probe, connectors, kind, one))
             if trouble := _privacy(follow, one, connectors):
                 subject = f"{one.name} in {follow.brief}"
                 checks[subject] = Check(subject, trouble)
     return [*parallel.each(lambda probe: _check(*probe), list(probes.values())), *checks.values()]
+
+
+def _probe(connectors: Connectors, kind: str, found: Found) -> None:
+    connectors[kind].probe(found)
 
 
 def _privacy(follow: Follow, found: Found, connectors: Connectors) -> Trouble | None:

@@ -6,13 +6,24 @@ from django.core.signals import setting_changed
 from django.dispatch import receiver
 
 from briefs.connectors import Connectors, kind_of
-from ledger.models import Effect
+from ledger.errors import Trouble
+from ledger.models import Effect, Item, Source
 
 connectors = cache(Connectors)
 
 
 def destination_url(effect: Effect) -> str:
-    return connectors()[kind_of(effect.target)].address_url(effect.target, effect.address)
+    try:
+        return connectors()[kind_of(effect.target)].address_url(effect.target, effect.address)
+    except Trouble:  # its connector is missing
+        return ""
+
+
+def caption(item: Item, source: Source) -> tuple[str, str]:
+    try:
+        return connectors()[source.kind].caption(item, source)
+    except Trouble as trouble:
+        return f"An item that cannot be shown, because {trouble.cause}", ""
 
 
 @receiver(setting_changed)

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from django.db.models import Count, Exists, F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
+from briefs.job import faults
 from briefs.reports.sources import SourceStatus, source_statuses
 from ledger import clock
 from ledger.models import Brief, Edition, Effect, Gap, Run
@@ -31,6 +32,7 @@ class Schedule:
     is_due: bool  # the next slot has passed, and nothing has taken it up
     missed: int  # in the last 30 days
     stuck_since: datetime | None  # when a run began that should have made its edition long ago
+    fault: str = ""  # why the brief cannot do its work
 
     @property
     def is_overdue(self) -> bool:
@@ -98,7 +100,7 @@ class BriefStatus:
 
     @property
     def needs_attention(self) -> bool:
-        cannot_run = self.brief.zone_trouble or self.schedule.stuck_since
+        cannot_run = self.schedule.fault or self.schedule.stuck_since
         return bool(self.reviews or self.unsettled or self.uncovered or cannot_run)
 
 
@@ -123,11 +125,12 @@ def schedules_of(briefs: Sequence[Brief]) -> dict[int, Schedule]:
     last_runs = {run.brief_id: run for run in Run.objects.filter(pk__in=last_ids)}
     missed = Run.objects.filter(brief__in=ids, state=Run.State.MISSED, slot__gte=now - MISSED_WITHIN)
     counts = dict(missed.values_list("brief").annotate(Count("pk")))
-    stuck = stuck_runs(now)
-    return {
+    stuck, failing = stuck_runs(now), faults.of(briefs)
+    plans = {
         brief.pk: _schedule(brief, last_runs.get(brief.pk), counts.get(brief.pk, 0), stuck.get(brief.pk), now)
         for brief in briefs
     }
+    return plans | {pk: replace(plans[pk], fault=fault) for pk, fault in failing.items()}
 
 
 def is_due(brief: Brief, now: datetime) -> bool:

@@ -48,6 +48,7 @@ _STATES: dict[str, tuple[str, ...]] = {
     "uncertain": ("warn", "question"),
     "uncertain_post": ("warn", "question"),
     "duplicate_post": ("warn", "copies"),
+    "failing": ("bad", "cross"),
     "overdue": ("bad", "clock"),
     "rejected": ("bad", "cross"),
     "rejected_post": ("bad", "cross"),

@@ -1,6 +1,6 @@
 from ledger.models.briefs import Brief, Follow, Inbox, Membership, Team
 from ledger.models.coverage import Bookmark, Entry, Gap
-from ledger.models.delivery import Attempt, Copy, Edition, Effect, Run
+from ledger.models.delivery import Attempt, Copy, Edition, Effect, Fault, Run
 from ledger.models.events import MACHINE, Actor, Door, Event
 from ledger.models.sources import Item, Loss, Name, Read, Source, Throttle
 
@@ -16,6 +16,7 @@ __all__ = [
     "Effect",
     "Entry",
     "Event",
+    "Fault",
     "Follow",
     "Gap",
     "Inbox",

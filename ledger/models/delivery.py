@@ -39,6 +39,26 @@ class Run(models.Model):
         return self.slot or self.created_at
 
 
+class Fault(models.Model):
+    """An exception that stopped one step of a brief's work. The row goes when that step succeeds."""
+
+    class Step(models.TextChoices):
+        SLOT = "slot", "Opening its slot"
+        RUN = "run", "Making its edition"
+        DELIVERY = "delivery", "Delivering a post"
+        GAP = "gap", "Covering a gap"
+
+    brief = models.ForeignKey("Brief", models.PROTECT, related_name="faults", db_index=False)
+    step = models.CharField(max_length=16, choices=Step)
+    cause = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["brief", "step"], name="one_fault_per_step")]
+
+    def __str__(self) -> str:
+        return f"{self.get_step_display()} failed: {self.cause.rstrip('.')}."
+
+
 class DeliveryState(models.TextChoices):
     PENDING = "pending"
     SENDING = "sending"

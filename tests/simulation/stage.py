@@ -53,6 +53,7 @@ class Stage(ExitStack):
         self.patch = patch = self.enter_context(pytest.MonkeyPatch.context())
         patch.setattr("ledger.clock.now", self.now)
         patch.setattr("briefs.parallel.each", in_order)
+        patch.setattr("briefs.job.faults.record", reraise)
         patch.setattr("time.monotonic", lambda: self.time)
         patch.setattr("time.sleep", lambda seconds: self.wait(max(seconds, 20)))  # polling faster would only cost time
         self.tap = Tap(patch)
@@ -101,6 +102,11 @@ class Stage(ExitStack):
 
     def is_pressing(self):
         return agenda.is_pressing(ALL_WORK)
+
+
+def reraise(brief_id, step, error):
+    """No world has a faulty brief, so an exception that the job would only record is a bug."""
+    raise error
 
 
 def in_order(work, things, threads=None):

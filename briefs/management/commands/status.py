@@ -78,7 +78,7 @@ def _brief(status: BriefStatus) -> dict[str, Any]:
             "next_slot": plan.next_slot,
             "overdue": plan.is_overdue,
             "missed": plan.missed,
-            "error": status.brief.zone_trouble or None,
+            "error": plan.fault or None,
         },
         "sources": [
             {

@@ -130,10 +130,10 @@ def left_out(edition: Edition, effects: Sequence[Effect]) -> QuerySet[Entry]:
 
 
 def described(entries: Sequence[Entry], clearance: Clearance) -> list[LeftOut]:
-    connectors, found = offline.connectors(), []
+    found = []
     for entry in entries:
         item, source = entry.item, entry.item.source
-        text, url = connectors[source.kind].caption(item, source)
+        text, url = offline.caption(item, source)
         reason = _WHY_NOT_HERE.get(entry.state, entry.reason)
         if not clearance.may_read(item):
             text, reason = PRIVATE_TEXT, _WHY_NOT_HERE.get(entry.state, discreet_reason(entry))

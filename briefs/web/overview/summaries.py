@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Count, Min, Q, QuerySet
 
+from briefs.job import faults
 from briefs.reports import status
 from briefs.web.overview.strips import Month, Strip
 from ledger import clock
@@ -36,6 +37,8 @@ class Summary:
     @property
     def schedule_state(self) -> str:
         plan = self.schedule
+        if plan.fault:
+            return "failing"
         if not plan.next_slot:
             return "paused"
         if plan.is_overdue:
@@ -46,10 +49,11 @@ class Summary:
 
 
 def attention_first(briefs: QuerySet[Brief]) -> list[Brief]:
-    """Those with an open review or an overdue slot or run, and then the rest."""
+    """Those with an open review, a fault or an overdue slot or run, and then the rest."""
     asking, now = set(Review.objects.open().values_list("brief", flat=True).order_by().distinct()), clock.now()
-    asking |= status.stuck_runs(now).keys()
-    return sorted(briefs.defer("rules"), key=lambda brief: not (brief.pk in asking or status.is_due(brief, now)))
+    loaded = list(briefs.defer("rules"))
+    asking |= status.stuck_runs(now).keys() | faults.of(loaded).keys()
+    return sorted(loaded, key=lambda brief: not (brief.pk in asking or status.is_due(brief, now)))
 
 
 def summaries(briefs: Sequence[Brief], editions: int = 1) -> list[Summary]:

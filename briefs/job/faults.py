@@ -1,0 +1,58 @@
+"""One brief's fault stops no other. It is recorded, so that `status`, the site and an alert can show it."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import DataError, IntegrityError
+from django.db import Error as DatabaseError
+
+from briefs.connectors import kind_of, missing_connector
+from ledger.errors import Refused, Trouble
+from ledger.models import Brief, Fault, Follow
+from ledger.transactions import writing
+
+logger = logging.getLogger(__name__)
+
+Step = Fault.Step
+
+
+@contextmanager
+def isolated(brief_id: int, step: Step) -> Iterator[None]:
+    """Record an exception as this brief's fault, and go on. An outage of the database is every brief's, so it rises."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, DatabaseError) and not isinstance(error, DataError | IntegrityError):
+            raise
+        record(brief_id, step, error)
+
+
+def record(brief_id: int, step: Step, error: Exception) -> None:
+    is_expected = isinstance(error, Refused | Trouble)
+    # An unexpected error's message may quote a source, so only its type is kept.
+    cause = str(error) if is_expected else f"an unexpected {type(error).__name__}: please report this, with the log"
+    has_traceback = not is_expected and not isinstance(error, DatabaseError)  # PostgreSQL's details quote the row
+    logger.error("brief_id=%s %s failed: %s", brief_id, step, cause, exc_info=has_traceback)
+    with writing():
+        Fault.objects.update_or_create(brief_id=brief_id, step=step, defaults={"cause": cause})
+
+
+def clear(brief_id: int, *steps: Step) -> None:
+    if (mended := Fault.objects.filter(brief=brief_id, step__in=steps)).exists():
+        with writing():
+            mended.delete()
+
+
+def of(briefs: Sequence[Brief]) -> dict[int, str]:
+    """By id, a sentence for each brief that cannot do its work. It loads no connector."""
+    live = {brief.pk: brief for brief in briefs if not brief.archived}
+    found = {fault.brief_id: str(fault) for fault in Fault.objects.filter(brief__in=live).order_by("pk")}
+    unknown = Follow.objects.filter(brief__in=live, active=True)
+    for kind in settings.DAYBOOK_CONNECTORS:
+        unknown = unknown.exclude(target__startswith=f"{kind}:")
+    for pk, target in [*unknown.values_list("brief", "target"), *((pk, brief.target) for pk, brief in live.items())]:
+        if kind_of(target) not in settings.DAYBOOK_CONNECTORS:
+            found[pk] = f"It cannot run, because {missing_connector(kind_of(target))}."
+    return found | {pk: brief.zone_trouble for pk, brief in live.items() if brief.zone_trouble}
