@@ -90,8 +90,9 @@ def read(
 ) -> None:
     """`after_each` is told the ids of sources that have just been worked on, in the thread that did it."""
     deadline = time.monotonic() + STEP_SECONDS
-    # Windows already under way go last, so that long catch-ups cannot keep a quick source waiting step after step.
-    under_way = set(Read.objects.filter(finished_at__isnull=True).values_list("source", flat=True))
+    # Windows under way and sources that failed last time go last, so that they cannot keep a quick source waiting.
+    slow = set(Read.objects.filter(finished_at__isnull=True).values_list("source", flat=True))
+    slow.update(Source.objects.filter(pk__in=wants, failed_at__isnull=False).values_list("pk", flat=True))
     by_kind: dict[str, list[int]] = defaultdict(list)
     for pk, kind in Source.objects.filter(pk__in=wants).order_by("pk").values_list("pk", "kind"):
         by_kind[kind].append(pk)
@@ -99,7 +100,7 @@ def read(
     batches = [
         (kind, ids[at : at + sizes[kind]]) for kind, ids in by_kind.items() for at in range(0, len(ids), sizes[kind])
     ]
-    batches.sort(key=lambda batch: not under_way.isdisjoint(batch[1]))
+    batches.sort(key=lambda batch: not slow.isdisjoint(batch[1]))
 
     def work(batch: tuple[str, list[int]]) -> None:
         kind, ids = batch
@@ -109,7 +110,7 @@ def read(
             after_each(ids)
             in_time = time.monotonic() < deadline and windows[0].read.purpose != Purpose.SWEEP
 
-    parallel.each(work, batches)
+    parallel.each(work, batches, spare=parallel.SPARE_THREADS)
 
 
 def not_understood(error: Exception, work: str) -> Trouble:
