@@ -6,6 +6,7 @@ from django.conf import settings
 
 from briefs.config import values
 from briefs.connectors import Connector, Connectors, kind_of
+from ledger.errors import Trouble
 
 
 def source(text: str, connectors: Connectors) -> str:
@@ -24,6 +25,10 @@ def _spell(text: str, connectors: Connectors, ask: Callable[[Connector], str | N
     for kind in sorted(settings.DAYBOOK_CONNECTORS, key=lambda kind: kind != named):
         try:
             target = ask(connectors[kind])
+        except Trouble as trouble:  # a connector that cannot be loaded matters only if it was named
+            if kind == named:
+                raise ValueError(f"{values.shown(text)}: {trouble}") from trouble
+            continue
         except ValueError as error:
             raise ValueError(f"{values.shown(text)}: {error}") from error
         if target:

@@ -6,7 +6,6 @@ from django.db.models import OuterRef, Subquery
 
 from briefs import parallel
 from briefs.operations import chores
-from briefs.rules import Rules
 from ledger import clock
 from ledger.models import Brief, Edition
 
@@ -26,7 +25,7 @@ def ping() -> None:
     urls = {
         f"{PREFIX}brief={slug} run={run_id}": url
         for slug, run_id, rules, state, created_at in found
-        if state in good and created_at > since and (url := Rules.load(rules).heartbeat_url)
+        if state in good and created_at > since and (url := rules["heartbeat_url"])
     }
     chores.keep_only(PREFIX, urls)
     parallel.each(lambda name: _ping(name, urls[name]), chores.due(urls), spare=parallel.SPARE_THREADS)

@@ -61,6 +61,8 @@ SENTENCES = {
         "approved": "{who} approved the request in {it}.",
         "declined": "{who} declined the request in {it}.",
         "withdrawn": "{who} withdrew the request in {it}.",
+        "repost_stopped": "{who} ended the request in {it}: the post may no longer be sent.",
+        "reopened": "{who} opened {it} again.",
         "request_expired": "The request in {it} expired.",
     },
     "gap": {
