@@ -4,12 +4,14 @@ import json
 import re
 import threading
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
+from django.db.models import Exists, OuterRef
+
 from ledger import bulk
-from ledger.models import Item
+from ledger.models import Entry, Item
 
 
 class State(NamedTuple):
@@ -24,6 +26,7 @@ class State(NamedTuple):
     is_erased: bool = False
 
 
+STALE = timedelta(days=30)
 DELETED = "deleted"  # a key in the data of an item that its source no longer has
 ASKED_AGAIN = "?"  # before an erased item's fingerprint, so that the next read brings its text back
 
@@ -72,7 +75,23 @@ def as_rows(states: Iterable[State], known: Mapping[str, str]) -> list[tuple[obj
     return [row for remote_id, row in rows.items() if known.get(remote_id) != row[-1]]
 
 
-def upsert(source_id: int, rows: list[tuple[object, ...]], first_change: int) -> None:
-    """Write the rows that are new or differ. Unchanged ones keep their change number."""
+def upsert(source_id: int, rows: list[tuple[object, ...]], first_change: int, cursor: datetime | None = None) -> None:
+    """Write the rows that are new or differ. Unchanged ones keep their change number, and so do stale edits."""
+    kept = _stale_edits(source_id, rows, cursor - STALE) if cursor else {}
+    numbered = ((*row, source_id, kept.get(row[0], n)) for n, row in enumerate(rows, first_change))
     with _one_page_at_a_time:
-        bulk.insert(Item, _COLUMNS, ((*row, source_id, n) for n, row in enumerate(rows, first_change)), _UPSERT)
+        bulk.insert(Item, _COLUMNS, numbered, _UPSERT)
+
+
+def _stale_edits(source_id: int, rows: list[Any], before: datetime) -> dict[object, int]:
+    """By remote id, the change numbers of the old, closed items among these rows that no brief has yet to tell.
+
+    A read goes that far back for the one brief that is behind or was moved back, and that brief judges its whole span.
+    To the others, a reaction or an edit that the read finds there is no news. A deletion always is.
+    """
+    limit = bulk.time_parameter(before)
+    if not (edited := [pk for pk, at, text, _, _, is_open, *_ in rows if text and at < limit and not is_open]):
+        return {}
+    untold = Entry.objects.filter(item=OuterRef("pk"), state__in=[Entry.State.OWED, Entry.State.HELD])
+    stored = Item.objects.filter(~Exists(untold), source=source_id, remote_id__in=edited, is_open=False)
+    return dict(stored.values_list("remote_id", "change"))

@@ -56,8 +56,9 @@ class Window:
 
     @property
     def retention(self) -> timedelta | None:
-        """The least that any brief declared."""
-        days = self.source.follows.filter(active=True).aggregate(least=Min("retention_days"))["least"]
+        """The least that any brief declared, unless that brief is archived."""
+        follows = self.source.follows.filter(active=True, brief__archived=False)
+        days = follows.aggregate(least=Min("retention_days"))["least"]
         return timedelta(days=days) if days else None
 
     def needed_from(self) -> datetime | None:
@@ -85,6 +86,16 @@ class Window:
             with writing():
                 self._update(**facts)
             self.source.name, self.source.url, self.source.is_private = name, url, is_private
+
+    def found_archived(self, is_archived: bool) -> None:
+        self._set_ended(Source.Ended.ARCHIVED if is_archived else "")
+
+    def _set_ended(self, ended: str) -> None:
+        source = self.source
+        if ended != source.ended:
+            source.ended, source.live_until = ended, (source.live_until or source.cursor) if ended else None
+            with writing():
+                self._update(ended=ended, live_until=source.live_until)
 
     def heard_clock(self, source_time: datetime) -> None:
         """The window ends no later than the source's own clock read, at its first answer."""
@@ -120,6 +131,8 @@ class Window:
         source = self.source
         with writing():
             now = clock.now()
+            if trouble.ended:
+                self._set_ended(trouble.ended)
             if self.read.purpose == Read.Purpose.SWEEP:
                 self._update(lease_until=None, sweep_due_at=trouble.wait_until or now + SWEEP_RETRY)
             elif trouble.wait_until:
@@ -147,7 +160,7 @@ class Window:
     def _store(self, rows: list[tuple[object, ...]], **fields: object) -> None:
         # Numbers are handed out under the source's row lock, so they become visible in order.
         self._update(changes=self.source.changes + len(rows), **fields)
-        items.upsert(self.source.pk, rows, self.source.changes + 1)
+        items.upsert(self.source.pk, rows, self.source.changes + 1, self.source.cursor)
         self.source.changes += len(rows)
 
     def _gains(self, now: datetime) -> dict[str, object]:

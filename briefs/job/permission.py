@@ -108,5 +108,5 @@ def _lost(effect: Effect, brief: Brief, marks: Sequence[Bookmark]) -> str:
         return "the brief was archived"
     if effect.target != brief.target:
         return "the destination changed"
-    followed = set(brief.bookmarks.followed().values_list("pk", flat=True))
+    followed = set(brief.bookmarks.filter(follow__active=True).values_list("pk", flat=True))
     return next((f"{mark.source} was taken out of the brief" for mark in marks if mark.pk not in followed), "")

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from briefs import parallel
 from briefs.compose.layout import lay_out
 from briefs.connectors import Connectors, kind_of
-from briefs.job import coverage, drafting, faults, gathering, reading, resolving, sending
+from briefs.job import coverage, drafting, faults, gathering, reading, resolving, sending, successors
 from briefs.job.candidates import Changes
 from briefs.job.deciding import Decision
 from briefs.job.reading import Want
@@ -83,7 +83,7 @@ def _resolve(runs: Sequence[Run], connectors: Connectors, failed: set[int]) -> l
     """Give each run's follows their bookmarks or gaps. Returns the runs that need not wait for that."""
     briefs = [run.brief_id for run in runs]
     follows = defaultdict(list)
-    for follow in Follow.objects.filter(brief__in=briefs, active=True):
+    for follow in Follow.objects.filter(brief__in=briefs, active=True).select_related("source").defer("source__notes"):
         follows[follow.brief_id].append(follow)
     attached = set(Bookmark.objects.filter(brief__in=briefs, follow__active=True).values_list("brief", "source"))
     tried = dict(
@@ -92,7 +92,8 @@ def _resolve(runs: Sequence[Run], connectors: Connectors, failed: set[int]) -> l
 
     def is_open(run: Run, follow: Follow) -> bool:
         if follow.source_id:
-            return (follow.brief_id, follow.source_id) not in attached
+            is_attached = (follow.brief_id, follow.source_id) in attached
+            return not is_attached or successors.is_lookup_due(follow, run.started_at)
         return all(not at or at < run.started_at for at in (follow.resolved_at, tried.get(follow.pk)))
 
     todo, ready = {}, []
@@ -101,7 +102,7 @@ def _resolve(runs: Sequence[Run], connectors: Connectors, failed: set[int]) -> l
             for target in [run.brief.target, *(follow.target for follow in follows[run.brief_id])]:
                 connectors[kind_of(target)]  # a missing one stops the run before anything is read for it
             todo[run] = [follow for follow in follows[run.brief_id] if is_open(run, follow)]
-    resolved = resolving.find([one for own in todo.values() for one in own if not one.source_id], connectors)
+    resolved = resolving.find([one for own in todo.values() for one in own], connectors)
     with one_commit():
         for run, own in todo.items():
             with _isolated(run, failed):
@@ -141,6 +142,9 @@ def _needs(
 def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     run.brief.refresh_from_db()
     brief, marks = run.brief, list(coverage.followed(run.brief))
+    if successors.any_lookup_due(marks, run.started_at):
+        _take_up_at(run, clock.now())
+        return
     occasion = Occasion(brief, clock.now(), is_extra=not run.slot)
     shortfalls = {
         mark: coverage.shortfall(mark, _want(run, mark.rejudge), occasion.now, brief, connectors) for mark in marks

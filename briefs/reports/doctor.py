@@ -1,13 +1,14 @@
 """Whether every token, source and destination works. It asks the services, but changes and posts nothing."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from briefs import parallel
+from briefs import audience, parallel
+from briefs.config.spec import SourceSpec
 from briefs.connectors import Check, Connectors, Found, kind_of
-from briefs.job import coverage, resolving
-from briefs.job.reading import Want
+from briefs.job import resolving
 from briefs.slack.manifest import create_app_url
 from ledger import clock
 from ledger.errors import Trouble
@@ -44,33 +45,68 @@ def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
 def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:
     """Each source is probed once, however many briefs follow it."""
     answers = resolving.look_up([follow for follow in follows if not follow.source], connectors)
-    checks, probes = {}, {}
+    checks, meant = [], []
     for follow in follows:
-        kind, known = kind_of(follow.target), follow.source
-        # A name keeps the source that it first meant, even if that has since been renamed.
+        known = follow.source  # a name keeps its source through a rename
         found = [Found(known.remote_id, known.name, known.url, known.is_private)] if known else answers[follow.target]
         if isinstance(found, Trouble):
-            checks[follow.target] = Check(follow.spelling, found)
-            continue
-        if not found:
-            checks[follow.target] = Check(follow.spelling, detail="nothing is in it yet")
-        for one in found:
-            probes[kind, one.remote_id] = (one.name, partial(_probe, connectors, kind, one))
-            if trouble := _privacy(follow, one, connectors):
-                subject = f"{one.name} in {follow.brief}"
-                checks[subject] = Check(subject, trouble)
-    return [*parallel.each(lambda probe: _check(*probe), list(probes.values())), *checks.values()]
+            checks.append(Check(follow.spelling, found))
+        elif not found:
+            checks.append(Check(follow.spelling, detail="nothing is in it yet"))
+        else:
+            meant += [(follow, one) for one in found]
+    distinct = {(kind_of(follow.target), one.remote_id): one for follow, one in meant}
+    probes = parallel.each(lambda key: _probe(key[0], distinct[key], connectors), list(distinct))
+    probed, spellings = dict(zip(distinct, probes, strict=True)), defaultdict(list)
+    for follow, one in meant:
+        key = (kind_of(follow.target), one.remote_id)
+        checks.append(_unless_ended(follow, probed[key], connectors))
+        spellings[follow.brief, key].append(follow)
+    for (brief, key), own in spellings.items():
+        if trouble := _disagreement(own) or _privacy(own, distinct[key], connectors):
+            checks.append(Check(f"{distinct[key].name} in {brief}", trouble))
+    return list({(check.subject, str(check.trouble), check.detail): check for check in checks}.values())
 
 
-def _probe(connectors: Connectors, kind: str, found: Found) -> None:
-    connectors[kind].probe(found)
+def _probe(kind: str, found: Found, connectors: Connectors) -> Check:
+    return _check(found.name, partial(connectors[kind].probe, found))
 
 
-def _privacy(follow: Follow, found: Found, connectors: Connectors) -> Trouble | None:
-    """Asks what a run would ask, of rows that are never saved."""
-    now, mark = clock.now(), Bookmark(follow=follow, source=Source(kind=kind_of(follow.target), **vars(found)))
-    short = coverage.shortfall(mark, Want(now), now, follow.brief, connectors)
-    return short.trouble if short else None
+def _unless_ended(follow: Follow, probed: Check, connectors: Connectors) -> Check:
+    """For a source that is archived or gone, what the next run will do about it."""
+    if not (ended := probed.trouble and probed.trouble.ended):
+        return probed
+    if follow.is_wildcard and ended == Source.Ended.ARCHIVED:
+        return Check(probed.subject, detail="archived")
+    if not (known := follow.source):
+        return probed
+    found = resolving.look_up([follow], connectors)[follow.target]
+    if isinstance(found, Trouble) or found[0].remote_id == known.remote_id:
+        return probed
+    if trouble := resolving.lacks_consent(follow, found[0].remote_id, is_private=found[0].is_private):
+        return Check(f"{follow.spelling} in {follow.brief}", trouble)
+    detail = f"the earlier one is {ended}, and the next run follows the new one of that name"
+    return replace(_probe(known.kind, found[0], connectors), detail=detail)
+
+
+def _disagreement(spellings: Sequence[Follow]) -> Trouble | None:
+    """Options of two spellings add up, but one `include` must give way to another."""
+    includes = {follow.include for follow in spellings if not follow.is_wildcard} - {SourceSpec.include}
+    if len(includes) < 2 or "all" in includes:
+        return None
+    cause = f"it is listed twice, with include = {' and '.join(sorted(includes))}, and only one of these applies"
+    return Trouble(cause, "list it once")
+
+
+def _privacy(spellings: Sequence[Follow], found: Found, connectors: Connectors) -> Trouble | None:
+    """Asks what a run would ask, of rows that are never saved. One spelling that shares the source is enough."""
+    trouble = None
+    for follow in spellings:
+        source = Source(pk=follow.source_id, kind=kind_of(follow.target), **vars(found))
+        mark = Bookmark(follow=follow, source=source)
+        if not (trouble := audience.destination_trouble(mark, follow.brief, connectors)):
+            break
+    return trouble
 
 
 def _destination(brief: Brief, connectors: Connectors) -> Check:

@@ -56,6 +56,7 @@ class Slack:
 
     def read(self, windows: Sequence[Window], deadline: float) -> None:
         for window in windows:
+            window.found_archived(self._workspace.channel(window.source.remote_id).is_archived)
             Scan(self._client, self._workspace, self._names, window, deadline).run()
 
     def may_show(self, source: Source, brief: Brief) -> bool:
