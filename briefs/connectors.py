@@ -98,7 +98,7 @@ class Connector(Protocol):
         """Of the token and its scopes."""
 
     def probe(self, found: Found) -> None:
-        """Raise if the source could not be read."""
+        """Raise if the source could not be read, or is archived. `Trouble.ended` says that it is archived or gone."""
 
 
 class Connectors:

@@ -72,6 +72,7 @@ SENTENCES = {
         "written_off": "{who} wrote off a gap in {it}{spans}.",
     },
     "bookmark": {
+        "succeeded": "{who} began to follow {it} in place of an earlier source of that name.",
         "moved": "{who} moved the bookmark in {it} from {was} to {to}.",
         "moved_forward": "{who} moved the bookmark in {it} from {was} to {to}, and wrote off that span.",
     },
