@@ -97,6 +97,12 @@ class Window:
             with writing():
                 self._update(ended=ended, live_until=source.live_until)
 
+    def note(self, **notes: Any) -> None:
+        """Keep what the reader has learnt of the source, whatever becomes of this window."""
+        self.source.notes |= notes
+        with writing():
+            self._update(notes=self.source.notes, lease_until=clock.now() + LEASE)
+
     def heard_clock(self, source_time: datetime) -> None:
         """The window ends no later than the source's own clock read, at its first answer."""
         self.read.until = min(self.read.until, source_time)

@@ -16,7 +16,11 @@ from ledger.items import State
 from ledger.models import Read
 from ledger.reading import LeaseLost, Window
 
-PAGE = 25  # GitHub ends a query after ten seconds
+# GitHub ends a query after ten seconds, and what counts is the query's total of open pull requests.
+TOTAL = 40
+PAGE = 25  # the most from one repository
+SHARED_PAGE = 4  # repositories share a query only while each gets this many
+GROW_AFTER = 10  # answers in a row, after which a total that was lowered is doubled
 LISTS = ("open", "closed")
 _MAY_BE_HIDDEN = {"statusCheckRollup", "requestedReviewer", "author"}
 
@@ -31,6 +35,22 @@ class Scan:
         self.after: dict[str, str | None] = dict(progress.get("after", dict.fromkeys(LISTS)))
         stored = window.items.filter(is_open=True).values_list("remote_id", flat=True)
         self.unseen: set[str] = set(progress.get("unseen", stored))
+
+    @property
+    def total(self) -> int:
+        """The most pull requests to ask for in a query that includes this repository. It outlasts the window."""
+        return int(self.window.source.notes.get("total", TOTAL))
+
+    def set_total(self, total: int) -> None:
+        self.window.note(total=min(total, TOTAL), answers=0)
+
+    def count_answer(self) -> None:
+        if self.total == TOTAL:
+            return
+        if (answers := self.window.source.notes["answers"] + 1) < GROW_AFTER:
+            self.window.note(answers=answers)
+        else:
+            self.set_total(self.total * 2)
 
     @property
     def progress(self) -> Json:
@@ -91,7 +111,6 @@ class Reader:
 
     client: Client
     deadline: float
-    size: int = PAGE
 
     def read(self, windows: Sequence[Window]) -> None:
         scans = []
@@ -101,46 +120,50 @@ class Reader:
             else:
                 scans.append(Scan(window))
         while scans := [scan for scan in scans if not scan.window.ended]:
-            try:
-                self._step(scans)
-            except Overloaded:
-                if self.size > 1:
-                    self.size //= 2
-                    self._keep_leases(scans)
-                    continue
-                self._one_by_one(scans)
+            # Those that were in no failed query go first, so that a slow repository delays few others.
+            total = max(scan.total for scan in scans)
+            scans_now = [scan for scan in scans if scan.total == total]
+            if paging := [scan for scan in scans_now if scan.after]:
+                self._read_pages(paging[: max(total // SHARED_PAGE, 1)], total)
+            else:
+                self._look_up_vanished(scans_now[0], total)
             if time.monotonic() >= self.deadline:
                 return
 
-    def _step(self, scans: list[Scan]) -> None:
-        if paging := [scan for scan in scans if scan.after]:
-            variables: Json = {"size": self.size}
-            for n, scan in enumerate(paging):
-                variables |= page_variables(n, scan.window.source.remote_id, scan.after)
-            answer = self.client.query(queries.pages(len(paging)), variables, can_shrink=True)
-            for n, scan in enumerate(paging):
+    def _read_pages(self, scans: list[Scan], total: int) -> None:
+        size = min(total // len(scans), PAGE)
+        variables: Json = {"size": size}
+        for n, scan in enumerate(scans):
+            variables |= page_variables(n, scan.window.source.remote_id, scan.after)
+        if answer := self._ask(scans, queries.pages(len(scans)), variables, size * len(scans)):
+            for n, scan in enumerate(scans):
                 _alone(scan.window, partial(scan.take_page, answer, f"r{n}"))
-        else:
-            scan, ids = scans[0], sorted(scans[0].unseen)[: self.size]
-            variables = {"repository": scan.window.source.remote_id} | {f"id{n}": id_ for n, id_ in enumerate(ids)}
-            answer = self.client.query(queries.by_id(len(ids)), variables, can_shrink=True)
+
+    def _look_up_vanished(self, scan: Scan, total: int) -> None:
+        ids = sorted(scan.unseen)[: min(total, PAGE)]
+        variables = {"repository": scan.window.source.remote_id} | {f"id{n}": id_ for n, id_ in enumerate(ids)}
+        if answer := self._ask([scan], queries.by_id(len(ids)), variables, len(ids)):
             _alone(scan.window, partial(scan.take_vanished, answer, ids))
 
-    def _one_by_one(self, scans: list[Scan]) -> None:
-        """Even the smallest page failed. If one repository is the cause, the others must not fail with it."""
-        if len(scans) == 1:
-            raise Overloaded
-        for scan in scans:
-            _alone(scan.window, partial(self._step, [scan]))
-            self._keep_leases(scans)
-        self.size = PAGE
-
-    def _keep_leases(self, scans: list[Scan]) -> None:
-        """A run of slow failures stores nothing, and would otherwise outlast them."""
-        if time.monotonic() >= self.deadline:
+    def _ask(self, scans: list[Scan], query: str, variables: Json, asked_for: int) -> Answer | None:
+        """None if GitHub could not manage that many pull requests."""
+        try:
+            answer = self.client.query(query, variables, can_shrink=True)
+        except Overloaded:
             for scan in scans:
-                if not scan.window.ended:
-                    _alone(scan.window, partial(scan.window.store, [], scan.progress))
+                _alone(scan.window, partial(_shrink, scan, asked_for))
+            return None
+        for scan in scans:
+            _alone(scan.window, scan.count_answer)
+        return answer
+
+
+def _shrink(scan: Scan, asked_for: int) -> None:
+    if asked_for > 1:
+        scan.set_total(asked_for // 2)
+    else:
+        scan.set_total(TOTAL)  # the size was not the cause
+        raise Overloaded
 
 
 def page_variables(n: int, repository_id: str, after: dict[str, str | None]) -> Json:

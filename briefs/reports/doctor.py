@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from django.conf import settings
+
 from briefs import audience, parallel
 from briefs.config.spec import SourceSpec
 from briefs.connectors import Check, Connectors, Found, kind_of
 from briefs.job import resolving
+from briefs.network import mail
 from briefs.slack.manifest import create_app_url
 from ledger import clock
 from ledger.errors import Trouble
@@ -29,13 +32,16 @@ class Diagnosis:
 
 
 def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
-    """Only the services that these briefs use; with no briefs, Slack, since that is where set-up begins."""
+    """The services that these briefs use or that have credentials. With no briefs, Slack too: set-up begins there."""
     connectors = Connectors()
     follows = list(Follow.objects.filter(brief__in=briefs, active=True).select_related("brief", "source"))
     targets = [follow.target for follow in follows] + [brief.target for brief in briefs]
-    kinds = list(dict.fromkeys(map(kind_of, targets))) or ["slack"]
+    credentials = {"slack": settings.SLACK_BOT_TOKEN, "github": settings.GITHUB_TOKEN or settings.GITHUB_APP_ID}
+    used = list(map(kind_of, targets)) or ["slack"]
+    kinds = list(dict.fromkeys([*used, *filter(credentials.get, credentials)]))
+    email = [_check("Email", mail.check)] if settings.EMAIL_URL else []
     return Diagnosis(
-        [check for checks in parallel.each(connectors.checks, kinds) for check in checks],
+        [check for checks in parallel.each(connectors.checks, kinds) for check in checks] + email,
         _sources(follows, connectors),
         parallel.each(lambda brief: _destination(brief, connectors), briefs),
         create_app_url(),

@@ -14,6 +14,12 @@ def test_with_no_briefs_it_checks_slack_and_gives_the_link_to_the_app(daybook):
     assert "GitHub" not in result.output
 
 
+def test_a_token_that_no_brief_uses_yet_is_tried(daybook, github):
+    github.dead_token = True
+    [line] = failures(daybook("doctor"))
+    assert "GitHub does not accept the token" in line
+
+
 def test_it_names_each_fault_and_changes_nothing(daybook, slack, github, support):
     slack.add_channel("deploys", is_member=False), slack.add_channel("secret", is_private=True)
     github.add_repository("acme/api")

@@ -2,6 +2,9 @@ import time
 
 import pytest
 
+import briefs.github.transport  # noqa: F401  # loading it would use up a shortened deadline
+from briefs.github.answers import InDoubt
+from briefs.github.client import Client
 from briefs.github.connector import GitHub
 from ledger.errors import Trouble
 
@@ -34,6 +37,14 @@ def test_an_organisations_policy_is_named_and_not_taken_for_a_missing_permission
     github.on("graphql").answer(*([in_errors] if through_graphql else [{"message": message}, 403]))
     found = trouble(connector)
     assert (found.lasting, advice in found.advice, "permission" in str(found)) == (True, True, False)
+
+
+def test_an_apps_token_that_trickles_ends_at_the_deadline_and_nothing_is_written(github, as_app, db, monkeypatch):
+    monkeypatch.setattr("briefs.network.deadlines.REQUEST_SECONDS", 0.5)
+    github.on("*").trickle()
+    with pytest.raises(Trouble, match="in time") as raised:
+        Client().write("POST", "/repos/acme/ops/issues/12/comments", {"body": "brief"})
+    assert (isinstance(raised.value, InDoubt), github.calls("comments.create")) == (False, [])
 
 
 def test_a_pause_is_kept_by_every_worker_and_measured_on_githubs_clock(github, connector):

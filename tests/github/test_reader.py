@@ -67,6 +67,24 @@ def test_the_page_is_halved_until_github_can_answer(daybook, github, api):
     assert [call.args["variables"]["size"] for call in github.requests[1:]] == [25, 12, 6, 6]
 
 
+def test_the_total_that_worked_is_kept_between_steps_and_runs(daybook, github, api, monkeypatch):
+    monkeypatch.setattr("briefs.job.reading.STEP_SECONDS", 0)
+    for home in [api, *(github.add_repository(f"acme/r{n}") for n in range(9))]:
+        open_pulls(github, home, 6)
+    github.fails_over = 20
+    assert (daybook.run(), len(turns()), daybook.run_tomorrow()) == (0, 60, 0)
+    asked = [call.args["variables"] for call in github.requests if "Pages" in call.args["query"]]
+    totals = [one["size"] * sum(name.startswith("id") for name in one) for one in asked]
+    assert (totals[0], max(totals[1:])) == (40, 20)
+
+
+def test_a_total_that_was_lowered_by_a_passing_fault_grows_back(daybook, github, api):
+    open_pulls(github, api, 170)
+    github.on("graphql", skip=1).html(502)
+    assert daybook.run() == 0
+    assert [call.args["variables"]["size"] for call in github.requests[1:]] == [25, *[12] * 10, 24, 24, 24]
+
+
 @pytest.mark.parametrize("way", ["hidden", "too slow"])
 def test_one_repository_fails_alone_and_keeps_its_cursor(daybook, slack, github, api, way):
     web = github.add_repository("acme/web")

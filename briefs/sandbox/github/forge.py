@@ -25,7 +25,7 @@ class Forge(Server):
         # Every comment that a call created, deleted ones included.
         self.posts: list[Comment] = []
         self.page_cap = 100
-        # Asking for more pull requests than this at once gives a 502.
+        # Asking for more open pull requests than this in one query gives a 502.
         self.fails_over: int | None = None
         # Seconds for which a new comment is missing from lists. Zero shows every comment at once.
         self.comment_lag = 0.0

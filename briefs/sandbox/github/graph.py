@@ -58,12 +58,13 @@ def timeline(pull: PullRequest, args: Json) -> Json | Refused:
     return connection(events, args, event)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Graph:
-    """What one viewer can see."""
+    """What one viewer can see, in one query."""
 
     forge: Forge
     viewer: str
+    asked_for: int = 0  # open pull requests
 
     def root(self) -> Json:
         return typed(
@@ -76,7 +77,8 @@ class Graph:
         )
 
     def _afford(self, size: int) -> None:
-        if self.forge.fails_over is not None and size > self.forge.fails_over:
+        self.asked_for += size
+        if self.forge.fails_over is not None and self.asked_for > self.forge.fails_over:
             raise TooSlow
 
     def _named(self, full_name: str) -> Json | Refused:
@@ -135,8 +137,9 @@ class Graph:
         return self._issue(issue)
 
     def _pulls(self, repository: Repository, args: Json) -> Json | Refused:
-        self._afford(args.get("first") or args.get("last") or 0)
         states = args.get("states") or ["OPEN", "CLOSED", "MERGED"]
+        if "OPEN" in states:
+            self._afford(args.get("first") or args.get("last") or 0)
         pulls = [each for each in repository.issues.values() if isinstance(each, PullRequest) and each.state in states]
         by_update = (args.get("orderBy") or {}).get("field") == "UPDATED_AT"
         if self.forge.page_cap < (args.get("first") or 0) <= 100:
