@@ -89,6 +89,7 @@ class Scan:
         window, ids = self.window, [node["id"] for node, _ in looks] + deleted
         window.heard_clock(answer.time)
         window.describe(repository["nameWithOwner"], repository["url"], is_private=False)
+        window.found_archived(repository["isArchived"])
         rows = list(window.items.filter(remote_id__in=ids).values_list("remote_id", "data", "fingerprint"))
         earlier = {remote_id: Pull.load(data) for remote_id, data, _ in rows}
         now, last_read = int(answer.time.timestamp()), int((window.source.cursor or window.read.until).timestamp())
