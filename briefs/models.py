@@ -56,3 +56,15 @@ class Tally(models.Model):
 
     def __str__(self) -> str:
         return self.service
+
+
+class Listing(models.Model):
+    """A service's paged list that was interrupted, and where to go on."""
+
+    name = models.TextField(unique=True)
+    started_at = models.DateTimeField()
+    cursor = models.TextField()
+    rows = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return self.name

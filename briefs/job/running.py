@@ -15,7 +15,7 @@ from briefs.job.candidates import Changes
 from briefs.job.deciding import Decision
 from briefs.job.reading import Want
 from briefs.verdicts import Occasion
-from ledger import clock
+from ledger import clock, erasing
 from ledger import runs as run_records
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Effect, Follow, Gap, Read, Run, Source
@@ -35,6 +35,7 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
     """
     changes, failed = Changes(), set[int]()
     runs = _resolve(run_records.under_way(run_ids), connectors, failed)
+    erasing.read_again_for([run.brief_id for run in runs])
     needs = _needs(runs, connectors, changes, failed)
     wants = reading.merged(want for own in needs.values() for want in own.items())
     lock = threading.Lock()

@@ -26,7 +26,16 @@ from ledger.models import Brief, Event, Team
 FILE = "file"  # the alias of the backup's connection
 BATCH = 2000
 # Every table is kept but these apps' and models', which mean nothing later or elsewhere.
-PASSING = {"sessions", "django_q", "axes", "briefs.Node", "briefs.Request", "briefs.Chore", "briefs.Tally"}
+PASSING = {
+    "sessions",
+    "django_q",
+    "axes",
+    "briefs.Node",
+    "briefs.Listing",
+    "briefs.Request",
+    "briefs.Chore",
+    "briefs.Tally",
+}
 
 # Places in a SQLite file's header. SQLite counts its writes in one, and leaves the other two to applications.
 HEADER_SIZE, WRITE_COUNT, CHECKSUM, SEALED_AT = 100, slice(24, 28), slice(60, 64), slice(68, 72)

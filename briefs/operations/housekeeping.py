@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.conf import settings
 
 from briefs.job import permission
-from briefs.models import Request
+from briefs.models import Listing, Request
 from briefs.operations import alerts, chores, heartbeats
 from ledger import clock, erasing
 from ledger.transactions import writing
@@ -31,3 +31,5 @@ def _erase() -> None:
     before = clock.now() - timedelta(days=settings.DAYBOOK_KEEP_TEXT_DAYS)
     erasing.erase_text(before)
     erasing.prune_reads()
+    with writing():
+        Listing.objects.filter(started_at__lt=clock.now() - ERASE_EVERY).delete()

@@ -2,7 +2,7 @@
 
 import re
 import ssl
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -64,7 +64,7 @@ def incomplete() -> Trouble:
 
 
 class Client:
-    """Threads may share it. `ask` and `pages` use no database; they run inside `throttled` or `for_each`."""
+    """Threads may share it. `ask` uses no database; it runs inside `throttled` or `for_each`."""
 
     def __init__(self) -> None:
         url = settings.SLACK_API_URL.rstrip("/") + "/"
@@ -79,9 +79,6 @@ class Client:
 
     def call(self, method: str, **params: Any) -> Answer:
         return self.throttled(method, lambda: self.ask(method, **params))
-
-    def all(self, method: str, key: str, **params: Any) -> list[Any]:
-        return self.throttled(method, lambda: list(self.pages(method, key, **params)))
 
     def write(self, method: str, body: dict[str, Any]) -> Answer:
         """Exactly one request. Slack limits these per channel."""
@@ -118,18 +115,6 @@ class Client:
             return [result for result in results if not isinstance(result, _Throttled)]
         paused = throttles.pause(f"slack:{method}", max(pause.seconds for pause in pauses))
         return [paused if isinstance(result, _Throttled) else result for result in results]
-
-    def pages(self, method: str, key: str, **params: Any) -> Iterator[Any]:
-        """By hand: the library's iterator stops silently at a page that has more but no cursor."""
-        cursor = None
-        while True:
-            answer = self.ask(method, **params, limit=999, cursor=cursor)
-            yield from answer.listed(key)
-            if not answer.has_more:
-                return
-            if answer.cursor in ("", cursor):
-                raise incomplete()
-            cursor = answer.cursor
 
     def ask(self, method: str, **params: Any) -> Answer:
         """For calls that are harmless to repeat: a passing failure gets one more try."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
-from briefs.slack import blocks, messages, spelling
+from briefs.slack import blocks, listings, messages, spelling
 from briefs.slack.client import Client, incomplete
 from briefs.slack.timestamps import from_ts, to_ts
 from briefs.slack.troubles import SlackTrouble
@@ -80,8 +80,7 @@ class SlackDestination:
         if thread:
             return self._ours(address, self._thread(address, thread))
         bounds = {"oldest": to_ts(since), "latest": to_ts(clock.now() + MOST_SKEW)}
-        found = self._client.all("conversations.history", "messages", channel=address, include_all_metadata=1, **bounds)
-        return self._ours(address, found)
+        return self._ours(address, self._keyed("conversations.history", channel=address, **bounds))
 
     def find_linked(self, address: str, thread: str, link: str) -> Sighting | None:
         linked = spelling.message(link)
@@ -114,25 +113,36 @@ class SlackDestination:
 
     def _thread(self, address: str, ts: str) -> list[dict[str, Any]]:
         try:
-            return self._client.all("conversations.replies", "messages", channel=address, ts=ts, include_all_metadata=1)
+            return self._keyed("conversations.replies", channel=address, ts=ts)
         except SlackTrouble as trouble:
             if trouble.code == "thread_not_found":
                 return []
             raise
 
+    def _keyed(self, method: str, **params: str) -> list[dict[str, Any]]:
+        """The messages that carry a key, as that key and the few fields that say who posted it where."""
+
+        def keep(page: list[Any]) -> list[dict[str, Any]]:
+            return [
+                {name: message[name] for name in ("ts", "thread_ts", "user", "bot_id") if name in message}
+                | {"key": key}
+                for message in filter(messages.has_ts, page)
+                if (key := blocks.key_of(message))
+            ]
+
+        return listings.whole(self._client, method, "messages", keep, include_all_metadata=1, **params)
+
     def _ours(self, address: str, found: Iterable[dict[str, Any]]) -> list[Sighting]:
         me, url, sightings = self._workspace.identity, self._workspace.channel_url(address), {}
         earlier_bots: dict[str, bool] = {}
-        for message in filter(messages.has_ts, found):
-            if not (key := blocks.key_of(message)):
-                continue
+        for message in found:
             bot = message.get("bot_id", "")
             if bot and bot not in earlier_bots and not me.wrote(message):
                 earlier_bots[bot] = self._was_ours(bot, address, message["ts"])
             if me.wrote(message) or earlier_bots.get(bot):
                 ts, thread = message["ts"], message.get("thread_ts", "")
                 link = spelling.permalink(url, ts, "" if thread == ts else thread)
-                sightings[ts] = Sighting(key, ts, link, from_ts(ts))
+                sightings[ts] = Sighting(message["key"], ts, link, from_ts(ts))
         return list(sightings.values())
 
     def _was_ours(self, bot: str, address: str, ts: str) -> bool:

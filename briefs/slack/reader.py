@@ -183,7 +183,8 @@ class Scan:
             if "latest" in state.data or state.remote_id in was:
                 now, before = (state.data.get("latest", ""), state.data.get("replies")), was.get(state.remote_id)
                 newest = max(now[0], before[0] if before else "")
-                if newest >= self.floor and (now != before or newest >= again_from):
+                has_shrunk = before and (now[1] or 0) < before[1]  # a stored reply may be the one that went
+                if has_shrunk or (newest >= self.floor and (now != before or newest >= again_from)):
                     woken.append(state.remote_id)
         return woken
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from briefs import parallel
+from briefs.slack import listings
 from briefs.slack.client import Client, incomplete
 from ledger.errors import Trouble
 
@@ -53,6 +54,14 @@ def has_id(row: object) -> bool:
     return isinstance(row, dict) and isinstance(row.get("id"), str) and bool(row["id"])
 
 
+def _channel_rows(page: list[Any]) -> list[dict[str, Any]]:
+    """Without topics and the like, which people wrote."""
+    return [
+        {key: value for key, value in raw.items() if key in ("id", "name") or key.startswith("is_")}
+        for raw in filter(has_id, page)
+    ]
+
+
 class Workspace:
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -82,7 +91,9 @@ class Workspace:
 
     def members(self, channel_id: str) -> list[str]:
         method = "conversations.members"
-        return self._once(f"members {channel_id}", lambda: self._client.all(method, "members", channel=channel_id))
+        return self._once(
+            f"members {channel_id}", lambda: listings.whole(self._client, method, "members", channel=channel_id)
+        )
 
     def _identify(self) -> Identity:
         answer = self._client.call("auth.test")
@@ -103,8 +114,8 @@ class Workspace:
         return channels
 
     def _list(self, method: str, is_member: bool) -> dict[str, Channel]:
-        rows = self._client.all(method, "channels", types=_TYPES)
-        channels = [Channel.of(raw, is_member=is_member) for raw in rows if has_id(raw)]
+        rows = listings.whole(self._client, method, "channels", _channel_rows, types=_TYPES)
+        channels = [Channel.of(raw, is_member=is_member) for raw in rows]
         channels.sort(key=lambda channel: not channel.is_archived)  # a name goes to the channel that is in use
         return {key: channel for channel in channels for key in (channel.id, channel.name.lower())}
 

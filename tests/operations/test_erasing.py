@@ -195,3 +195,27 @@ def test_a_bookmark_moved_back_fetches_erased_text_again(daybook, support, memo)
     daybook.wait(7 * HOUR)
     housekeeping.run()
     assert stored(memo) == ("the walrus memo", False)
+
+
+def test_brief_resumed_after_months_tells_what_was_erased_meanwhile(daybook, slack, support):
+    _, start = stop_one_of_two(daybook, slack, support, "paused")
+    daybook.wait(120 * DAY)
+    daybook.run()
+    start()
+    assert daybook.run_tomorrow() == 0
+    assert [slack.times_posted(words) for words in ("said meanwhile", "replied meanwhile")] == [1, 1]
+
+
+@pytest.mark.parametrize("how", STOPS)
+def test_open_pull_request_keeps_its_title_only_while_somebody_reads_it(daybook, slack, github, how):
+    github.open_pull(github.add_repository("acme/api"), "Feed the narwhal", ago=HOUR)
+    brief = {"sources": [{"from": "github:acme/api", "include": "all"}]}
+    daybook.apply(**brief)
+    days_pass(daybook)
+    assert Item.objects.filter(text="Feed the narwhal").exists()
+    daybook.apply(**brief | STOPS[how])
+    days_pass(daybook)
+    assert not Item.objects.filter(text="Feed the narwhal").exists()
+    daybook.apply(**brief)
+    assert daybook.run_tomorrow() == 0
+    assert "Feed the narwhal" in slack.posts[-1].words

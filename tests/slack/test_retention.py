@@ -1,6 +1,10 @@
 import pytest
 
-from ledger.models import Gap, Item
+from briefs.connectors import Connectors
+from briefs.job import upkeep
+from ledger.errors import Refused
+from ledger.models import Effect, Gap, Item, Source
+from reconciliation import decisions
 from tests.driver import DAY, HOUR
 
 
@@ -155,3 +159,58 @@ def test_brief_that_is_far_behind_does_not_quote_what_was_deleted_meanwhile(dayb
     daybook.apply(behind, other)
     assert daybook.run_tomorrow() == 0
     assert (slack.times_posted("hunter2"), is_stored("hunter2")) == (0, False)
+
+
+@pytest.fixture(params=["line", "latest reply"])
+def regret(request, daybook, slack, support):
+    """A brief whose first edition will quote "hunter2". Call it to delete that message and have a read notice."""
+    parent = slack.say(support, "topic", ago=2 * HOUR)
+    regretted = slack.say(support, "hunter2", ago=HOUR, thread_ts=None if request.param == "line" else parent)
+    daybook.follow_all(support, repost_approvals=0)
+
+    def delete():
+        assert "hunter2" in str(Effect.objects.get().rows)
+        slack.heal()
+        slack.delete(support, regretted)
+        daybook.wait(11 * 60)
+        upkeep.refresh([Source.objects.get().pk], Connectors())
+
+    return delete
+
+
+@pytest.mark.parametrize("error", ["pause", "not_in_channel"])
+def test_unsent_edition_is_made_again_without_a_message_that_vanished(daybook, slack, regret, error):
+    fault = slack.on("chat.postMessage")
+    if error == "pause":
+        fault.rate_limit(600)
+    else:
+        fault.error(error)
+    daybook.run()
+    regret()
+    daybook.run()
+    assert "hunter2" not in str(list(Effect.objects.values("rows", "payload")))
+    daybook.run()
+    assert (slack.times_posted("topic"), slack.times_posted("hunter2")) == (1, 0)
+
+
+def test_uncertain_post_is_not_reposted_with_a_message_that_vanished(daybook, slack, regret):
+    slack.on("chat.postMessage").hang_up()
+    daybook.run()
+    regret()
+    ana = daybook.person("ana")
+    decisions.retry(daybook.reviews()[0], ana, "again")
+    daybook.work()
+    assert not slack.posts
+    with pytest.raises(Refused, match="vanished"):
+        decisions.retry(daybook.reviews()[0], ana, "again")
+
+
+def test_deleted_reply_from_before_the_first_read_is_not_kept(daybook, slack, support):
+    parent = slack.say(support, "topic", ago=5 * DAY)
+    replies = [slack.say(support, "hunter2", thread_ts=parent, ago=ago) for ago in (HOUR, 4 * DAY)]
+    daybook.apply(sources=["slack:#support"])
+    daybook.run()
+    for reply in replies:
+        slack.delete(support, reply)
+        daybook.run_tomorrow()
+    assert not is_stored("hunter2")

@@ -31,6 +31,7 @@ class Command(DaybookCommand):
         for brief in briefs:
             runs.refuse_archived(brief)
         if not briefs:
+            housekeeping.run()  # archived briefs have left text to erase
             self.say(wording.NO_BRIEFS)
         elif options["dry_run"]:
             for brief in briefs:
