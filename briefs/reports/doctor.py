@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from django.conf import settings
 
@@ -75,7 +74,7 @@ def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:
 
 
 def _probe(kind: str, found: Found, connectors: Connectors) -> Check:
-    return _check(found.name, partial(connectors[kind].probe, found))
+    return _check(found.name, lambda: connectors[kind].probe(found))
 
 
 def _unless_ended(follow: Follow, probed: Check, connectors: Connectors) -> Check:

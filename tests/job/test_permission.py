@@ -243,3 +243,13 @@ def test_destination_with_a_new_id_stays_put_and_says_how_to_follow_it(daybook, 
     assert "set its destination to slack:C0SHARED123" in daybook.reviews()[0].cause
     daybook.follow_all(support, destination="slack:C0SHARED123")
     assert (daybook.run(), slack.posts[-1].channel) == (0, "C0SHARED123")
+
+
+def test_run_still_looks_for_the_uncertain_post_of_an_archived_brief(daybook, slack, support):
+    slack.history_lag = HOUR
+    slack.on("chat.postMessage").apply().hang_up()
+    daybook.follow_all(support)
+    daybook.run()
+    daybook.follow_all(support, archived=True)
+    daybook.wait(2 * HOUR)
+    assert (daybook.run(), daybook.edition(), daybook.reviews()) == (0, ("confirmed", "read_back"), [])

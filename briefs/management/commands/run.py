@@ -31,7 +31,7 @@ class Command(DaybookCommand):
         for brief in briefs:
             runs.refuse_archived(brief)
         if not briefs:
-            housekeeping.run()  # archived briefs have left text to erase
+            self._run([], is_extra=False)  # archived briefs have left text to erase, and posts to look for
             self.say(wording.NO_BRIEFS)
         elif options["dry_run"]:
             for brief in briefs:
