@@ -101,6 +101,6 @@ def lacks_consent(follow: Follow, remote_id: str, *, is_private: bool) -> Troubl
     named = Q(target=target) | Q(source__kind=kind, source__remote_id=remote_id)
     if not is_private or Follow.objects.filter(named, brief=follow.brief_id, active=True).exists():
         return None
-    cause = f"a new one has its name, but is private: it is followed only if the brief says {target}"
-    advice = f"put {target} in place of {follow.spelling}, with share_private = true if its text may be shown there"
+    cause = f"the name has passed to a private one, which is followed only if the brief names {target}"
+    advice = f"put that in place of {follow.spelling}, with share_private = true if its text may be shown there"
     return Trouble(cause, advice, lasting=True)

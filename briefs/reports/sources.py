@@ -31,7 +31,7 @@ def source_statuses(brief_ids: Sequence[int]) -> dict[int, list[SourceStatus]]:
     """By brief, in its own order. Rows are loaded as tuples, since there may be thousands."""
     gaps: dict[tuple[int | None, int | None], Any] = {}
     open_gaps = Gap.objects.filter(follow__brief__in=brief_ids, state=Gap.State.OPEN)
-    for gap in open_gaps.values_list("follow", "bookmark", "kind", "cause", "advice", named=True):
+    for gap in open_gaps.values_list("follow", "bookmark", "kind", "start", "cause", "advice", named=True):
         key = (None, gap.bookmark) if gap.bookmark else (gap.follow, None)
         if key not in gaps or gap.kind != Gap.Kind.LOST:  # what goes on matters more than what is over
             gaps[key] = gap
@@ -57,7 +57,7 @@ def source_statuses(brief_ids: Sequence[int]) -> dict[int, list[SourceStatus]]:
 
 def _without_bookmark(follow: Any, gap: Any) -> SourceStatus:
     state, error, advice = _state(gap, "covered" if follow.resolved_at else "new")
-    name, time = follow.target.partition(":")[2], follow.resolved_at or follow.start
+    name, time = follow.target.partition(":")[2], gap.start if gap else follow.resolved_at or follow.start
     return SourceStatus(follow.spelling, name, state, None, time, None, error, advice)
 
 

@@ -91,7 +91,8 @@ def test_a_private_successor_waits_for_a_person_and_loses_nothing_meanwhile(dayb
         daybook.wait(DAY)
 
     (review,) = daybook.reviews("coverage_gap")
-    assert f"slack:{successor.id}" in review.gap.advice
+    assert f"slack:{successor.id}" in review.cause
+    assert sources(daybook)[0]["bookmark"].startswith("2027-06-07")
     assert f"slack:{successor.id}" in daybook("doctor").output
     assert slack.times_posted("salaries") == 0
 
