@@ -1,1 +1,1 @@
-"""The top layer: the job, the services, the site and the commands."""
+"""One kind of job: a brief of Slack channels and GitHub pull requests."""

@@ -9,7 +9,7 @@ from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
 
 from ledger import clock, items, reading
 from ledger.models import Bookmark, Effect, Entry, Event, Item, Read, Source
-from ledger.transactions import Turn, locked, writing
+from ledger.transactions import GivingWay, locked, writing
 
 BATCH = 2000
 READS_KEPT = timedelta(days=90)
@@ -17,7 +17,7 @@ READS_KEPT = timedelta(days=90)
 
 def erase_text(before: datetime) -> None:
     """The fingerprint stays, so that reading an item again does not bring its text back."""
-    limits, by_limit, turn = _limits(before), defaultdict(list), Turn()
+    limits, by_limit, turn = _limits(before), defaultdict(list), GivingWay()
     for source_id in Source.objects.values_list("pk", flat=True):
         by_limit[limits.get(source_id, before)].append(source_id)
     for limit, source_ids in by_limit.items():

@@ -33,7 +33,7 @@ def locked(brief_id: int) -> Iterator[None]:
         yield
 
 
-class Turn:
+class GivingWay:
     """For a long row of transactions. SQLite's other writers look ten times a second, and would never find it free."""
 
     SECONDS, PAUSE = 2.0, 0.12

@@ -8,7 +8,7 @@ from ledger.backoff import backoff
 from ledger.errors import Trouble
 from ledger.models import Brief, Effect, Event
 from ledger.transactions import locked
-from reconciliation import approvals, attempts, editions, effects, reviews, sightings
+from reconciliation import approvals, attempts, editions, effects, lookup, reviews
 from reconciliation.destination import AddressExpired, Destination, Destinations, find_at
 from reconciliation.models import Review
 
@@ -116,7 +116,7 @@ def _look(effect: Effect, destination: Destination, since: datetime, *, before_s
         if effect.address != known:
             Effect.objects.filter(pk=effect.pk, address=known, state=State.PENDING).update(address=effect.address)
             Brief.objects.filter(pk=effect.brief_id, target=effect.target).update(address=effect.address)
-        sightings.record(effect, found)
+        lookup.record(effect, found)
 
 
 def _read_back(effect: Effect, destination: Destination, objection: Objection) -> None:

@@ -4,7 +4,7 @@ import pytest
 import time_machine
 from hypothesis import settings as hypothesis_settings
 
-from briefs.sandbox import GitHub, Slack
+from daybook.sandbox import GitHub, Slack
 from tests.driver import MONDAY, Daybook
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

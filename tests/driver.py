@@ -8,7 +8,7 @@ import tomli_w
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
-from briefs.job import agenda
+from daybook.workers import agenda
 from ledger.models import Actor, Bookmark, Door, Edition, Membership, Team
 from reconciliation.models import Review
 

@@ -11,8 +11,8 @@ os.environ["DAYBOOK_HOME"] = tempfile.mkdtemp(prefix="daybook-tests-")
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
 atexit.register(shutil.rmtree, os.environ["DAYBOOK_HOME"], ignore_errors=True)
 
-from briefs.site.settings import *  # noqa: E402, F403
-from briefs.site.settings import DATABASES  # noqa: E402
+from daybook.settings.site import *  # noqa: E402, F403
+from daybook.settings.site import DATABASES  # noqa: E402
 
 database = DATABASES["default"]
 if database["ENGINE"].endswith("sqlite3"):

@@ -6,10 +6,9 @@ from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from briefs import schedule
 from briefs.config.spec import SourceSpec, Spec
-from briefs.job import permission
-from ledger import bookmarks, clock, runs
+from briefs.pipeline import permission
+from ledger import bookmarks, clock, runs, schedule
 from ledger.errors import Refused
 from ledger.models import Actor, Brief, Event, Follow, Team
 from ledger.transactions import locked, writing

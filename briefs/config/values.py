@@ -12,9 +12,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSimError
 
-from briefs import schedule
 from briefs.compose.text import excerpt
-from ledger import clock
+from ledger import clock, schedule
 
 LONGEST_TEXT = 500
 MOST_IN_A_LIST = 1000

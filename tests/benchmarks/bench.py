@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tomli_w
 
-from briefs.sandbox import GitHub, Slack
+from daybook.sandbox import GitHub, Slack
 from tests.benchmarks import peers
 
 HERE = Path(__file__).parent

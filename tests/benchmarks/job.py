@@ -11,7 +11,7 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from briefs.sandbox import GitHub, Slack
+from daybook.sandbox import GitHub, Slack
 from tests.benchmarks.bench import LATENCY, Bench
 from tests.benchmarks.peers import PEERS
 

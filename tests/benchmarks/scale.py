@@ -27,9 +27,9 @@ import psycopg
 import tomli_w
 from psycopg import sql
 
-from briefs.sandbox import GitHub, Slack
+from daybook.sandbox import GitHub, Slack
 from tests.benchmarks.bench import DAYBOOK, LATENCY, Bench
-from tests.site.processes import ROOT, Server, until
+from tests.daybook.workers.processes import ROOT, Server, until
 
 BRIEFS, SOURCES, DAILY = 100, 200, 1  # the daily run is that of brief b1, which has two sources
 DAYS_WITH_TEXT = 89  # after the filler
@@ -51,7 +51,7 @@ class Site:
         self.bench, self.home = bench, home
         self.env = bench.environment | {"DAYBOOK_HOME": str(home), "DATABASE_URL": url}
         self.env["DAYBOOK_METRICS_TOKEN"] = "for-the-benchmark"
-        self.python_env = self.env | {"DJANGO_SETTINGS_MODULE": "briefs.site.settings"}
+        self.python_env = self.env | {"DJANGO_SETTINGS_MODULE": "daybook.settings.site"}
 
     def daybook(self, *args):
         """Its seconds. Status 3 says that something needs a person, as it does in this ledger."""

@@ -22,8 +22,8 @@ from django.test import Client
 from django.urls import reverse
 
 from briefs.models import Request
-from briefs.operations import requests
-from briefs.web.admin.tables import TABLES
+from daybook.web.admin.tables import TABLES
+from daybook.workers import page_tasks
 from ledger import access, clock
 from ledger.models import Brief, Event
 from reconciliation.models import Review
@@ -33,7 +33,7 @@ FRAGMENT = " (htmx)"
 
 def answered(name, brief, user):
     """The id of slow work that the server has done."""
-    asked = requests.submit(name, brief, user)
+    asked = page_tasks.submit(name, brief, user)
     while Request.objects.filter(pk=asked, result__isnull=True, error="").exists():
         time.sleep(0.2)
     return asked

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import tomli_w
 
-from briefs.sandbox import Slack
+from daybook.sandbox import Slack
 from tests.benchmarks.bench import LATENCY
-from tests.site.processes import Server, command, environment, stat, until
+from tests.daybook.workers.processes import Server, command, environment, stat, until
 
 SLOTS = 2
 IDLE_SECONDS = 60

@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from briefs.reports.verify import verify
+from daybook.reports.verify import verify
 from tests.crashes.test_sweep import exhaustive
+from tests.daybook.workers.processes import ROOT
+from tests.daybook.workers.test_processes import RARELY, daybook, env  # noqa: F401
 from tests.driver import HOUR
-from tests.site.processes import ROOT
-from tests.site.test_processes import RARELY, daybook, env  # noqa: F401
 
 pytestmark = pytest.mark.processes
 

@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from briefs.operations import backups
+from daybook.database import backups
 from tests.driver import DAY, HOUR, MINUTE
 from tests.simulation import people, talk
 from tests.simulation.record import UNCLEAR_ERROR, posts

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from itertools import pairwise
 
-from briefs.job import upkeep
-from briefs.reports.verify import verify
+from briefs.pipeline import between_runs
+from daybook.reports.verify import verify
 from ledger import clock, keys
 from ledger.models import Bookmark, Effect, Read, Run
 from reconciliation.models import Review
@@ -49,7 +49,7 @@ def at_the_end(stage):
 
 def is_sweeping(stage):
     under_way = Read.objects.filter(purpose="sweep", finished_at=None)
-    to_begin = upkeep.followed_sources().filter(sweep_due_at__lte=clock.now()).exclude(reads__in=under_way)
+    to_begin = between_runs.followed_sources().filter(sweep_due_at__lte=clock.now()).exclude(reads__in=under_way)
     return to_begin.exists() or (not stage.cron_share and under_way.exists())
 
 

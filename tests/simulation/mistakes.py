@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from briefs.slack.destination import SlackDestination
-from briefs.slack.reader import Scan
+from briefs.connectors.slack.destination import SlackDestination
+from briefs.connectors.slack.reader import Scan
 from ledger import access, clock, entries
 from ledger.errors import Trouble
 from ledger.models import Effect, Entry

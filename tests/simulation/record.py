@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from briefs.sandbox import visible_words
+from daybook.sandbox import visible_words
 
 TOKEN = re.compile(r"\b[mp]\d+x\b")
 KEY = re.compile(r"daybook:([\w./-]+/(?:post|reply))")

@@ -11,9 +11,9 @@ from django.test import override_settings
 
 from briefs.config import editing
 from briefs.config.spec import parse
-from briefs.job import agenda
-from briefs.job.once import run_once
-from briefs.sandbox import GitHub, Slack
+from daybook.sandbox import GitHub, Slack
+from daybook.workers import agenda
+from daybook.workers.cron import run_once
 from ledger.models import Actor, Brief, Door, Membership, Team
 from reconciliation.models import Review
 from tests.simulation.record import Broken, Record, Witness
@@ -53,7 +53,7 @@ class Stage(ExitStack):
         self.patch = patch = self.enter_context(pytest.MonkeyPatch.context())
         patch.setattr("ledger.clock.now", self.now)
         patch.setattr("briefs.parallel.each", in_order)
-        patch.setattr("briefs.job.faults.record", reraise)
+        patch.setattr("briefs.pipeline.faults.record", reraise)
         patch.setattr("time.monotonic", lambda: self.time)
         patch.setattr("time.sleep", lambda seconds: self.wait(max(seconds, 20)))  # polling faster would only cost time
         self.tap = Tap(patch)

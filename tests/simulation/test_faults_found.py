@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from briefs.job import agenda, coverage
-from briefs.operations import backups
+from briefs.pipeline import coverage
+from daybook.database import backups
+from daybook.workers import agenda
 from ledger.models import Bookmark, Gap
 from reconciliation import decisions
 from reconciliation.models import Review
@@ -136,7 +137,7 @@ def test_old_read_of_a_frozen_worker_does_not_cover_a_newer_gap(scene, monkeypat
         scene.cron(extra=True)
         return whole(*args)
 
-    monkeypatch.setattr("briefs.job.running.editions.make_way", lambda run: True)
+    monkeypatch.setattr("briefs.pipeline.running.editions.make_way", lambda run: True)
     monkeypatch.setattr(coverage, "shortfall", freeze)
     scene.work()
     assert Gap.objects.get().state == "open"

@@ -1,0 +1,88 @@
+"""GitHub, as the job sees it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from briefs.compose.layout import Note
+from briefs.compose.rows import Row, Span
+from briefs.connectors import Check, Found, Located
+from briefs.connectors.github import lines, markdown, queries, reader, repositories, rules, spelling
+from briefs.connectors.github.answers import Archived, lacks_scopes
+from briefs.connectors.github.client import Client
+from briefs.connectors.github.destination import IssueComments
+from briefs.verdicts import Candidate, Occasion, Verdict
+from ledger.errors import Trouble
+from ledger.models import Bookmark, Brief, Entry, Item, Source
+from ledger.reading import Window
+from reconciliation.destination import Destination
+
+_SCOPES_FOR_TEAMS = {"read:org", "write:org", "admin:org"}
+
+
+class GitHub:
+    includes: tuple[str, ...] = ("attention", "all")
+    batch_size = 10
+    room = markdown.ROOM
+
+    def __init__(self) -> None:
+        self._client = Client()
+        self.destination: Destination = IssueComments(self._client)
+
+    def spell_source(self, text: str) -> str | None:
+        return spelling.source(text)
+
+    def spell_destination(self, text: str) -> str | None:
+        return spelling.destination(text)
+
+    def locate(self, link: str) -> Located | None:
+        return spelling.locate(link)
+
+    def find_sources(self, targets: Sequence[str]) -> dict[str, list[Found] | Trouble]:
+        return repositories.find(self._client, targets)
+
+    def read(self, windows: Sequence[Window], deadline: float) -> None:
+        reader.Reader(self._client, deadline).read(windows)
+
+    def may_show(self, source: Source, brief: Brief) -> bool:
+        """Most repositories are private, and following one is the decision to show its titles."""
+        return True
+
+    def judge(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Verdict]:
+        return [rules.judge(item, bookmark, occasion) for item in candidates]
+
+    def lines(self, leads: Sequence[Entry], occasion: Occasion) -> list[list[Span]]:
+        return [lines.line(lead, occasion.rules) for lead in leads]
+
+    def caption(self, item: Item, source: Source) -> tuple[str, str]:
+        return lines.caption(item, source)
+
+    def notes(self, bookmarks: Sequence[Bookmark], occasion: Occasion) -> list[Note]:
+        return lines.idle_notes(bookmarks, occasion)
+
+    def payload(self, rows: Sequence[Row], folded: Sequence[Row], key: str) -> dict[str, Any]:
+        return {"body": markdown.body(rows, folded, key)}
+
+    def address_url(self, target: str, address: str) -> str:
+        owner, name, number = spelling.parts(target)
+        return f"{spelling.site()}/{owner}/{name}/issues/{number}"
+
+    def checks(self) -> list[Check]:
+        try:
+            answer = self._client.query(queries.VIEWER, {})
+            login = reader.checked(answer, "viewer")["login"]
+        except Trouble as trouble:
+            return [Check("GitHub token", trouble)]
+        # An App's tokens last an hour, and are renewed as they are needed.
+        expiry = not login.endswith("[bot]") and answer.headers.get("github-authentication-token-expiration")
+        expires_at = datetime.strptime(expiry.replace("UTC", "+0000"), "%Y-%m-%d %H:%M:%S %z") if expiry else None
+        checks = [Check("GitHub token", detail=f"signed in as {login}", expires_at=expires_at)]
+        if (scopes := answer.headers.get("x-oauth-scopes")) is not None:  # only a classic token has any
+            trouble_with_scopes = lacks_scopes() if _SCOPES_FOR_TEAMS.isdisjoint(scopes.split(", ")) else None
+            checks.append(Check("GitHub scopes", trouble_with_scopes, scopes))
+        return checks
+
+    def probe(self, found: Found) -> None:
+        variables = {"size": 1} | reader.page_variables(0, found.remote_id, {"open": None})
+        if reader.checked(self._client.query(queries.pages(1), variables), "r0")["isArchived"]:
+            raise Archived

@@ -1,0 +1,104 @@
+"""Slack, as the job sees it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Q
+
+from briefs.compose.layout import Note
+from briefs.compose.rows import Row, Span
+from briefs.connectors import Check, Found, Located
+from briefs.connectors.slack import blocks, lines, manifest, spelling
+from briefs.connectors.slack.client import Client
+from briefs.connectors.slack.destination import SlackDestination
+from briefs.connectors.slack.judging import Judging
+from briefs.connectors.slack.names import Names
+from briefs.connectors.slack.reader import Scan
+from briefs.connectors.slack.timestamps import from_ts
+from briefs.connectors.slack.workspace import Workspace
+from briefs.verdicts import Candidate, Occasion, Verdict
+from ledger.errors import Trouble
+from ledger.models import Bookmark, Brief, Entry, Item, Source
+from ledger.reading import Window
+
+
+class Slack:
+    includes = ("attention", "questions", "alerts", "all")
+    batch_size = 1
+    room = blocks.ROOM
+
+    def __init__(self) -> None:
+        self._client = Client()
+        self._workspace = Workspace(self._client)
+        self._names = Names(self._client)
+        self.destination = SlackDestination(self._client, self._workspace)
+
+    def spell_source(self, text: str) -> str | None:
+        return spelling.source(text)
+
+    def spell_destination(self, text: str) -> str | None:
+        return spelling.destination(text)
+
+    def locate(self, link: str) -> Located | None:
+        if not (message := spelling.message(link)):
+            return None
+        return Located(Q(remote_id=message.channel), Q(remote_id=message.ts), from_ts(message.ts))
+
+    def find_sources(self, targets: Sequence[str]) -> dict[str, list[Found] | Trouble]:
+        return {target: self._find(target) for target in targets}
+
+    def _find(self, target: str) -> list[Found] | Trouble:
+        try:
+            channel = self._workspace.channel(target.removeprefix("slack:"))
+            return [Found(channel.id, channel.name, self._workspace.channel_url(channel.id), channel.is_private)]
+        except Trouble as trouble:
+            return trouble
+
+    def read(self, windows: Sequence[Window], deadline: float) -> None:
+        for window in windows:
+            window.found_archived(self._workspace.channel(window.source.remote_id).is_archived)
+            Scan(self._client, self._workspace, self._names, window, deadline).run()
+
+    def may_show(self, source: Source, brief: Brief) -> bool:
+        kind, _, place = brief.target.partition(":")
+        if kind != "slack":
+            return False
+        if spelling.is_person(place):
+            return place in self._workspace.members(source.remote_id)
+        return (brief.address or place) in (source.remote_id, source.name.lower())
+
+    def judge(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Verdict]:
+        return list(map(Judging(candidates, bookmark, occasion).verdict, candidates))
+
+    def lines(self, leads: Sequence[Entry], occasion: Occasion) -> list[list[Span]]:
+        return lines.lines(leads, self._names)
+
+    def caption(self, item: Item, source: Source) -> tuple[str, str]:
+        return lines.caption(item), lines.link(item, source)
+
+    def notes(self, bookmarks: Sequence[Bookmark], occasion: Occasion) -> list[Note]:
+        return [note for mark in bookmarks if mark.follow.include == "alerts" and (note := lines.alert_note(mark))]
+
+    def payload(self, rows: Sequence[Row], folded: Sequence[Row], key: str) -> dict[str, Any]:
+        return blocks.payload(rows, key)
+
+    def address_url(self, target: str, address: str) -> str:
+        return address and f"https://slack.com/app_redirect?channel={address}"
+
+    def checks(self) -> list[Check]:
+        try:
+            me = self._workspace.identity
+        except Trouble as trouble:
+            return [Check("Slack token", trouble)]
+        lacking = ", ".join(scope for scope in manifest.SCOPES if scope not in me.scopes)
+        missing = self._client.refusal("missing_scope", needed=lacking) if lacking and me.scopes else None
+        return [
+            Check("Slack token", detail=f"@{self._client.bot} in {me.team}"),
+            Check("Slack scopes", missing, "" if me.scopes else "not checked, since Slack did not list them"),
+        ]
+
+    def probe(self, found: Found) -> None:
+        self._client.places[found.remote_id] = found.name
+        if self._workspace.channel(found.remote_id).is_archived:
+            raise self._client.refusal("is_archived", found.remote_id)
+        self._client.call("conversations.history", channel=found.remote_id, limit=1)

@@ -1,1 +1,0 @@
-"""Running unattended: tasks, health, alerts, metrics, backups and erasing."""

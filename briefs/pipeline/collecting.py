@@ -1,0 +1,175 @@
+"""Collecting from the ledger all that an edition needs. No network, so a preview can do it and roll back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Case, Min, Q, QuerySet, When
+
+from briefs import links
+from briefs.compose.layout import Note
+from briefs.compose.sections import ORDER, Section
+from briefs.compose.warnings import Notices, Unconfirmed, Uncovered
+from briefs.connectors import Connectors
+from briefs.pipeline import coverage, judging, successors
+from briefs.pipeline.candidates import Changes
+from briefs.pipeline.coverage import Shortfall
+from briefs.verdicts import Occasion
+from ledger import bookmarks
+from ledger.models import Bookmark, Effect, Entry, Gap, Run
+from reconciliation.models import Review
+
+MOST_PAST_THE_CAP = 100  # more would not fit in any overflow
+
+
+@dataclass(frozen=True)
+class Story:
+    """The owed entries that share one line."""
+
+    lead: Entry
+    entry_ids: list[int]
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class Material:
+    stories: list[Story]
+    unlisted: int
+    notes: list[Note]
+    uncovered: list[Uncovered]
+    unconfirmed: list[Unconfirmed]
+    notices: Notices
+    sources: int
+    sources_read: int
+    read_through: datetime | None
+    coverage: list[dict[str, Any]]
+
+
+def gather(
+    occasion: Occasion,
+    run: Run | None,
+    shortfalls: Mapping[Bookmark, Shortfall | None],
+    connectors: Connectors,
+    changes: Changes,
+) -> Material:
+    """Decide about every source, and collect what is then owed."""
+    spans = _decide(occasion, run, shortfalls, connectors, changes)
+    whole = [mark for mark, short in shortfalls.items() if not short]
+    successors.retire_replaced(occasion.brief, whole)
+    shown = [mark for mark, short in shortfalls.items() if not coverage.is_barred(short)]
+    owed = Entry.objects.filter(Q(carried=0) | Q(bookmark__in=whole), bookmark__in=shown, state=Entry.State.OWED)
+    owed = owed.filter(item__is_erased=False)  # the others wait for their text to be read again
+    stories, unlisted = _stories(owed.exclude(section=Section.NOTE), shown, occasion.rules.max_lines)
+    notes = [
+        note
+        for kind in dict.fromkeys(mark.source.kind for mark in shown)
+        for note in connectors[kind].notes([mark for mark in shown if mark.source.kind == kind], occasion)
+    ]
+    open_gaps = _open_gaps(occasion)
+    through = [max(filter(None, [mark.source.cursor, mark.source.topped_up_at])) for mark in whole]
+    return Material(
+        stories,
+        unlisted,
+        notes,
+        uncovered=[_uncovered(gap, review_id) for gap, review_id in open_gaps] + _gapless(shortfalls, open_gaps),
+        unconfirmed=_unconfirmed(occasion),
+        notices=successors.notices(occasion.brief, shortfalls),
+        sources=len(shortfalls) + sum(not gap.bookmark_id for gap, _ in open_gaps),
+        sources_read=len(whole),
+        read_through=min(through, default=None),
+        coverage=spans,
+    )
+
+
+def _decide(
+    occasion: Occasion,
+    run: Run | None,
+    shortfalls: Mapping[Bookmark, Shortfall | None],
+    connectors: Connectors,
+    changes: Changes,
+) -> list[dict[str, Any]]:
+    before, first_changes = bookmarks.times(occasion.brief.pk), {mark: mark.seen_change for mark in shortfalls}
+    decision = judging.Decision(occasion, run, connectors, [mark for mark, short in shortfalls.items() if not short])
+    decision.make([mark for mark, short in shortfalls.items() if not coverage.is_barred(short)], changes)
+    for mark, short in shortfalls.items():
+        if short:
+            coverage.record(mark, short)
+    return [
+        {
+            "bookmark": mark.pk,
+            "source": mark.source.name,
+            "before": before[mark.pk].isoformat(),
+            "start": mark.decided_through.isoformat(),
+            "through": (mark.decided_through if short else judging.through(mark)).isoformat(),
+            "changes": [first_changes[mark], mark.seen_change],
+            "judged": decision.judged[mark.pk],
+            "state": short.kind if short else "covered",
+            "cause": short.trouble.cause if short else "",
+        }
+        for mark, short in shortfalls.items()
+    ]
+
+
+def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -> tuple[list[Story], int]:
+    """The lines with a claim to a place, and how many others there are. A backlog is counted, not loaded."""
+    was_told = Case(When(carried=0, then=0), default=1)
+    grouped = owed.values("bookmark", "line", "section").annotate(was_told=Min(was_told), oldest=Min("since"))
+    lines = grouped.order_by("was_told", "oldest", "line").values_list("bookmark", "line", "section")
+    chosen: dict[tuple[int, str], list[Entry]] = {}
+    sections, is_all = set(), True
+    for bookmark_id, line, section in lines.iterator():
+        if len(chosen) < max_lines + MOST_PAST_THE_CAP or section not in sections:
+            chosen[bookmark_id, line] = []
+            sections.add(section)
+        else:
+            is_all = False
+    if not chosen:
+        return [], 0
+    unlisted = 0 if is_all else owed.values("bookmark", "line").distinct().count() - len(chosen)
+    marks = {mark.pk: mark for mark in shown}
+    for entry in owed.filter(line__in={line for _, line in chosen}).select_related("item"):
+        entry.bookmark = marks[entry.bookmark_id]
+        chosen.get((entry.bookmark_id, entry.line), []).append(entry)
+    return [_story(entries) for entries in chosen.values() if entries], unlisted
+
+
+def _story(entries: list[Entry]) -> Story:
+    # Under one rule what is new leads, or it would count as reported behind a quote that readers have seen.
+    lead = min(entries, key=lambda entry: (ORDER.index(Section(entry.section)), entry.carried > 0, entry.since))
+    return Story(lead, [entry.pk for entry in entries], not lead.carried)
+
+
+def _open_gaps(occasion: Occasion) -> list[tuple[Gap, int]]:
+    reviews = Review.objects.open().filter(brief=occasion.brief, kind=Review.Kind.COVERAGE_GAP)
+    loaded = reviews.prefetch_related("gap__follow", "gap__bookmark__source")  # mostly there are none
+    return [(review.gap, review.pk) for review in loaded if review.gap]
+
+
+def _uncovered(gap: Gap, review_id: int) -> Uncovered:
+    cause, end = "" if gap.kind == Gap.Kind.BEHIND else gap.cause, gap.end if gap.kind == Gap.Kind.LOST else None
+    return Uncovered(gap.source_name, cause, gap.start, end, links.review(review_id))
+
+
+def _gapless(shortfalls: Mapping[Bookmark, Shortfall | None], open_gaps: Sequence[tuple[Gap, int]]) -> list[Uncovered]:
+    """An unread source is named even if somebody has closed its gap this very moment."""
+    named = {gap.bookmark_id for gap, _ in open_gaps if gap.kind != Gap.Kind.LOST}
+    causes = {
+        mark: "" if short.kind == Gap.Kind.BEHIND else short.trouble.cause
+        for mark, short in shortfalls.items()
+        if short
+    }
+    return [
+        Uncovered(mark.source.name, cause, mark.decided_through, None, "")
+        for mark, cause in causes.items()
+        if mark.pk not in named
+    ]
+
+
+def _unconfirmed(occasion: Occasion) -> list[Unconfirmed]:
+    in_doubt = occasion.brief.effects.filter(state__in=[Effect.State.UNCERTAIN, Effect.State.SENDING])
+    found = []
+    for effect in in_doubt.only("brief", "edition").prefetch_related("edition__run").order_by("pk"):
+        review = effect.reviews.filter(closed_at=None).first()
+        found.append(Unconfirmed(effect.edition.run.moment, links.review(review.pk) if review else ""))
+    return found

@@ -1,0 +1,182 @@
+"""Judging a brief's items, in short transactions, and then moving its bookmarks on."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime, time
+from hashlib import blake2b
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from briefs.connectors import Connectors
+from briefs.pipeline import candidates, slots
+from briefs.pipeline.candidates import Changes
+from briefs.pipeline.erased import Erased
+from briefs.pipeline.transitions import Judge
+from briefs.verdicts import Candidate, Occasion
+from ledger import bulk, entries
+from ledger.entries import Fate
+from ledger.models import Bookmark, Entry, Gap, Item, Run
+from ledger.transactions import GivingWay, locked
+from reconciliation import gaps, lookup
+
+BATCH = 4000  # items in one transaction
+OR_TERMS = 100  # SQLite limits an expression's depth
+
+Work = Sequence[tuple[Bookmark, Sequence[Candidate]]]
+
+
+class Place(NamedTuple):
+    """Where a bookmark is under the lock: a person or another worker may just have moved it."""
+
+    decided_through: datetime
+    rejudge: bool
+    seen_change: int
+
+
+class Decision:
+    """`whole` holds the bookmarks whose sources were read, up to the cursor that each carries."""
+
+    def __init__(
+        self, occasion: Occasion, run: Run | None, connectors: Connectors, whole: Collection[Bookmark] = ()
+    ) -> None:
+        self.occasion, self.run, self.connectors = occasion, run, connectors
+        self.brief_id, self.whole = occasion.brief.pk, {mark.pk: mark for mark in whole}
+        self.away_until = _away_until(occasion)
+        self.judged = Counter[int]()  # by bookmark id
+        self.turn = GivingWay()
+
+    def make(self, marks: Sequence[Bookmark], changes: Changes) -> None:
+        for mark in marks:
+            if mark.rejudge and mark.seen_change:
+                span = Item.objects.filter(source=mark.source_id, at__gte=mark.decided_through)
+                unchanged = span.filter(change__lte=mark.seen_change)
+                self._judge_ids((mark, pk) for pk in unchanged.values_list("pk", flat=True))
+        self._judge_changes([mark for mark in marks if mark.seen_change < mark.source.changes], changes)
+        digests = {mark.pk: self._rules_digest(mark) for mark in marks}
+        self._look_again(marks, [mark for mark in marks if mark.rules_digest not in ("", digests[mark.pk])])
+        if self.whole:
+            self._move_on(digests)
+
+    def _judge_changes(self, waiting: list[Bookmark], changes: Changes) -> None:
+        """Each to its end, not to a number noted before: an item that changes again moves past any such number."""
+        while waiting:
+            self.turn.give_way()
+            with locked(self.brief_id):
+                work, room = [], BATCH
+                while waiting and room > 0:
+                    mark = waiting[-1]
+                    batch, end = changes.after(mark.source_id, mark.seen_change, mark.start, room)
+                    work.append((mark, batch))
+                    if end:
+                        mark.seen_change, room = end, 0
+                    else:
+                        last = batch[-1].change if batch else mark.seen_change
+                        mark.seen_change, room = max(last, waiting.pop().source.changes), room - len(batch)
+                places = self._judge(work)
+                seen = ((max(mark.seen_change, places[mark.pk].seen_change), mark.pk) for mark, _ in work)
+                bulk.update(Bookmark, ["seen_change"], seen)
+
+    def _look_again(self, marks: Sequence[Bookmark], with_new_rules: Sequence[Bookmark]) -> None:
+        """Age changes by itself, and new rules apply to all that is still open, owed or carried.
+
+        Entries that an effect gave back are judged again too, since the rules may have changed while it held them.
+        So are owed ones that have lost their text.
+        """
+        by_id = {mark.pk: mark for mark in marks}
+        due = Entry.objects.filter(bookmark__in=self.whole, look_again__lte=self.occasion.now)
+        due = due.exclude(state=Entry.State.OWED, run=self.run)
+        owed = Entry.objects.filter(bookmark__in=by_id, state=Entry.State.OWED)
+        in_doubt = owed.filter(Q(effect__isnull=False) | Q(item__is_erased=True))
+        pairs = set(due.values_list("bookmark", "item").union(in_doubt.values_list("bookmark", "item"), all=True))
+        for mark in with_new_rules:
+            pairs.update(mark.entries.filter(state=Entry.State.OWED).values_list("bookmark", "item"))
+            if mark.pk in self.whole:
+                pairs.update(mark.entries.filter(look_again__isnull=False).values_list("bookmark", "item"))
+                still_open = mark.source.items.filter(is_open=True)
+                pairs.update((mark.pk, pk) for pk in still_open.values_list("pk", flat=True))
+        self._judge_ids((by_id[bookmark_id], item_id) for bookmark_id, item_id in sorted(pairs))
+
+    def _judge_ids(self, wanted: Iterable[tuple[Bookmark, int]]) -> None:
+        pairs = list(wanted)
+        for at in range(0, len(pairs), BATCH):
+            by_mark = defaultdict(list)
+            for mark, item_id in pairs[at : at + BATCH]:
+                by_mark[mark].append(item_id)
+            self.turn.give_way()
+            with locked(self.brief_id):
+                self._judge([(mark, candidates.with_ids(ids)) for mark, ids in by_mark.items()])
+
+    def _judge(self, work: Work) -> dict[int, Place]:
+        marks = [mark.pk for mark, _ in work]
+        places, latest, moved_over = self._places(marks), _latest_entries(work), defaultdict(list)
+        for gap in Gap.objects.filter(bookmark__in=marks, kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF):
+            moved_over[gap.bookmark_id].append(gap)
+        fates, replaced, looks = defaultdict(list), [], []
+        forgotten_until = lookup.forgotten_until(self.brief_id)
+        for mark, batch in work:
+            pin, rejudge, _ = places[mark.pk]
+            is_whole = mark.pk in self.whole
+            judge = Judge(self.occasion, pin, is_whole, moved_over[mark.pk], rejudge, self.away_until, forgotten_until)
+            verdicts = self.connectors[mark.source.kind].judge(batch, mark, self.occasion) if batch else []
+            erased = Erased(mark, batch, judge, is_whole)
+            for item, verdict in zip(batch, verdicts, strict=True):
+                entry = latest.get(item.id)
+                if item.is_erased:
+                    outcome = erased.fate(item, entry)
+                else:
+                    outcome = judge.fate(item, verdict, entry) if verdict or entry else None
+                if isinstance(outcome, Fate):
+                    fates[mark.pk].append(outcome)
+                    replaced += [entry.pk] if entry else []
+                elif outcome and entry and outcome.at != entry.look_again:
+                    looks.append((outcome.at, entry.pk))
+            erased.open_gap()
+            self.judged[mark.pk] += len(batch)
+        entries.record(fates, self.run, replaced)
+        bulk.update(Entry, ["look_again"], looks)
+        return places
+
+    def _places(self, bookmark_ids: Collection[int]) -> dict[int, Place]:
+        rows = Bookmark.objects.filter(pk__in=bookmark_ids).values_list("pk", *Place._fields)
+        return {pk: Place(*place) for pk, *place in rows}
+
+    def _move_on(self, digests: dict[int, str]) -> None:
+        with locked(self.brief_id):
+            places = self._places(self.whole)
+            unmoved = [m for m in self.whole.values() if places[m.pk][:2] == (m.decided_through, m.rejudge)]
+            gaps.cover(unmoved, self.occasion.now)
+            moved_on = ((through(mark), False, digests[mark.pk], mark.pk) for mark in unmoved)
+            bulk.update(Bookmark, ["decided_through", "rejudge", "rules_digest"], moved_on)
+
+    def _rules_digest(self, mark: Bookmark) -> str:
+        rules = [self.occasion.brief.rules, self.occasion.muted, mark.follow.include]
+        return blake2b(json.dumps(rules, sort_keys=True).encode(), digest_size=12).hexdigest()
+
+
+def through(mark: Bookmark) -> datetime:
+    """How far a whole read lets a bookmark go. A person may have moved it further."""
+    return max(mark.decided_through, mark.source.cursor or mark.decided_through)
+
+
+def _latest_entries(work: Work) -> dict[int, Entry]:
+    """By item id. Each bookmark is asked for its own items only: two lists would be searched in every pairing."""
+    wanted = [(mark.pk, *bulk.among("item_id", [item.id for item in batch])) for mark, batch in work if batch]
+    latest = {}
+    for at in range(0, len(wanted), OR_TERMS):
+        terms = wanted[at : at + OR_TERMS]
+        where = " OR ".join(f"(is_latest AND bookmark_id = %s AND {condition})" for _, condition, _ in terms)
+        params = [value for pk, _, listed in terms for value in (pk, listed)]
+        for entry in Entry.objects.raw(f"SELECT * FROM {Entry._meta.db_table} WHERE {where}", params):
+            latest[entry.item_id] = entry
+    return latest
+
+
+def _away_until(occasion: Occasion) -> datetime | None:
+    """The end of the reader's absence, if this is the first edition since."""
+    reader, brief = occasion.rules.reader, occasion.brief
+    if not reader or not reader.away_until or occasion.rules.is_away_on(occasion.now.astimezone(occasion.zone).date()):
+        return None
+    last = brief.runs.filter(Q(note=slots.AWAY) | Q(state=Run.State.DONE), slot__isnull=False).order_by("slot").last()
+    return datetime.combine(reader.away_until, time.min, occasion.zone) if last and last.note else None

@@ -1,8 +1,0 @@
-from django.urls import path
-
-from briefs.web.audit import views
-
-urlpatterns = [
-    path("audit/", views.timeline, name="audit"),
-    path("audit/export.csv", views.export, name="audit_export"),
-]

@@ -1,0 +1,1 @@
+"""The doors: the commands, the site, the workers, monitoring and the demo."""

@@ -1,0 +1,1 @@
+"""Looking after the database as a whole: migrating it, backing it up and restoring it."""

@@ -1,0 +1,61 @@
+"""A message as Slack holds it, made ready to draw. It is read from what arrived, never from the ledger."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from html import unescape
+from typing import Any
+
+from briefs.compose.rows import Row, RowKind, Span
+from daybook.demo.world import PEOPLE, person_id
+from daybook.sandbox.slack.posts import MARKUP
+
+_NAMES = {person_id(name): name.title() for name in PEOPLE}
+_MARKS: list[tuple[RowKind, str, str]] = [("line", "• ", ""), ("warning", ":warning: ", ""), ("heading", "*", "*")]
+
+
+@dataclass(frozen=True)
+class Message:
+    author: str  # empty for Daybook
+    at: datetime
+    rows: list[Row]
+    is_hidden: bool
+    replies: list["Message"]
+    link_id: str  # as it ends a link
+
+
+def message(raw: dict[str, Any]) -> Message:
+    if blocks := raw.get("blocks"):
+        rows = [row for block in blocks for row in _rows(block)]
+        if rows[0].kind == "heading":
+            rows[0] = Row("title", rows[0].spans)
+    else:
+        rows = [Row("note", _spans(raw["text"] or raw["attachments"][0]["text"]))]
+    author = raw.get("username") or _NAMES.get(raw["user"], "")
+    replies = [message(reply) for reply in raw.get("replies", [])]
+    at, link_id = datetime.fromtimestamp(float(raw["ts"]), UTC), f"p{raw['ts'].replace('.', '')}"
+    return Message(author, at, rows, raw["is_hidden"], replies, link_id)
+
+
+def _rows(block: dict[str, Any]) -> list[Row]:
+    if block["type"] == "context":
+        return [Row("footer", _spans(element["text"])) for element in block["elements"]]
+    return [_row(line) for line in block["text"]["text"].split("\n")]
+
+
+def _row(line: str) -> Row:
+    for kind, opening, closing in _MARKS:
+        if line.startswith(opening) and line.endswith(closing):
+            return Row(kind, _spans(line.removeprefix(opening).removesuffix(closing)))
+    return Row("note", _spans(line))
+
+
+def _spans(text: str) -> list[Span]:
+    first, *rest = MARKUP.split(text)
+    spans = [Span(unescape(first))]
+    for target, label, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        if target.startswith("@"):
+            spans.append(Span(f"@{_NAMES.get(target[1:], target[1:])}", mention=target[1:]))
+        else:
+            spans.append(Span(unescape(label or target), unescape(target)))
+        spans.append(Span(unescape(after)))
+    return spans

@@ -1,0 +1,38 @@
+from collections import defaultdict
+from typing import Any
+
+from briefs.connectors import Check
+from daybook.management import status_text
+from daybook.management.base import FAILED, DaybookCommand
+from daybook.reports.doctor import diagnose
+from ledger.models import Brief
+
+
+class Command(DaybookCommand):
+    help = "Check tokens, scopes and access to every source and destination, and say how to mend what is wrong."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        briefs = list(Brief.objects.filter(archived=False))
+        found = diagnose(briefs)
+        self._section("Services", found.services)
+        self._section("Sources", found.sources)
+        self._section("Destinations", found.destinations)
+        if not briefs:
+            self.say(status_text.NO_BRIEFS, "")
+        self.say("This link creates the Slack app, with the scopes that Daybook needs:", found.app_url, "")
+        if not found.is_well:
+            self.say("Mend what is marked FAIL, then run this again.")
+            raise SystemExit(FAILED)
+        self.say("All is well.")
+
+    def _section(self, heading: str, checks: list[Check]) -> None:
+        """Failures with one cause share a line: a dead token is one thing to mend, not fifty."""
+        lines, failures = [], defaultdict(list)
+        for check in checks:
+            if check.trouble:
+                failures[str(check.trouble)].append(check.subject)
+            else:
+                lines.append(f"  ok    {': '.join(filter(None, [check.subject, check.detail]))}")
+        lines += [f"  FAIL  {', '.join(subjects)}: {trouble}" for trouble, subjects in failures.items()]
+        if lines:
+            self.say(heading, *lines, "")

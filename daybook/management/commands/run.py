@@ -1,0 +1,85 @@
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from briefs.compose.rows import as_text
+from daybook.management import status_text
+from daybook.management.base import NEEDS_ATTENTION, SHELL, WRONG_USAGE, DaybookCommand, find_brief
+from daybook.management.progress import Progress
+from daybook.reports.status import BriefStatus, latest_editions, statuses
+from daybook.workers import housekeeping
+from daybook.workers.cron import run_once
+from ledger import runs
+from ledger.models import Brief
+
+EDITIONS_COMPARED = 3
+
+
+class Command(DaybookCommand):
+    help = "Do all due work once: follow up earlier posts, then read and post for each brief whose time has come."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("slugs", nargs="*", metavar="SLUG", help="only these briefs")
+        mode = parser.add_mutually_exclusive_group()
+        mode.add_argument("--extra", action="store_true", help="make an extra edition now, outside the schedule")
+        mode.add_argument("--dry-run", action="store_true", help="print the edition; post nothing and settle nothing")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if (options["extra"] or options["dry_run"]) and not options["slugs"]:
+            raise CommandError("--extra and --dry-run need the slug of a brief.", returncode=WRONG_USAGE)
+        briefs = list(dict.fromkeys(map(find_brief, options["slugs"])) or Brief.objects.filter(archived=False))
+        for brief in briefs:
+            runs.refuse_archived(brief)
+        if not briefs:
+            self._run([], is_extra=False)  # archived briefs have left text to erase, and posts to look for
+            self.say(status_text.NO_BRIEFS)
+        elif options["dry_run"]:
+            for brief in briefs:
+                self._preview(brief)
+        else:
+            self._run(briefs, options["extra"])
+
+    def _run(self, briefs: list[Brief], is_extra: bool) -> None:
+        ids = [brief.pk for brief in briefs]
+        before = latest_editions(ids, EDITIONS_COMPARED)
+        with Progress(self.stderr) as progress:
+            try:
+                run_once(briefs, extra_by=SHELL if is_extra else None, on_pause=progress.pausing)
+            except Exception:
+                housekeeping.run()  # a fault that ends every run must not silence the alerts too
+                raise
+            housekeeping.run()
+        after = statuses(Brief.objects.filter(pk__in=ids), EDITIONS_COMPARED)
+        for status in after:
+            changed = [edition for edition in reversed(status.editions) if edition not in before[status.brief.pk]]
+            self._report(status, [status_text.edition(edition, status.brief.shown_zone) for edition in changed])
+        if any(status.needs_attention for status in after):
+            raise SystemExit(NEEDS_ATTENTION)
+
+    def _report(self, status: BriefStatus, news: list[str]) -> None:
+        self.say(
+            f"{status.brief}: {status_text.coverage(status)}; {status_text.schedule(status)}",
+            *(f"  {line}" for line in news or ["no new edition"]),
+            *(f"  ! {line}" for line in status_text.troubles(status)),
+        )
+        if status.reviews:
+            ids = ", ".join(f"{review.id} ({review.kind.replace('_', ' ')})" for review in status.reviews)
+            self.say(f"  ! open reviews: {ids}; decide them on the site or with `daybook review`")
+
+    def _preview(self, brief: Brief) -> None:
+        from briefs.pipeline.preview import preview  # a scheduled run has no use for it
+
+        with Progress(self.stderr):
+            shown = preview(brief)
+        self.say(as_text(shown.post))
+        if shown.overflow:
+            self.say("", "Past the cap:", as_text(shown.overflow))
+        if shown.left_out:
+            self.say("", f"Left out ({shown.left_out_count:,}), newest first:")
+            self.say(*(f"  {item.source}: {item.text} ({item.reason})" for item in shown.left_out))
+            if more := shown.left_out_count - len(shown.left_out):
+                self.say(f"  and {more:,} older")
+        if shown.undeliverable:
+            self.say("", f"! This could not be posted to {brief.destination} now: {shown.undeliverable}")
+        silent = ' A real run would post nothing either: when_quiet is "silent".' * shown.is_silent
+        self.say("", f"This was a dry run of {brief}: nothing was posted.{silent}")

@@ -1,0 +1,80 @@
+"""The ways to reach people. Each stands alone, since the broken thing may be any one of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+from html import escape
+
+from django.conf import settings
+from django.contrib.auth.models import User
+
+from briefs.compose.rows import DOT, Row, Span
+from briefs.connectors import Connectors
+from daybook.monitoring.alert_rules import Briefs
+from ledger.models import Membership
+from reconciliation.destination import NotApplied
+
+TITLE = "Daybook needs a person"
+_BROADCAST = re.compile(r"@(?=(?:here|channel|everyone|all)\b)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    brief_ids: Collection[int]  # those that it may hear of
+    send: Callable[[str, str], None]  # given a text and a link; raises `Trouble`
+
+
+def for_briefs(briefs: Briefs) -> list[Route]:
+    webhook = [Route("webhook", briefs, _post)] if settings.DAYBOOK_ALERT_WEBHOOK else []
+    return [*webhook, *_by_email(briefs), *_by_slack(briefs)]
+
+
+def _by_email(briefs: Briefs) -> Iterator[Route]:
+    """To the members of the brief's team or, where none has an address, to the admins."""
+    if not settings.EMAIL_URL:
+        return
+    people = User.objects.filter(is_active=True).exclude(email="")
+    teams, heard = defaultdict(list), defaultdict(set)
+    for member in Membership.objects.filter(role=Membership.Role.MEMBER, user__in=people).select_related("user"):
+        teams[member.team_id].append(member.user)
+    admins = list(people.filter(is_superuser=True))
+    for brief in briefs.values():
+        for person in teams[brief.team_id] or admins:
+            heard[person].add(brief.pk)
+    for person, brief_ids in heard.items():
+        yield Route(f"email:{person.pk}", brief_ids, partial(_mail, person.email))
+
+
+def _by_slack(briefs: Briefs) -> Iterator[Route]:
+    for person in settings.DAYBOOK_ALERT_SLACK_USERS:
+        yield Route(f"slack:{person}", briefs, partial(_message, f"slack:{person}"))
+
+
+def _post(text: str, url: str) -> None:
+    from daybook.monitoring import outbound  # slow to import, and most runs have no use for it
+
+    # Chat services take this text as markup.
+    inert = _BROADCAST.sub("@\u200b", escape(text, quote=False))
+    outbound.call(settings.DAYBOOK_ALERT_WEBHOOK, {"text": f"{TITLE}. {inert} {url}".strip(), "url": url})
+
+
+def _mail(address: str, text: str, url: str) -> None:
+    from django.core.mail import send_mail  # likewise
+
+    from briefs.network import mail
+
+    subject = f"{TITLE}: {' '.join(text.split())[:100]}"
+    with mail.connection() as connection:
+        send_mail(subject, f"{text}\n\n{url}".strip(), None, [address], connection=connection)
+
+
+def _message(target: str, text: str, url: str) -> None:
+    slack = Connectors()["slack"]
+    rows = [Row("title", [Span(TITLE)]), Row("note", [Span(text), *([DOT, Span("Open", url)] if url else [])])]
+    address = slack.destination.resolve(target, "", False)
+    # One that may have arrived is left to the next reminder, or a lossy hour would bring a dozen copies.
+    if isinstance(outcome := slack.destination.send(address, "", slack.payload(rows, [], "alert")), NotApplied):
+        raise outcome.trouble

@@ -1,0 +1,162 @@
+"""What people should be told of. None of it holds message text."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.db.models import BigIntegerField, Exists, Max, OuterRef, Subquery
+from django.db.models.functions import Coalesce
+
+from briefs import links
+from briefs.connectors import Connectors, kind_of
+from briefs.models import Chore
+from briefs.pipeline import faults
+from daybook.monitoring import periodic
+from daybook.reports.status import stuck_runs
+from ledger import clock
+from ledger.models import Bookmark, Brief, Edition, Entry, Follow, Gap, Run
+from reconciliation import approvals
+from reconciliation.models import RepostRequest, Review
+
+GRACE = timedelta(minutes=5)  # most reviews close themselves sooner
+UNSENT_TOO_LONG = timedelta(minutes=30)
+OWED_TOO_LONG = timedelta(days=1)
+MISSED_LATELY = timedelta(days=2)
+TOKENS, TOKENS_EVERY = "tokens", timedelta(hours=1)
+EXPIRES_SOON = timedelta(days=14)
+
+Briefs = Mapping[int, Brief]
+
+
+@dataclass(frozen=True)
+class Problem:
+    cause: str  # those that share it share an alert
+    subject: str  # tells it from the others with its cause
+    brief: Brief
+    text: str
+    url: str
+    is_review: bool = False
+    reminds: bool = True
+
+
+def current(briefs: Briefs) -> list[Problem]:
+    kinds = (_tokens, _reviews, _approvals, _overdue_runs, _unsent_posts, _backlogs, _missed_slots, _faults)
+    return [problem for kind in kinds for problem in kind(briefs)]
+
+
+def check_tokens(briefs: Briefs) -> None:
+    """Ask the services that briefs use, at most hourly, and keep what is wrong for `current`."""
+
+    def check() -> dict[str, object]:
+        connectors = Connectors()
+        return {kind: list(_token_faults(connectors, kind)) for kind in {kind for _, kind in _services(briefs)}}
+
+    periodic.do_if_due(TOKENS, check, TOKENS_EVERY)
+
+
+def _token_faults(connectors: Connectors, kind: str) -> Iterator[tuple[str, str]]:
+    for check in connectors.checks(kind):
+        if check.trouble and check.trouble.lasting:
+            yield check.trouble.cause, f"{check.subject}: {check.trouble}."
+        elif check.expires_at and check.expires_at < clock.now() + EXPIRES_SOON:
+            yield f"{check.subject} expires", f"{check.subject} expires on {_in_utc(check.expires_at)}: replace it."
+
+
+def _services(briefs: Briefs) -> set[tuple[int, str]]:
+    running = [pk for pk, brief in briefs.items() if not brief.paused]
+    follows = Follow.objects.filter(brief__in=running, active=True).values_list("brief", "target")
+    return {(pk, kind_of(target)) for pk, target in [*follows, *((pk, briefs[pk].target) for pk in running)]}
+
+
+def _tokens(briefs: Briefs) -> Iterator[Problem]:
+    checked = Chore.objects.filter(name=TOKENS, due_at__gt=clock.now() - TOKENS_EVERY).first()
+    if checked and any(checked.notes.values()):
+        for pk, kind in sorted(_services(briefs)):
+            for cause, text in checked.notes.get(kind, ()):
+                yield Problem(cause, kind, briefs[pk], text, links.page("/"))
+
+
+def _reviews(briefs: Briefs) -> Iterator[Problem]:
+    waiting = Review.objects.open().filter(brief__in=briefs, opened_at__lte=clock.now() - GRACE)
+    for review in waiting.select_related("gap__follow", "gap__bookmark__source"):
+        place = f" in {review.gap.source_name}" if review.gap else ""
+        text = f"{review.get_kind_display()}{place}: {review.cause.rstrip('.')}. See review {review.pk}."
+        cause = review.cause.partition(": ")[0]  # without the advice, which only some carry
+        yield Problem(cause, str(review), briefs[review.brief_id], text, links.review(review.pk), is_review=True)
+
+
+def _approvals(briefs: Briefs) -> Iterator[Problem]:
+    live = RepostRequest.objects.live()
+    for request in live.filter(review__brief__in=briefs, review__closed_at=None).select_related("effect__brief"):
+        if approvals.approvals_missing(request):
+            text = (
+                f"{request.requested_by} asks for approval of a {'fold' if request.fold else 'repost'}, "
+                f"by {_in_utc(request.expires_at)}. See review {request.review_id}."
+            )
+            url = links.review(request.review_id)
+            yield Problem(str(request), str(request), request.effect.brief, text, url, reminds=False)
+
+
+def _overdue_runs(briefs: Briefs) -> Iterator[Problem]:
+    for pk, since in sorted(stuck_runs(clock.now()).items()):
+        if brief := briefs.get(pk):
+            text = f"The run of {_in_utc(since)} is overdue: it has made no edition. The log may say why."
+            yield Problem("runs overdue", brief.slug, brief, text, links.page(f"/briefs/{brief.slug}/"))
+
+
+def _unsent_posts(briefs: Briefs) -> Iterator[Problem]:
+    """A passing cause opens no review, however long it lasts, and fresh editions keep replacing the unsent one."""
+    unsent = [Edition.State.PENDING, Edition.State.SENDING, Edition.State.SUPERSEDED]
+    long_ago = clock.now() - UNSENT_TOO_LONG
+    rejected = Review.objects.open().filter(kind=Review.Kind.REJECTED_POST).values("brief")  # these alert as reviews
+    running = Brief.objects.filter(pk__in=briefs, paused=False).exclude(resumed_at__gt=long_ago)
+    ended = Edition.objects.filter(brief=OuterRef("pk")).exclude(state__in=unsent).order_by("-pk").values("pk")[:1]
+    waiting = Edition.objects.filter(brief=OuterRef("pk"), pk__gt=OuterRef("last_ended")).order_by("pk")
+    stuck = (
+        running.exclude(pk__in=rejected)
+        .annotate(last_ended=Coalesce(Subquery(ended), 0, output_field=BigIntegerField()))
+        .annotate(since=Subquery(waiting.values("created_at")[:1]))
+        .filter(since__lte=long_ago)
+    )
+    for pk, since in stuck.values_list("pk", "since").order_by("pk"):
+        text = f"A post has waited since {_in_utc(since)} for its destination. Daybook keeps trying."
+        url = links.page(f"/briefs/{briefs[pk].slug}/")
+        yield Problem("posts unsent", f"{pk} {since.isoformat()}", briefs[pk], text, url)
+
+
+def _backlogs(briefs: Briefs) -> Iterator[Problem]:
+    """News that an edition had no room for holds its bookmark. Where a gap holds it too, that has a review."""
+    left_out = Entry.objects.filter(
+        bookmark=OuterRef("pk"),
+        state=Entry.State.OWED,
+        pin__isnull=False,
+        effect=None,
+        run__state=Run.State.DONE,
+        created_at__lt=clock.now() - OWED_TOO_LONG,
+    )
+    has_gap = Exists(Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN))
+    held = Bookmark.objects.followed().filter(Exists(left_out), ~has_gap, brief__in=briefs, brief__paused=False)
+    for pk in held.values_list("brief", flat=True).distinct().order_by("brief"):
+        text = (
+            "Lines have waited over a day for room in an edition, and hold their bookmarks. "
+            "Post an extra edition, or narrow what earns a line."
+        )
+        yield Problem("lines waiting", briefs[pk].slug, briefs[pk], text, links.page(f"/briefs/{briefs[pk].slug}/"))
+
+
+def _missed_slots(briefs: Briefs) -> Iterator[Problem]:
+    """One outage is one cause, however many briefs and slots it took."""
+    missed = Run.objects.filter(brief__in=briefs, state=Run.State.MISSED, created_at__gt=clock.now() - MISSED_LATELY)
+    for pk, day, slot in missed.values_list("brief", "created_at__date").annotate(Max("slot")).order_by("brief"):
+        text = f"The slot of {_in_utc(slot)} was missed. A later edition covers its span."
+        url = links.page(f"/briefs/{briefs[pk].slug}/")
+        yield Problem(f"slots missed {day}", "slots", briefs[pk], text, url, reminds=False)
+
+
+def _faults(briefs: Briefs) -> Iterator[Problem]:
+    for pk, fault in faults.of(list(briefs.values())).items():
+        yield Problem(fault, briefs[pk].slug, briefs[pk], fault, links.page("/"))
+
+
+def _in_utc(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

@@ -1,0 +1,131 @@
+"""Whether every token, source and destination works. It asks the services, but changes and posts nothing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from django.conf import settings
+
+from briefs import audience, parallel
+from briefs.config.spec import SourceSpec
+from briefs.connectors import Check, Connectors, Found, kind_of
+from briefs.connectors.slack.manifest import create_app_url
+from briefs.network import mail
+from briefs.pipeline import resolving
+from ledger import clock
+from ledger.errors import Trouble
+from ledger.models import Bookmark, Brief, Follow, Source
+from reconciliation.destination import find_at
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    services: list[Check]
+    sources: list[Check]
+    destinations: list[Check]
+    app_url: str  # creates the Slack app
+
+    @property
+    def is_well(self) -> bool:
+        return not any(check.trouble for check in [*self.services, *self.sources, *self.destinations])
+
+
+def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
+    """The services that these briefs use or that have credentials. With no briefs, Slack too: set-up begins there."""
+    connectors = Connectors()
+    follows = list(Follow.objects.filter(brief__in=briefs, active=True).select_related("brief", "source"))
+    targets = [follow.target for follow in follows] + [brief.target for brief in briefs]
+    credentials = {"slack": settings.SLACK_BOT_TOKEN, "github": settings.GITHUB_TOKEN or settings.GITHUB_APP_ID}
+    used = list(map(kind_of, targets)) or ["slack"]
+    kinds = list(dict.fromkeys([*used, *filter(credentials.get, credentials)]))
+    email = [_check("Email", mail.check)] if settings.EMAIL_URL else []
+    return Diagnosis(
+        [check for checks in parallel.each(connectors.checks, kinds) for check in checks] + email,
+        _sources(follows, connectors),
+        parallel.each(lambda brief: _destination(brief, connectors), briefs),
+        create_app_url(),
+    )
+
+
+def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:
+    """Each source is probed once, however many briefs follow it."""
+    answers = resolving.look_up([follow for follow in follows if not follow.source], connectors)
+    checks, meant = [], []
+    for follow in follows:
+        known = follow.source  # a name keeps its source through a rename
+        found = [Found(known.remote_id, known.name, known.url, known.is_private)] if known else answers[follow.target]
+        if isinstance(found, Trouble):
+            checks.append(Check(follow.spelling, found))
+        elif not found:
+            checks.append(Check(follow.spelling, detail="nothing is in it yet"))
+        else:
+            meant += [(follow, one) for one in found]
+    distinct = {(kind_of(follow.target), one.remote_id): one for follow, one in meant}
+    probes = parallel.each(lambda key: _probe(key[0], distinct[key], connectors), list(distinct))
+    probed, spellings = dict(zip(distinct, probes, strict=True)), defaultdict(list)
+    for follow, one in meant:
+        key = (kind_of(follow.target), one.remote_id)
+        checks.append(_unless_ended(follow, probed[key], connectors))
+        spellings[follow.brief, key].append(follow)
+    for (brief, key), own in spellings.items():
+        if trouble := _disagreement(own) or _privacy(own, distinct[key], connectors):
+            checks.append(Check(f"{distinct[key].name} in {brief}", trouble))
+    return list({(check.subject, str(check.trouble), check.detail): check for check in checks}.values())
+
+
+def _probe(kind: str, found: Found, connectors: Connectors) -> Check:
+    return _check(found.name, lambda: connectors[kind].probe(found))
+
+
+def _unless_ended(follow: Follow, probed: Check, connectors: Connectors) -> Check:
+    """For a source that is archived or gone, what the next run will do about it."""
+    if not (ended := probed.trouble and probed.trouble.ended):
+        return probed
+    if follow.is_wildcard and ended == Source.Ended.ARCHIVED:
+        return Check(probed.subject, detail="archived")
+    if not (known := follow.source):
+        return probed
+    found = resolving.look_up([follow], connectors)[follow.target]
+    if isinstance(found, Trouble) or found[0].remote_id == known.remote_id:
+        return probed
+    if trouble := resolving.lacks_consent(follow, found[0].remote_id, is_private=found[0].is_private):
+        return Check(f"{follow.spelling} in {follow.brief}", trouble)
+    detail = f"the earlier one is {ended}, and the next run follows the new one of that name"
+    return replace(_probe(known.kind, found[0], connectors), detail=detail)
+
+
+def _disagreement(spellings: Sequence[Follow]) -> Trouble | None:
+    """Options of two spellings add up, but one `include` must give way to another."""
+    includes = {follow.include for follow in spellings if not follow.is_wildcard} - {SourceSpec.include}
+    if len(includes) < 2 or "all" in includes:
+        return None
+    cause = f"it is listed twice, with include = {' and '.join(sorted(includes))}, and only one of these applies"
+    return Trouble(cause, "list it once")
+
+
+def _privacy(spellings: Sequence[Follow], found: Found, connectors: Connectors) -> Trouble | None:
+    """Asks what a run would ask, of rows that are never saved. One spelling that shares the source is enough."""
+    trouble = None
+    for follow in spellings:
+        source = Source(pk=follow.source_id, kind=kind_of(follow.target), **vars(found))
+        mark = Bookmark(follow=follow, source=source)
+        if not (trouble := audience.destination_trouble(mark, follow.brief, connectors)):
+            break
+    return trouble
+
+
+def _destination(brief: Brief, connectors: Connectors) -> Check:
+    def look() -> None:
+        if brief.zone_trouble:  # nothing would ever be posted
+            raise Trouble(brief.zone_trouble)
+        find_at(connectors.destination(brief.target), brief.target, brief.address, brief.share_outside, clock.now())
+
+    return _check(f"{brief} to {brief.destination}", look)
+
+
+def _check(subject: str, attempt: Callable[[], None]) -> Check:
+    try:
+        attempt()
+    except Trouble as trouble:
+        return Check(subject, trouble)
+    return Check(subject)

@@ -1,0 +1,214 @@
+"""Three separate answers for each brief: schedule, coverage and delivery. The number of queries is fixed."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Exists, F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from briefs.pipeline import faults
+from daybook.reports.sources import SourceStatus, source_statuses
+from ledger import clock
+from ledger.models import Brief, Edition, Effect, Gap, Run
+from reconciliation import seen
+from reconciliation.models import RepostRequest, Review
+
+LATE = timedelta(minutes=5)
+RUN_TOO_LONG = timedelta(minutes=10)  # twice as long as a run waits for its sources
+MISSED_WITHIN = timedelta(days=30)
+UNSETTLED = (Effect.State.PENDING, Effect.State.SENDING, Effect.State.UNCERTAIN, Effect.State.REJECTED)
+EVIDENCE = {"response": "the destination’s response", "read_back": "a read-back", "attested": "a person’s word"}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    last_slot: datetime | None
+    last_state: str  # its run's
+    last_note: str  # why it was skipped
+    late_by: timedelta | None  # how long after that slot its run began, if that was late
+    next_slot: datetime | None  # None while paused or archived
+    is_due: bool  # the next slot has passed, and nothing has taken it up
+    missed: int  # in the last 30 days
+    stuck_since: datetime | None  # when a run began that should have made its edition long ago
+    fault: str = ""  # why the brief cannot do its work
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.is_due or bool(self.stuck_since)
+
+
+@dataclass(frozen=True)
+class EditionStatus:
+    id: int
+    slot: datetime | None  # None for an extra one
+    created_at: datetime
+    state: str
+    evidence: str
+    link: str
+
+
+@dataclass(frozen=True)
+class Unsettled:
+    """A post or reply that is not known to have arrived."""
+
+    edition_id: int
+    part: str
+    state: str
+    trouble: str
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A live request for a repost or a fold."""
+
+    by: str
+    kind: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class OpenReview:
+    id: int
+    kind: str
+    brief: str
+    source: str  # for a gap
+    cause: str
+    opened_at: datetime
+    seen: str  # the token for a decision about exactly this
+    request: Asked | None
+    start: datetime | None  # for a gap
+    end: datetime | None
+    edition: int | None  # for a post
+    part: str | None
+    slot: datetime | None  # or when an extra edition was asked for
+
+
+@dataclass(frozen=True)
+class BriefStatus:
+    brief: Brief
+    schedule: Schedule
+    sources: list[SourceStatus]
+    editions: list[EditionStatus]  # newest first
+    unsettled: list[Unsettled]
+    reviews: list[OpenReview]
+
+    @property
+    def uncovered(self) -> list[SourceStatus]:
+        return [source for source in self.sources if source.state in ("behind", "unreadable")]
+
+    @property
+    def needs_attention(self) -> bool:
+        cannot_run = self.schedule.fault or self.schedule.stuck_since
+        return bool(self.reviews or self.unsettled or self.uncovered or cannot_run)
+
+
+def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:
+    """Each with so many of its latest editions."""
+    loaded = list(briefs.select_related("team"))
+    ids = [brief.pk for brief in loaded]
+    schedules, sources, latest = schedules_of(loaded), source_statuses(ids), latest_editions(ids, editions)
+    unsettled, reviews = unsettled_of(ids), defaultdict(list)
+    for review in describe(Review.objects.open().filter(brief__in=ids)):
+        reviews[review.brief].append(review)
+    return [
+        BriefStatus(brief, schedules[pk], sources[pk], latest[pk], unsettled[pk], reviews[brief.slug])
+        for pk, brief in zip(ids, loaded, strict=True)
+    ]
+
+
+def schedules_of(briefs: Sequence[Brief]) -> dict[int, Schedule]:
+    now, ids = clock.now(), [brief.pk for brief in briefs]
+    newest = Run.objects.filter(brief=OuterRef("pk"), slot__isnull=False).order_by("-slot").values("pk")[:1]
+    last_ids = Brief.objects.filter(pk__in=ids).values(run=Subquery(newest))
+    last_runs = {run.brief_id: run for run in Run.objects.filter(pk__in=last_ids)}
+    missed = Run.objects.filter(brief__in=ids, state=Run.State.MISSED, slot__gte=now - MISSED_WITHIN)
+    counts = dict(missed.values_list("brief").annotate(Count("pk")))
+    stuck, failing = stuck_runs(now), faults.of(briefs)
+    plans = {
+        brief.pk: _schedule(brief, last_runs.get(brief.pk), counts.get(brief.pk, 0), stuck.get(brief.pk), now)
+        for brief in briefs
+    }
+    return plans | {pk: replace(plans[pk], fault=fault) for pk, fault in failing.items()}
+
+
+def is_due(brief: Brief, now: datetime) -> bool:
+    return not (brief.paused or brief.archived) and now - brief.next_slot > LATE
+
+
+def stuck_runs(now: datetime) -> dict[int, datetime]:
+    """By brief id, when its oldest such run was opened. A run that has an edition is judged by its delivery."""
+    long_ago = now - RUN_TOO_LONG
+    old = Run.objects.filter(due_at__isnull=False, created_at__lt=long_ago, brief__archived=False, brief__paused=False)
+    stuck = old.exclude(brief__resumed_at__gt=long_ago).exclude(Exists(Edition.objects.filter(run=OuterRef("pk"))))
+    return dict(sorted(stuck.values_list("brief", "created_at").order_by(), reverse=True))
+
+
+def _schedule(brief: Brief, last: Run | None, missed: int, stuck_since: datetime | None, now: datetime) -> Schedule:
+    upcoming, due = None if brief.paused or brief.archived else brief.next_slot, is_due(brief, now)
+    if not last:
+        return Schedule(None, "", "", None, upcoming, due, missed, stuck_since)
+    delay = last.created_at - last.moment
+    was_late = delay > LATE and last.moment > brief.created_at and not last.note
+    return Schedule(last.slot, last.state, last.note, delay if was_late else None, upcoming, due, missed, stuck_since)
+
+
+def latest_editions(brief_ids: Sequence[int], count: int) -> dict[int, list[EditionStatus]]:
+    # Finding the oldest to show walks a few steps of an index, where a window function would read every edition.
+    newest = Edition.objects.filter(brief=OuterRef("pk")).order_by("-pk").values("pk")
+    oldest = Coalesce(Subquery(newest[count - 1 : count]), 0)
+    shown = Brief.objects.filter(pk__in=brief_ids, editions__pk__gte=oldest)
+    ids = list(shown.order_by().values_list("editions", flat=True))
+    posts = Effect.objects.filter(edition__in=ids, part=Effect.Part.POST).values_list("edition", "evidence", "link")
+    proofs = {pk: (evidence, link) for pk, evidence, link in posts}
+    rows = Edition.objects.filter(pk__in=ids).order_by("-pk")
+    found = defaultdict(list)
+    for brief_id, pk, slot, created_at, state in rows.values_list("brief", "pk", "run__slot", "created_at", "state"):
+        found[brief_id].append(EditionStatus(pk, slot, created_at, state, *proofs.get(pk, ("", ""))))
+    return found
+
+
+def unsettled_of(brief_ids: Sequence[int]) -> dict[int, list[Unsettled]]:
+    rows = Effect.objects.filter(brief__in=brief_ids, state__in=UNSETTLED).order_by("pk")
+    waits_for_its_post = {"part": Effect.Part.REPLY, "thread": ""}
+    found = defaultdict(list)
+    for row in rows.exclude(**waits_for_its_post).values_list("brief", "edition", "part", "state", "trouble"):
+        found[row[0]].append(Unsettled(*row[1:]))
+    return found
+
+
+def describe(reviews: QuerySet[Review]) -> list[OpenReview]:
+    rows = reviews.select_related("gap__follow", "gap__bookmark__source").annotate(
+        slug=F("brief__slug"),
+        edition=F("effect__edition"),
+        part=F("effect__part"),
+        slot=Coalesce("effect__edition__run__slot", "effect__edition__run__created_at"),
+    )
+    tokens = seen.of_reviews(rows)
+    live = RepostRequest.objects.live().filter(review__in=tokens).select_related("requested_by")
+    asked = {
+        one.review_id: Asked(one.requested_by.username, "fold" if one.fold else "repost", one.reason) for one in live
+    }
+    return [
+        OpenReview(
+            id=row.pk,
+            kind=row.kind,
+            brief=row.slug,
+            source=_source_of(row.gap) if row.gap else "",
+            cause=row.cause,
+            opened_at=row.opened_at,
+            seen=tokens[row.pk].token,
+            request=asked.get(row.pk),
+            start=row.gap.start if row.gap else None,
+            end=row.gap.end if row.gap else None,
+            edition=row.edition,
+            part=row.part,
+            slot=row.slot,
+        )
+        for row in rows
+    ]
+
+
+def _source_of(gap: Gap) -> str:
+    return gap.source_name if gap.bookmark else gap.follow.spelling

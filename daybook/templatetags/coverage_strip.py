@@ -1,0 +1,6 @@
+from django import template
+
+from daybook.web.overview.sources import source_rows
+
+register = template.Library()
+register.filter(source_rows)

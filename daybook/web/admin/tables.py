@@ -1,0 +1,99 @@
+"""The ledger and the reviews, to read. Newest first, and only by ways that an index serves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest
+
+from daybook.web.admin.base import ForAdmins
+from daybook.web.narrowing import narrowed
+from daybook.web.paging import ids
+from ledger import models as ledger
+from ledger.items import storable
+from reconciliation import models as reconciliation
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: str
+    joins: str = ""  # all that its columns print, or each row would cost a query
+    found_by: str = ""
+    filters: str = ""
+
+
+BRIEF, SOURCE = "brief__slug", "source__name"
+TABLES: dict[type[Model], Table] = {
+    ledger.Brief: Table("slug team schedule timezone destination paused archived", "team", "slug", "paused archived"),
+    ledger.Inbox: Table("user target", "user"),
+    ledger.Follow: Table("brief spelling include active start", "brief", BRIEF),
+    ledger.Source: Table("name kind cursor read_at error", found_by="name"),
+    ledger.Read: Table("source purpose since until finished_at", "source", SOURCE),
+    ledger.Loss: Table("source start end cause", "source", SOURCE),
+    ledger.Item: Table("source remote_id at is_open is_erased", "source"),
+    ledger.Name: Table("kind remote_id name fetched_at"),
+    ledger.Throttle: Table("scope until"),
+    ledger.Entry: Table("bookmark item state reason created_at", "bookmark__brief bookmark__source item"),
+    ledger.Gap: Table("follow__brief follow kind start end state", "follow__brief", f"follow__{BRIEF}", "state"),
+    ledger.Run: Table("brief slot state note created_at", "brief", BRIEF),
+    ledger.Edition: Table("brief state created_at", "brief", BRIEF, "state"),
+    ledger.Effect: Table("key state evidence confirmed_at", found_by=BRIEF, filters="state"),
+    ledger.Attempt: Table("effect outcome is_repost started_at detail", "effect"),
+    ledger.Copy: Table("effect remote_id seen_at deleted_at", "effect"),
+    ledger.Event: Table("at actor door brief subject_type action", "brief", BRIEF),
+    reconciliation.Review: Table("brief kind cause opened_at resolution", "brief", BRIEF, "kind resolution"),
+    reconciliation.RepostRequest: Table("review requested_by fold state expires_at", "review requested_by"),
+    reconciliation.Vote: Table("request user approves at", "request user"),
+}
+
+
+class StateFilter(admin.ChoicesFieldListFilter):
+    """Nearly every row is in one state, and then its index is the slow way."""
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any] | None:
+        if self.lookup_val and set(self.lookup_val) <= set(dict(self.field.flatchoices)):
+            return narrowed(queryset, Q(state__in=self.lookup_val))
+        return super().queryset(request, queryset)
+
+
+class ReadOnly(ForAdmins):
+    ordering = ["-pk"]
+    search_fields = ["id"]
+    sortable_by = ()
+
+    def __init__(self, model: type[Model], admin_site: admin.AdminSite) -> None:
+        super().__init__(model, admin_site)
+        self.table = TABLES[model]
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        named = {"slug": "a brief's slug", "name": "a source's name"}.get(self.table.found_by.rpartition("__")[2])
+        listing = super().get_changelist_instance(request)
+        listing.search_help_text = f"An id, or {named} in full." if named else "An id."
+        return listing
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        return ["id", *self.table.columns.split()]
+
+    def get_list_filter(self, request: HttpRequest) -> Any:
+        return [(name, StateFilter) if name == "state" else name for name in self.table.filters.split()]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        # Joins would tempt the planner to sort the whole table; these fetch only what one page shows.
+        return super().get_queryset(request).prefetch_related(*self.table.joins.split())
+
+    def get_list_select_related(self, request: HttpRequest) -> Any:
+        return ()
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        if not (typed := storable(search_term).strip()):
+            return queryset, False
+        if wanted := ids([typed]):
+            return queryset.filter(pk__in=wanted), False
+        found_by = self.table.found_by
+        if not found_by:
+            return queryset.none(), False
+        return queryset.filter(**{found_by: typed.lower() if found_by.endswith("slug") else typed}), False

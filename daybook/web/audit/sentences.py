@@ -1,0 +1,196 @@
+"""Audit events in plain words. However many there are, their subjects take one query for each kind."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils import timezone
+
+from briefs.compose.text import counted
+from daybook.reports import offline
+from daybook.reports.write_offs import spans_of_posts
+from ledger.models import Bookmark, Door, Effect, Event, Gap, Item, Source
+from reconciliation.gaps import is_partly_lost
+from reconciliation.models import Review
+
+# By subject and action. {who} acted; {it} is the subject's name; the rest is the event's detail.
+SENTENCES = {
+    "brief": {
+        "created": "{who} created the brief.",
+        "edited": "{who} edited the brief: {changed}.",
+        "paused": "{who} paused the brief.",
+        "resumed": "{who} resumed the brief.",
+        "archived": "{who} archived the brief.",
+        "unarchived": "{who} brought the brief back from the archive.",
+        "away": "{who} marked the reader as away.",
+        "back": "{who} marked the reader as back.",
+        "slots_missed": "{who} missed {slots}, beginning {first}.",
+    },
+    "run": {"requested": "{who} asked for an extra edition."},
+    "edition": {
+        "frozen": "{who} made an edition.",
+        "quiet": "{who} had nothing to report, and posted nothing.",
+        "adopted": "{who} recorded an edition that it found at the destination.",
+    },
+    "effect": {
+        "pending": "{who} queued the {it} to be sent again.",
+        "confirmed": "{who} confirmed the {it}.",
+        "uncertain": "{who} could not tell whether the {it} arrived.",
+        "rejected": "The destination rejected the {it}.",
+        "superseded": "{who} superseded the {it}, which was never sent.",
+        "folded": "{who} folded the {it} into the next edition.",
+        "unrecoverable": "{who} marked the {it} unrecoverable, and wrote off its items{spans}.",
+        "found": "{who} found evidence of the {it}.",
+        "looked": "{who} looked for the {it} at the destination.",
+        "copy_deleted": "{who} deleted an extra copy of the {it}.",
+        "copy_not_deleted": "{who} could not delete an extra copy of the {it}.",
+    },
+    "review": {
+        "opened": "{who} opened {it}.",
+        "evidence": "Evidence closed {it}.",
+        "cause_ended": "{who} closed {it}: its cause had ended.",
+        "confirmed": "{who} confirmed {it}.",
+        "folded": "{who} closed {it} with a fold.",
+        "unrecoverable": "{who} marked {it} unrecoverable.",
+        "retried": "{who} asked for a retry in {it}.",
+        "repost_requested": "{who} asked the team to approve a repost in {it}.",
+        "fold_requested": "{who} asked the team to approve a fold in {it}.",
+        "approved": "{who} approved the request in {it}.",
+        "declined": "{who} declined the request in {it}.",
+        "withdrawn": "{who} withdrew the request in {it}.",
+        "repost_stopped": "{who} ended the request in {it}: the post may no longer be sent.",
+        "reopened": "{who} opened {it} again.",
+        "request_expired": "The request in {it} expired.",
+    },
+    "gap": {
+        "covered": "{who} covered a gap in {it}{spans}.",
+        "partly_lost": "{who} read what was left of a gap in {it}{spans}. Part of it was lost.",
+        "checked": "{who} checked a gap in {it}{spans} some other way.",
+        "written_off": "{who} wrote off a gap in {it}{spans}.",
+    },
+    "bookmark": {
+        "succeeded": "{who} began to follow {it} in place of an earlier source of that name.",
+        "moved": "{who} moved the bookmark in {it} from {was} to {to}.",
+        "moved_forward": "{who} moved the bookmark in {it} from {was} to {to}, and wrote off that span.",
+    },
+    "item": {"snoozed": "{who} snoozed {it}.", "snooze_ended": "{who} ended the snooze of {it}."},
+    "source": {
+        "unreadable": "{who} could not read {it}.",
+        "text_erased": "{who} erased the text of {items} in {it}, from before {before}.",
+    },
+    "team": {
+        "created": "{who} created the team {team}.",
+        "joined": "{who} made {person} a {role} of {team}.",
+        "left": "{who} took {person} out of {team}.",
+    },
+    "user": {
+        "added": "{who} added {person}.",
+        "signed_up": "{who} signed up with the link for the first admin.",
+        "made_admin": "{who} made {person} an admin.",
+        "no_longer_admin": "{who} ended {person}'s role as an admin.",
+        "deactivated": "{who} deactivated {person}.",
+        "reactivated": "{who} reactivated {person}.",
+        "email_changed": "{who} changed {person}'s email address.",
+        "slack_id_given": "{who} gave {person} the Slack id {slack_id}.",
+        "slack_id_cleared": "{who} cleared {person}'s Slack id.",
+        "link_made": "{who} made a link for {person} to set a password.",
+        "password_set": "{who} set a new password.",
+    },
+}
+_TIMES = ("first", "was", "to", "before")
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    url: str = ""
+    spans: str = ""  # what a gap or a written-off post covers, worded to follow its name
+    is_partly_lost: bool = False
+
+
+@dataclass(frozen=True)
+class Told:
+    event: Event
+    who: str
+    action: str
+    sentence: str
+    url: str
+
+
+def tell(events: Sequence[Event]) -> list[Told]:
+    subjects, told = _subjects(events), []
+    for event in events:
+        subject = subjects.get((event.subject_type, event.subject_id), Subject(event.subject_type))
+        who, action = _who_did_what(event, subject)
+        told.append(Told(event, who, action, _sentence(event, who, action, subject), subject.url))
+    return told
+
+
+def _who_did_what(event: Event, subject: Subject) -> tuple[str, str]:
+    """Events are never changed, so where the stored words would mislead they are put right here."""
+    if event.action == "added" and event.door == Door.WEB and not event.user_id:  # the first admin, in release 0.1.0
+        return event.detail["person"], "signed_up"
+    return event.actor, "partly_lost" if event.action == "covered" and subject.is_partly_lost else event.action
+
+
+def _sentence(event: Event, who: str, action: str, subject: Subject) -> str:
+    if not event.user_id and action != "signed_up":
+        who = who[:1].upper() + who[1:]
+    if action == "moved" and datetime.fromisoformat(event.detail["to"]) > datetime.fromisoformat(event.detail["was"]):
+        action = "moved_forward"
+    if not (wording := SENTENCES.get(event.subject_type, {}).get(action)):
+        return f"{who}: {subject.name} {action.replace('_', ' ')}."
+    detail, count = event.detail, event.detail.get("count", 0)
+    words = {key: _time(datetime.fromisoformat(value)) if key in _TIMES else value for key, value in detail.items()} | {
+        "who": who,
+        "it": subject.name,
+        "spans": subject.spans,
+        "changed": ", ".join(detail.get("changed", [])),
+        "slots": counted(count, "slot"),
+        "items": counted(count, "item"),
+    }
+    return wording.format_map(words)
+
+
+def _span(start: datetime, end: datetime) -> str:
+    return f"at {_time(start)}" if start == end else f"from {_time(start)} to {_time(end)}"
+
+
+def _time(instant: datetime) -> str:
+    moment = timezone.localtime(instant)
+    return f"{moment.day} {moment:%b %Y, %H:%M %Z}"
+
+
+def _subjects(events: Sequence[Event]) -> dict[tuple[str, int], Subject]:
+    ids = defaultdict(set)
+    for event in events:
+        ids[event.subject_type].add(event.subject_id)
+    found = {("edition", pk): Subject("edition", reverse("edition", args=[pk])) for pk in ids["edition"]}
+    lost = spans_of_posts({e.subject_id for e in events if (e.subject_type, e.action) == ("effect", "unrecoverable")})
+    for pk, part, edition in Effect.objects.filter(pk__in=ids["effect"]).values_list("pk", "part", "edition"):
+        spans = ";".join(f" in {one.source} {_span(one.start, one.end)}" for one in lost[pk])
+        found["effect", pk] = Subject(part, reverse("edition", args=[edition]), spans)
+    for pk, kind in Review.objects.filter(pk__in=ids["review"]).values_list("pk", "kind"):
+        found["review", pk] = Subject(f"review {pk} ({Review.Kind(kind).label.lower()})", reverse("review", args=[pk]))
+    gaps = Gap.objects.filter(pk__in=ids["gap"]).select_related("bookmark__source", "follow")
+    for gap in gaps.annotate(is_partly_lost=is_partly_lost()):
+        found["gap", gap.pk] = Subject(gap.source_name, "", f" {_span(gap.start, gap.end)}", gap.is_partly_lost)
+    for pk, name in Bookmark.objects.filter(pk__in=ids["bookmark"]).values_list("pk", "source__name"):
+        found["bookmark", pk] = Subject(name)
+    for pk, name in Source.objects.filter(pk__in=ids["source"]).values_list("pk", "name"):
+        found["source", pk] = Subject(name)
+    for item in Item.objects.filter(pk__in=ids["item"]).select_related("source"):
+        found["item", item.pk] = _item(item)
+    return found
+
+
+def _item(item: Item) -> Subject:
+    """Named by its link, or by its id if its connector is gone. Its text may be private, so it is never used."""
+    item.text, source = "", item.source
+    link = (
+        offline.connectors()[source.kind].caption(item, source)[1] if source.kind in settings.DAYBOOK_CONNECTORS else ""
+    )
+    return Subject(f"an item in {source.name} ({link or item.remote_id})", link)

@@ -1,0 +1,64 @@
+"""Creating and editing a brief."""
+
+from zoneinfo import ZoneInfo, available_timezones
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from briefs.config import values
+from daybook.web import permissions
+from daybook.web.briefs import descriptions
+from daybook.web.briefs.form import BriefForm, as_sentence
+from daybook.workers import page_tasks
+from ledger.errors import Refused
+from ledger.models import Team
+
+ZONES = sorted(name for name in available_timezones() if "/" in name or name == "UTC")
+WEEKDAY_MORNINGS = "30 8 * * 1-5"
+
+
+def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
+    brief = permissions.brief_or_404(request, slug) if slug else None
+    permissions.require_admin(request)
+    typed = request.POST if request.method == "POST" else None
+    form = BriefForm(typed, brief, schedule=WEEKDAY_MORNINGS, timezone=timezone.get_current_timezone_name())
+    if form.is_valid():
+        try:
+            saved = form.save(permissions.actor(request))
+        except Refused as refusal:
+            form.add_error(None if brief else "slug", str(refusal))
+        else:
+            if "preview" in request.POST:
+                return redirect(
+                    "brief_previewed", saved.slug, page_tasks.submit("preview", saved, permissions.person(request))
+                )
+            if not saved.address:  # no run has found it yet; the brief's page shows the answer
+                page_tasks.submit("destination", saved, permissions.person(request))
+            messages.success(request, "Saved." if brief else "Created. It first runs at its next slot.")
+            return redirect("brief", saved.slug)
+    context = {
+        "brief": brief,
+        "form": form,
+        "teams": Team.objects.all(),
+        "zones": ZONES,
+        **_timetable(form["schedule"].value(), form["timezone"].value()),
+    }
+    context.pop("timetable_error", None)  # its field says so already
+    return render(request, "briefs/form.html", context)
+
+
+def timetable(request: HttpRequest) -> HttpResponse:
+    permissions.require_admin(request)
+    context = _timetable(request.GET.get("schedule"), request.GET.get("timezone"))
+    return render(request, "briefs/timetable.html", context)
+
+
+def _timetable(cron: str | None, zone: str | None) -> dict[str, object]:
+    if not cron or not zone:
+        return {}
+    try:
+        return {"timetable": descriptions.timetable(values.cron(cron), ZoneInfo(values.timezone(zone)))}
+    except ValueError as error:
+        return {"timetable_error": as_sentence(str(error))}

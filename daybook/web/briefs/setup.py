@@ -1,0 +1,33 @@
+"""From a new installation to a first preview."""
+
+from uuid import UUID
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from briefs.connectors.slack import manifest
+from daybook.web import permissions
+from daybook.web.briefs import waiting
+from daybook.workers import page_tasks
+from ledger.models import Brief
+
+
+def setup(request: HttpRequest, request_id: UUID | None = None) -> HttpResponse:
+    permissions.require_admin(request)
+    if request.method == "POST":
+        return redirect("setup_checks", page_tasks.submit("doctor", None, permissions.person(request)))
+    context = waiting.outcome(request, request_id, "doctor", None)
+    if found := context.get("result"):
+        checks = [*found["services"], *found["sources"], *found["destinations"]]
+        context["checks"] = sorted(checks, key=lambda check: not check["trouble"])
+        context["failed"] = sum(bool(check["trouble"]) for check in checks)
+    context |= {
+        "app_url": manifest.create_app_url(),
+        "scopes": manifest.SCOPES,
+        "env_file": settings.DAYBOOK_HOME / ".env",
+        "has_slack": bool(settings.SLACK_BOT_TOKEN),
+        "has_github": bool(settings.GITHUB_TOKEN or settings.GITHUB_APP_ID),
+        "brief": Brief.objects.filter(archived=False).order_by("pk").last(),
+    }
+    return render(request, "briefs/setup.html", context)

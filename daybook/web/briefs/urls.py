@@ -1,0 +1,18 @@
+from django.urls import path
+
+from daybook.web.briefs import editor, missing, page, preview, setup, snoozes
+
+urlpatterns = [
+    # Outside /briefs/, where any word could be a slug.
+    path("new-brief/", editor.edit, name="brief_new"),
+    path("schedule/", editor.timetable, name="brief_timetable"),
+    path("setup/", setup.setup, name="setup"),
+    path("setup/<uuid:request_id>/", setup.setup, name="setup_checks"),
+    path("why/", missing.why, name="why_any"),
+    path("briefs/<slug:slug>/", page.brief_page, name="brief"),
+    path("briefs/<slug:slug>/edit/", editor.edit, name="brief_edit"),
+    path("briefs/<slug:slug>/preview/", preview.preview, name="brief_preview"),
+    path("briefs/<slug:slug>/preview/<uuid:request_id>/", preview.preview, name="brief_previewed"),
+    path("briefs/<slug:slug>/snoozes/", snoozes.snoozed_lines, name="brief_snoozes"),
+    path("briefs/<slug:slug>/why/", missing.why, name="why"),
+]

@@ -1,0 +1,32 @@
+"""A page's view of slow work that it handed to a task."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest
+
+from briefs.models import Request
+from daybook.web import permissions
+from daybook.workers import page_tasks
+from daybook.workers.housekeeping import RESULTS_KEPT
+from ledger import clock
+from ledger.models import Brief
+
+
+def outcome(request: HttpRequest, request_id: UUID | None, name: str, brief: Brief | None) -> dict[str, Any]:
+    """One of `is_waiting`, `failure` and `result`; or none, if this page did not ask for that."""
+    if not request_id or Request.objects.filter(pk=request_id).exclude(name=name, brief=brief).exists():
+        return {}
+    match answer := page_tasks.result(request_id, permissions.person(request)):
+        case page_tasks.Pending():
+            return {"is_waiting": True}
+        case page_tasks.Failed(message):
+            return {"failure": message}
+    return {"result": answer}
+
+
+def latest(request: HttpRequest, name: str, brief: Brief) -> dict[str, Any]:
+    """The same for the last such work that this person asked for, while it is kept."""
+    kept = Request.objects.filter(name=name, brief=brief, created_at__gt=clock.now() - RESULTS_KEPT)
+    own = kept.filter(user=permissions.person(request)).order_by("created_at")
+    return outcome(request, own.values_list("pk", flat=True).last(), name, brief)

@@ -1,0 +1,33 @@
+"""What every page shows. Each value is worked out only if the page asks for it."""
+
+from functools import cache
+
+from django.conf import settings
+from django.db.models import TextField, Value
+from django.db.models.functions import Replace
+from django.http import HttpRequest
+
+from daybook.monitoring import health
+from daybook.web import permissions
+from ledger.models import Name
+from reconciliation.models import Review
+
+
+def site(request: HttpRequest) -> dict[str, object]:
+    @cache
+    def open_count() -> int:
+        return Review.objects.open().filter(brief__in=permissions.briefs(request)).count()
+
+    @cache
+    def destination_names() -> dict[str, str]:
+        remote_id = Replace("target", Value("slack:"), output_field=TextField())
+        ids = permissions.briefs(request).values(remote_id=remote_id).order_by()
+        return dict(Name.objects.filter(kind="slack", remote_id__in=ids).values_list("remote_id", "name"))
+
+    return {
+        "open_count": open_count,
+        "destination_names": destination_names,
+        "is_stalled": health.is_stalled,
+        "section": request.path.split("/")[1],
+        "is_demo": getattr(settings, "DAYBOOK_IS_DEMO", False),
+    }

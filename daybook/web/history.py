@@ -1,0 +1,56 @@
+"""Attempts, read-backs and decisions, on one timeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from django.db.models import Q
+
+from daybook.web.audit.sentences import tell
+from ledger.models import Attempt, Effect, Event
+
+MOST = 40
+_OUTCOMES = {
+    "in_flight": ("busy", "and is waiting for the answer"),
+    "succeeded": ("good", "and the destination accepted it"),
+    "not_applied": ("plain", "but it was certainly not posted"),
+    "rejected": ("bad", "but the destination refused it"),
+    "unknown": ("warn", "and got no answer that settles it"),
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    at: datetime
+    sentence: str
+    detail: str
+    tone: str = ""
+    is_quote: bool = False
+
+
+def steps(effects: Sequence[Effect], review_ids: Sequence[int]) -> list[Step]:
+    """The latest, oldest first."""
+    about = Q(subject_type="effect", subject_id__in=[effect.pk for effect in effects])
+    events = Event.objects.filter(about | Q(subject_type="review", subject_id__in=review_ids)).order_by("-pk")
+    attempts = Attempt.objects.filter(effect__in=effects).select_related("effect").order_by("-pk")
+    found = [_attempt(attempt) for attempt in attempts[:MOST]]
+    for told in reversed(tell(list(events[:MOST]))):
+        found.append(Step(told.event.at, told.sentence, told.event.reason, is_quote=bool(told.event.user_id)))
+    found.sort(key=lambda step: step.at)
+    return _without_echoes(found[-MOST:])
+
+
+def _attempt(attempt: Attempt) -> Step:
+    tone, outcome = _OUTCOMES[attempt.outcome]
+    sentence = f"Daybook sent the {attempt.effect.part}{' again' * attempt.is_repost}, {outcome}."
+    return Step(attempt.started_at, sentence, "" if tone == "good" else attempt.detail, tone)
+
+
+def _without_echoes(found: list[Step]) -> list[Step]:
+    """One cause is recorded on the attempt, the effect and the review. It is shown on the first."""
+    return [
+        replace(step, detail="")
+        if before and before.detail == step.detail and before.sentence != step.sentence
+        else step
+        for before, step in zip([None, *found], found, strict=False)
+    ]

@@ -1,0 +1,58 @@
+from datetime import timedelta
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Min
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from daybook.reports import write_offs
+from daybook.web import permissions
+from daybook.web.overview.strips import DAYS
+from daybook.web.overview.summaries import attention_first, summaries
+from daybook.web.reviews.queue import awaiting_approval
+from ledger import clock
+from reconciliation.models import Review
+
+MOST_CAUSES = 20
+MOST_WRITE_OFFS = 10
+BRIEFS_A_PAGE = 25
+
+
+@require_safe
+def overview(request: HttpRequest) -> HttpResponse:
+    briefs = permissions.briefs(request)
+    page = Paginator(attention_first(briefs.filter(archived=False)), BRIEFS_A_PAGE).get_page(request.GET.get("page"))
+    rows, archived = summaries(page), list(briefs.filter(archived=True).only("slug"))
+    if not rows and not archived and permissions.person(request).is_superuser:
+        return redirect("setup")
+    waiting = Review.objects.open().filter(brief__in=briefs)
+    causes = waiting.values("kind", "cause").annotate(
+        count=Count("pk"),
+        first=Min("pk"),
+        since=Min("opened_at"),
+        briefs=Count("brief", distinct=True),
+        slug=Min("brief__slug"),
+        source=Min("gap__bookmark__source__name"),
+        asked=Count("pk", filter=awaiting_approval()),
+    )
+    shown = list(causes.order_by("first")[:MOST_CAUSES])
+    written_off = write_offs.latest(briefs, clock.now() - timedelta(DAYS), MOST_WRITE_OFFS + 1)
+    context = {
+        "page": page,
+        "rows": rows,
+        "archived": archived,
+        "causes": shown,
+        "other_reviews": waiting.count() - sum(cause["count"] for cause in shown),
+        "write_offs": written_off[:MOST_WRITE_OFFS],
+        "has_more_write_offs": len(written_off) > MOST_WRITE_OFFS,
+    }
+    return render(request, "overview/overview.html", context)
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def sources(request: HttpRequest, slug: str) -> HttpResponse:
+    template = "coverage" if request.headers.get("HX-Request") else "sources"
+    return render(request, f"overview/{template}.html", {"brief": permissions.brief_or_404(request, slug)})

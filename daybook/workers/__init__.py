@@ -1,0 +1,1 @@
+"""The processes of `serve` and `worker`, and what hands them their work."""

@@ -1,0 +1,113 @@
+"""What is due, by the ledger alone. A task is only a wake-up for it, so a lost or repeated one is harmless."""
+
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any
+
+from django.db import connection
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from briefs.connectors import Connectors
+from briefs.pipeline import between_runs, reading, running, sending, slots
+from ledger import clock
+from ledger.models import Bookmark, Brief, Effect, Gap, Run, Source
+from ledger.transactions import one_commit, writing
+
+CLAIM = timedelta(seconds=90)  # after which work that nobody has finished is handed out again
+MOST_AT_ONCE = 200
+
+WORK: dict[str, Callable[[Sequence[int], Connectors], object]] = {
+    "deliver": sending.deliver,
+    "start": running.advance,
+    "advance": running.advance,
+    "retry_gaps": between_runs.retry_gaps,
+    "refresh": between_runs.refresh,
+    "sweep": between_runs.sweep,
+}
+
+
+def claim_due(names: Collection[str] = WORK.keys()) -> list[tuple[str, list[int]]]:
+    """Open the slots that have come, and claim due work: the name of each job, with the ids to `perform` it on."""
+    if due := list(_scheduled().filter(next_slot__lte=clock.now())):
+        with one_commit():
+            for brief in due:
+                slots.open_due(brief)
+    now = clock.now()
+    _plan_reading_ahead(now)
+    claims = [(name, _claim(rows, field, now)) for name, (rows, field) in _waiting().items() if name in names]
+    return [(name, ids) for name, ids in claims if ids]
+
+
+def claim_unstarted(briefs: Sequence[Brief]) -> None:
+    """For a process that will take these briefs' runs up itself. A worker beside it would judge every item again."""
+    unstarted, field = _waiting()["start"]
+    _claim(unstarted.filter(brief__in=briefs), field, clock.now())
+
+
+def is_pressing(names: frozenset[str]) -> bool:
+    """Whether a slot or any of this work is due. It leaves out what can wait some seconds: sweeps, reading ahead."""
+    sql, params = _due_times(names - {"sweep"})
+    now = connection.ops.adapt_datetimefield_value(clock.now())
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT 1 FROM ({sql}) AS times WHERE due <= %s LIMIT 1", [*params, now])
+        return cursor.fetchone() is not None
+
+
+def perform(name: str, ids: Sequence[int]) -> None:
+    WORK[name](ids, Connectors())
+
+
+def live_effects() -> QuerySet[Effect]:
+    """Those with something left to do. A pause stops scheduled posts, but not the search for doubtful ones."""
+    stopped = Q(brief__paused=True, brief__archived=False, edition__run__slot__isnull=False)
+    unsent_post = Q(state=Effect.State.PENDING, part=Effect.Part.POST)
+    return Effect.objects.filter(due_at__isnull=False).exclude(stopped & unsent_post)
+
+
+def live_runs() -> QuerySet[Run]:
+    return Run.objects.filter(Q(brief__paused=False) | Q(slot=None), due_at__isnull=False, brief__archived=False)
+
+
+def _scheduled() -> QuerySet[Brief]:
+    return Brief.objects.filter(paused=False, archived=False)
+
+
+@cache
+def _due_times(names: frozenset[str]) -> tuple[str, Sequence[Any]]:
+    """Compiled once: an idle clock asks several times a second, and building the query costs more than running it."""
+    work = [rows.order_by().values(due=F(field)) for name, (rows, field) in _waiting().items() if name in names]
+    return _scheduled().order_by().values(due=F("next_slot")).union(*work, all=True).query.sql_with_params()
+
+
+def _waiting() -> dict[str, tuple[QuerySet[Any], str]]:
+    followed_gaps = Gap.objects.filter(follow__active=True, follow__brief__archived=False)
+    return {
+        "deliver": (live_effects(), "due_at"),
+        "start": (live_runs().filter(due_at=F("started_at")), "due_at"),
+        "advance": (live_runs().exclude(due_at=F("started_at")), "due_at"),
+        "retry_gaps": (followed_gaps.filter(due_at__isnull=False), "due_at"),
+        "refresh": (Source.objects.filter(due_at__isnull=False), "due_at"),
+        # Runs have first call on a service's rate limit.
+        "sweep": (between_runs.followed_sources().exclude(Exists(live_runs())), "sweep_due_at"),
+    }
+
+
+def _claim(rows: QuerySet[Any], field: str, now: datetime) -> list[int]:
+    is_due = Q(**{f"{field}__lte": now})
+    if not (ids := list(rows.filter(is_due).order_by(field).values_list("pk", flat=True)[:MOST_AT_ONCE])):
+        return []
+    with writing():
+        table = rows.model.objects
+        return [pk for pk in ids if table.filter(is_due, pk=pk).update(**{field: now + CLAIM})]
+
+
+def _plan_reading_ahead(now: datetime) -> None:
+    soon = Bookmark.objects.followed().filter(
+        source=OuterRef("pk"), brief__paused=False, brief__archived=False, brief__next_slot__lte=now + reading.AHEAD
+    )
+    rested = Q(read_at__lt=now - reading.AHEAD) & (Q(failed_at=None) | Q(failed_at__lt=now - reading.AHEAD))
+    busy = Source.objects.filter(rested, Exists(soon), is_busy=True, due_at=None)
+    if busy.exists():
+        with writing():
+            busy.update(due_at=now)

@@ -1,0 +1,65 @@
+"""All due work, once, in this process: what `daybook run` does."""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Min, Q
+
+from briefs.connectors import Connectors
+from briefs.pipeline import between_runs, running, sending, slots
+from daybook.workers import agenda
+from ledger import clock, runs, throttles
+from ledger.models import Actor, Brief, Effect, Gap, Source
+from ledger.transactions import one_commit
+
+SHORT_PAUSE = timedelta(seconds=30)
+SENDING_ROUNDS = 3
+
+
+def run_once(
+    briefs: Sequence[Brief], *, extra_by: Actor | None = None, on_pause: Callable[[datetime], None] = lambda until: None
+) -> None:
+    """With `extra_by`, the edition is an extra one. `on_pause` hears of each wait for a service or another reader."""
+    connectors, began = Connectors(), clock.now()
+    # An archived brief cannot be named, but its doubtful posts are still looked for, and extra copies deleted.
+    effects = agenda.live_effects().filter(Q(brief__in=briefs) | Q(brief__archived=True))
+    # Whoever runs this wants an answer now, so backoffs are cut short. A service's own pauses are kept.
+    sending.deliver(list(effects.values_list("pk", flat=True)), connectors)
+    sources = between_runs.followed_sources().filter(bookmarks__brief__in=briefs)
+    between_runs.sweep(
+        list(sources.filter(sweep_due_at__lte=began).values_list("pk", flat=True).distinct()), connectors
+    )
+
+    with one_commit():
+        for brief in briefs:
+            if extra_by:
+                runs.open_extra(brief, extra_by)
+            else:
+                slots.open_due(brief, first_at_once=True)
+        agenda.claim_unstarted(briefs)
+    waiting = agenda.live_runs().filter(brief__in=briefs)
+    while ids := list(waiting.values_list("pk", flat=True)):
+        if failed := running.advance(ids, connectors):
+            waiting = waiting.exclude(pk__in=failed)
+        _pause(waiting.aggregate(due=Min("due_at"))["due"], on_pause)
+
+    for _ in range(SENDING_ROUNDS):
+        throttled = effects.filter(state=Effect.State.PENDING, trouble=throttles.CAUSE)
+        if not (due := dict(throttled.filter(due_at__lte=clock.now() + SHORT_PAUSE).values_list("pk", "due_at"))):
+            break
+        _pause(max(filter(None, due.values())), on_pause)
+        sending.deliver(list(due), connectors)
+
+    untried = Gap.objects.filter(follow__brief__in=briefs, due_at__isnull=False, end__lt=began)
+    if ids := list(untried.values_list("pk", flat=True)):
+        between_runs.retry_gaps(ids, connectors)
+    asked = Source.objects.filter(bookmarks__brief__in=briefs, due_at__isnull=False)
+    if ids := list(asked.values_list("pk", flat=True).distinct()):
+        between_runs.refresh(ids, connectors)
+
+
+def _pause(until: datetime | None, on_pause: Callable[[datetime], None]) -> None:
+    if until and (seconds := (until - clock.now()).total_seconds()) > 0:
+        on_pause(until)
+        time.sleep(seconds)

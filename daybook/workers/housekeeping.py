@@ -1,0 +1,35 @@
+"""What happens between runs. The workers do it often, and `daybook run` does it as it ends."""
+
+from datetime import timedelta
+
+from django.conf import settings
+
+from briefs.models import Listing, Request
+from briefs.pipeline import permission
+from daybook.monitoring import alerts, heartbeats, periodic
+from ledger import clock, erasing
+from ledger.transactions import writing
+
+RESULTS_KEPT = timedelta(minutes=10)  # they hold message text
+ERASE_EVERY = timedelta(hours=6)
+
+
+def run(*, check_tokens: bool = False) -> None:
+    """With nothing to tell anyone, it makes no request unless `check_tokens`."""
+    alerts.send(check_tokens=check_tokens)  # first, so that slow monitors cannot delay it
+    heartbeats.ping()
+    if (spent := Request.objects.filter(created_at__lt=clock.now() - RESULTS_KEPT)).exists():
+        with writing():
+            spent.delete()
+    periodic.do_if_due("erasing", _erase, ERASE_EVERY)
+    permission.withdraw_erased()
+    erasing.erase_unposted()
+    erasing.clear_journal()
+
+
+def _erase() -> None:
+    before = clock.now() - timedelta(days=settings.DAYBOOK_KEEP_TEXT_DAYS)
+    erasing.erase_text(before)
+    erasing.prune_reads()
+    with writing():
+        Listing.objects.filter(started_at__lt=clock.now() - ERASE_EVERY).delete()

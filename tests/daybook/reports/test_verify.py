@@ -1,0 +1,92 @@
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F
+
+from daybook.reports.verify import CHECKS, verify
+from ledger.models import Attempt, Bookmark, Copy, Edition, Effect, Entry, Run, Source
+from reconciliation import decisions
+from reconciliation.models import RepostRequest, Review, Vote
+from tests.driver import HOUR, MONDAY
+
+
+def drop_review(kind):
+    return lambda: Review.objects.filter(kind=kind).update(closed_at=MONDAY)
+
+
+def confirmed():
+    return Effect.objects.filter(state="confirmed")
+
+
+DAMAGE = {
+    "no entry is held by a settled effect": lambda: Entry.objects.filter(state="reported").update(state="held"),
+    "every new owed or held entry pins its bookmark": lambda: Entry.objects.update(pin=None),
+    "a bookmark passes the cursor only over a person's span": lambda: Bookmark.objects.update(
+        decided_through=F("decided_through") + timedelta(days=1)
+    ),
+    "no change number is past its source's counter": lambda: Source.objects.update(changes=0),
+    "a second attempt that may have been applied used an approval": lambda: RepostRequest.objects.update(attempt=None),
+    "nothing that may have been applied counts as unsent": lambda: Effect.objects.update(state="pending"),
+    "nobody approved their own request": lambda: Vote.objects.update(user=RepostRequest.objects.get().requested_by),
+    "every used request had its approvals": lambda: Vote.objects.all().delete(),
+    "every reported entry has a confirmed effect": lambda: Entry.objects.update(state="reported", pin=None),
+    "every response and read-back is on record": lambda: Attempt.objects.update(outcome="unknown"),
+    "every edition has its post's state": lambda: Edition.objects.update(state="confirmed"),
+    "no quiet edition had an unread source": lambda: Edition.objects.update(state="quiet"),
+    "every open gap of a followed source has a review": drop_review("coverage_gap"),
+    "every uncertain effect has a review": drop_review("uncertain_post"),
+    "every rejected effect has a review": drop_review("rejected_post"),
+    "every extra copy has had a review": lambda: Copy.objects.create(
+        effect=confirmed().first(), remote_id="another", seen_at=MONDAY
+    ),
+    "every unsettled effect has something due": lambda: Effect.objects.update(due_at=None),
+    "every run has an edition or something due": lambda: Run.objects.update(state="reading"),
+}
+
+
+def broken():
+    return [result.check for result in verify() if not result.holds]
+
+
+def test_every_check_has_its_damage():
+    assert list(DAMAGE) == [check for checks in CHECKS.values() for check in checks]
+
+
+def test_a_troubled_history_holds_and_each_kind_of_damage_to_it_is_found(daybook, slack, support):
+    """One ledger with a repost, an uncertain post, a rejected one and a gap. Each damage is rolled back."""
+    slack.say(support, "first", ago=HOUR)
+    daybook.follow_all(support, slack.add_channel("left", is_member=False))
+    slack.on("chat.postMessage").hang_up()
+    daybook.run()
+    [review] = daybook.reviews("uncertain_post")
+    decisions.retry(review, daybook.person("ada"), "not there")
+    decisions.vote(review, daybook.person("ben"), "agreed", approves=True)
+    daybook.run()
+    slack.say(support, "second")
+    slack.on("chat.postMessage").hang_up()
+    daybook.run_tomorrow()
+    slack.on("chat.postMessage").error("not_in_channel")
+    daybook.run_tomorrow()
+    assert [effect.state for effect in Effect.objects.order_by("pk")] == ["confirmed", "uncertain", "rejected"]
+    assert broken() == []
+    assert daybook("verify").status == 0
+
+    for check, damage in DAMAGE.items():
+        with transaction.atomic():
+            damage()
+            assert check in broken()
+            transaction.set_rollback(True)
+
+    Effect.objects.update(due_at=None)
+    result = daybook("verify")
+    assert result.status == 1
+    assert f"not so for effect {Effect.objects.get(state='uncertain').pk}" in result.output
+
+
+def test_a_move_past_the_cursor_is_no_damage(daybook, support):
+    daybook.follow_all(support)
+    daybook.run()
+    daybook.wait(5 * HOUR)
+    daybook.person("root", "admin")
+    move = daybook("bookmark", "ops", "#support", "--to", "2027-06-07T12:00", "--as", "root", "--reason", "x", "--yes")
+    assert (move.status, broken()) == (0, [])
