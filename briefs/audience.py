@@ -9,8 +9,9 @@ from django.contrib.auth.models import User
 
 from briefs.compose.rows import Row, Span, load
 from briefs.connectors import Connectors
+from briefs.models import Brief, Inbox, Post
 from ledger.errors import Trouble
-from ledger.models import Bookmark, Brief, Effect, Entry, Gap, Inbox, Item, Source
+from ledger.models import Bookmark, Effect, Entry, Gap, Item, Source
 
 PRIVATE_TEXT = "Private text, not shown to you"
 PRIVATE_REASON = "the rule is not shown, since it may quote the text"
@@ -53,7 +54,7 @@ class Clearance:
     user: User
     brief: Brief
 
-    def rows_of(self, effect: Effect) -> list[Row]:
+    def rows_of(self, effect: Post) -> list[Row]:
         """A frozen post. A superseded one never reached its reader, and may have been dropped for that purpose."""
         return self.rows(load(effect.rows), "" if effect.state == Effect.State.SUPERSEDED else effect.target)
 
@@ -114,7 +115,7 @@ class Clearance:
         """By source id, the last change that an edition for this person judged while they were in the source."""
         if not self._is_own(self.brief.target):
             return {}
-        posts = self.brief.effects.filter(target=self.brief.target).exclude(state=Effect.State.SUPERSEDED)
+        posts = self.brief.posts.filter(target=self.brief.target).exclude(state=Effect.State.SUPERSEDED)
         spans = posts.order_by("-pk").values_list("edition__coverage", flat=True).first() or []
         changes = {span["bookmark"]: span["changes"][1] for span in spans if span["state"] != Gap.Kind.PRIVATE}
         marks = self.brief.bookmarks.followed().filter(pk__in=changes)

@@ -1,45 +1,129 @@
-"""What running unattended keeps. None of it is the ledger's: losing a row here repeats or delays a chore."""
-
-import uuid
+"""What a brief adds to a job: its rules and destination, its editions, and the posts that carry them."""
 
 from django.conf import settings
 from django.db import models
+from django.db.models import Q
 
-from ledger.models import Brief
+from ledger.models import Effect, Job, Run
 
 
-class Node(models.Model):
-    """One `serve` or `worker`."""
+class Brief(Job):
+    KIND = "brief"
 
-    name = models.CharField(max_length=64, unique=True)
-    key_digest = models.CharField(max_length=64, help_text="Tells whether two nodes have the same secret key.")
-    beat_at = models.DateTimeField(help_text="When a task last made the trip from its clock to one of its workers.")
+    title = models.TextField()
+    destination = models.TextField(help_text="As it was typed.")
+    target = models.TextField(help_text="The destination in its one canonical spelling.")
+    address = models.TextField(blank=True, help_text="What the target resolved to, once it has.")
+    share_outside = models.BooleanField(default=False)
+    rules = models.JSONField(default=dict, blank=True)
+
+    @property
+    def repost_approvals(self) -> int:
+        """The job's `retry_approvals`, under the name that the brief file gives it."""
+        return self.retry_approvals
+
+    @repost_approvals.setter
+    def repost_approvals(self, count: int) -> None:
+        self.retry_approvals = count
+
+    @property
+    def posts(self) -> "models.QuerySet[Post]":
+        return Post.objects.filter(job=self.pk)
+
+
+class Edition(models.Model):
+    """The text frozen for one run, or the decision to post nothing."""
+
+    class State(models.TextChoices):
+        """Its post's state, or quiet if it has no post."""
+
+        PENDING = "pending"
+        SENDING = "sending"
+        CONFIRMED = "confirmed"
+        QUIET = "quiet"
+        UNCERTAIN = "uncertain"
+        REJECTED = "rejected"
+        SUPERSEDED = "superseded"
+        FOLDED = "folded"
+        UNRECOVERABLE = "unrecoverable"
+
+    brief = models.ForeignKey(Brief, models.PROTECT, related_name="editions")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="editions")
+    created_at = models.DateTimeField(db_index=True)
+    state = models.CharField(max_length=16, choices=State)
+    rules = models.JSONField(default=dict, blank=True)
+    coverage = models.JSONField(default=list, blank=True, help_text="Per source: the span and changes judged.")
+    bookmarks_after = models.JSONField(default=dict, blank=True, help_text="By bookmark id, once settled.")
+    is_foreign = models.BooleanField(default=False, help_text="Found at the destination, unknown to the ledger.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run"], condition=~Q(state="superseded"), name="one_live_edition_a_run")
+        ]
+        indexes = [
+            models.Index(fields=["state", "brief"], name="edition_states"),
+            models.Index(fields=["brief", "id"], name="edition_order"),
+        ]
 
     def __str__(self) -> str:
-        return self.name
+        return f"edition {self.pk}"
 
 
-class Request(models.Model):
-    """Slow work that a page asked for, and its result."""
+class Post(Effect):
+    """An effect that carries an edition: the post itself, or the overflow reply, whose parent is the post."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    name = models.CharField(max_length=16)
-    brief = models.ForeignKey(Brief, models.CASCADE, null=True, blank=True, related_name="+")
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
-    created_at = models.DateTimeField()
-    result = models.JSONField(null=True, blank=True)
-    error = models.TextField(blank=True)
+    class Part(models.TextChoices):
+        POST = "post"
+        REPLY = "reply"
+
+    edition = models.ForeignKey(Edition, models.PROTECT, related_name="posts", db_index=False)
+    part = models.CharField(max_length=8, choices=Part)
+    rows = models.JSONField(default=list, help_text="The payload's text, in no service's markup.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["edition", "part"], name="one_post_per_part")]
+
+
+class Inbox(models.Model):
+    """The destination that reaches one person alone. It tells which editions were addressed to that account."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="inbox")
+    target = models.TextField(unique=True, help_text="As a brief's destination is spelt.")
+
+    class Meta:
+        verbose_name_plural = "inboxes"
 
     def __str__(self) -> str:
-        return f"{self.name} {self.pk}"
+        return self.target
 
 
-class Chore(models.Model):
-    """When a recurring chore, a heartbeat or an alert by one route may next happen. Whoever moves it does it."""
+class Fault(models.Model):
+    """An exception that stopped one step of a brief's work. The row goes when that step succeeds."""
+
+    class Step(models.TextChoices):
+        SLOT = "slot", "Opening its slot"
+        RUN = "run", "Making its edition"
+        DELIVERY = "delivery", "Delivering a post"
+        GAP = "gap", "Covering a gap"
+
+    job = models.ForeignKey(Job, models.PROTECT, related_name="faults", db_index=False)
+    step = models.CharField(max_length=16, choices=Step)
+    cause = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "step"], name="one_fault_per_step")]
+
+    def __str__(self) -> str:
+        return f"{self.get_step_display()} failed: {self.cause.rstrip('.')}."
+
+
+class Listing(models.Model):
+    """A service's paged list that was interrupted, and where to go on."""
 
     name = models.TextField(unique=True)
-    due_at = models.DateTimeField()
-    notes = models.JSONField(default=dict, blank=True)
+    started_at = models.DateTimeField()
+    cursor = models.TextField()
+    rows = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return self.name
@@ -56,15 +140,3 @@ class Tally(models.Model):
 
     def __str__(self) -> str:
         return self.service
-
-
-class Listing(models.Model):
-    """A service's paged list that was interrupted, and where to go on."""
-
-    name = models.TextField(unique=True)
-    started_at = models.DateTimeField()
-    cursor = models.TextField()
-    rows = models.JSONField(default=list)
-
-    def __str__(self) -> str:
-        return self.name

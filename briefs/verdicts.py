@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 from briefs.compose import ages
 from briefs.compose.sections import Section
+from briefs.models import Brief
 from briefs.rules import Rules, Words
-from ledger.models import Brief
 
 
 class Candidate(NamedTuple):

@@ -1,32 +1,36 @@
 """Who may see and decide what. Viewers look, members decide, both per team; admins do everything."""
 
+from typing import TypeVar
+
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from ledger.errors import Refused
-from ledger.models import Actor, Brief, Membership
+from ledger.models import Actor, Job, Membership
 
 LONGEST_REASON = 2000
 
+J = TypeVar("J", bound=Job)
 
-def visible_briefs(user: User) -> QuerySet[Brief]:
+
+def visible(jobs: QuerySet[J], user: User) -> QuerySet[J]:
     if user.is_superuser:
-        return Brief.objects.all()
-    return Brief.objects.filter(team__in=Membership.objects.filter(user=user).values("team"))
+        return jobs
+    return jobs.filter(team__in=Membership.objects.filter(user=user).values("team"))
 
 
-def deciders(brief: Brief) -> QuerySet[User]:
-    members = Membership.objects.filter(team=brief.team_id, role=Membership.Role.MEMBER)
+def deciders(job: Job) -> QuerySet[User]:
+    members = Membership.objects.filter(team=job.team_id, role=Membership.Role.MEMBER)
     return User.objects.filter(Q(is_superuser=True) | Q(pk__in=members.values("user")), is_active=True)
 
 
-def may_decide(user: User, brief: Brief) -> bool:
-    return deciders(brief).filter(pk=user.pk).exists()
+def may_decide(user: User, job: Job) -> bool:
+    return deciders(job).filter(pk=user.pk).exists()
 
 
-def require_member(by: Actor, brief: Brief) -> User:
-    if not by.user or not may_decide(by.user, brief):
-        raise Refused(f"Only a member of the team {brief.team} or an admin may do this, and {by} is neither.")
+def require_member(by: Actor, job: Job) -> User:
+    if not by.user or not may_decide(by.user, job):
+        raise Refused(f"Only a member of the team {job.team} or an admin may do this, and {by} is neither.")
     return by.user
 
 

@@ -1,4 +1,4 @@
-"""Giving follows their bookmarks. Callers that change any hold the brief's lock."""
+"""Giving follows their bookmarks. Callers that change any hold the job's lock."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,17 +11,17 @@ from ledger import bulk, clock, reading
 from ledger.models import Bookmark, Event, Follow, Source
 
 
-def attach(brief_id: int, found: Mapping[Follow, Sequence[Source]], resolved_at: datetime) -> None:
-    """A source that the brief followed before, under any spelling, keeps its bookmark."""
-    known = {mark.source_id: mark for mark in Bookmark.objects.filter(brief=brief_id).select_related("follow")}
+def attach(job_id: int, found: Mapping[Follow, Sequence[Source]], resolved_at: datetime) -> None:
+    """A source that the job followed before, under any spelling, keeps its bookmark."""
+    known = {mark.source_id: mark for mark in Bookmark.objects.filter(job=job_id).select_related("follow")}
     # A source that was respelt before any run found it is still owed from when it was first saved.
-    unresolved = dict(Follow.objects.filter(brief=brief_id, resolved_at=None).values_list("target", "start"))
+    unresolved = dict(Follow.objects.filter(job=job_id, resolved_at=None).values_list("target", "start"))
     new: dict[int, Bookmark] = {}
     for follow, sources in found.items():
         for source in sources:
             if not (mark := known.get(source.pk)):
                 start = min([owed_from(follow), *(unresolved[one] for one in source.targets if one in unresolved)])
-                mark = new.setdefault(source.pk, Bookmark(brief_id=brief_id, source=source, follow=follow, start=start))
+                mark = new.setdefault(source.pk, Bookmark(job_id=job_id, source=source, follow=follow, start=start))
                 mark.start = mark.decided_through = min(mark.start, start)
             elif follow.is_wildcard and mark.follow != follow and (mark.retired or not mark.follow.active):
                 _hand_over(mark, follow)
@@ -35,14 +35,14 @@ def attach(brief_id: int, found: Mapping[Follow, Sequence[Source]], resolved_at:
     for follow, sources in found.items():
         if follow.source and follow.source != sources[0]:
             _record_successor(follow, follow.source, sources[0])
-    match_to_follows(brief_id)
+    match_to_follows(job_id)
 
 
 def owed_from(follow: Follow) -> datetime:
     """Where a source starts that this follow now means for the first time."""
     if follow.is_wildcard:
         return follow.resolved_at or follow.start  # the listing that lacked it
-    if not follow.source or not (mark := follow.source.bookmarks.filter(brief=follow.brief_id).first()):
+    if not follow.source or not (mark := follow.source.bookmarks.filter(job=follow.job_id).first()):
         return follow.start
     # A successor may have been in use ever since the source before it was last seen in use.
     return max(mark.start, min(mark.decided_through, follow.source.live_until or mark.start))
@@ -52,16 +52,16 @@ def reserve(follow: Follow, successor: Source) -> None:
     """Keep the place from which a successor is owed, without following it: a person may do that later."""
     start = owed_from(follow)
     place = {"follow": follow, "start": start, "decided_through": start, "listed": False, "retired": True}
-    Bookmark.objects.get_or_create(brief_id=follow.brief_id, source=successor, defaults=place)
+    Bookmark.objects.get_or_create(job_id=follow.job_id, source=successor, defaults=place)
 
 
 def _record_successor(follow: Follow, earlier: Source, successor: Source) -> None:
     """The earlier source keeps its bookmark until it is accounted for, and keeps `share_private` to itself."""
     follow.bookmarks.filter(source=earlier).update(listed=False)
     Follow.objects.filter(pk=follow.pk, share_private=True, shared_source=None).update(shared_source=earlier)
-    mark = Bookmark.objects.get(brief=follow.brief_id, source=successor)
+    mark = Bookmark.objects.get(job=follow.job_id, source=successor)
     set_notice(mark, Bookmark.Notice.SUCCESSOR)
-    Event.record(follow.brief_id, mark, "succeeded", reason=f"{earlier} ({earlier.remote_id}) is {earlier.ended}")
+    Event.record(follow.job_id, mark, "succeeded", reason=f"{earlier} ({earlier.remote_id}) is {earlier.ended}")
 
 
 def set_notice(mark: Bookmark, notice: str) -> None:
@@ -69,16 +69,16 @@ def set_notice(mark: Bookmark, notice: str) -> None:
     mark.save(update_fields=["notice", "noticed_at"])
 
 
-def match_to_follows(brief_id: int) -> None:
+def match_to_follows(job_id: int) -> None:
     """Of the follows that mean one source, the one that asks for most gives its bookmark the options.
 
     That is one that names it outright, with `include = "all"` if any has that, or else with an `include` of its own.
     """
-    named = Follow.objects.filter(brief=brief_id, active=True, source__isnull=False)
+    named = Follow.objects.filter(job=job_id, active=True, source__isnull=False)
     leads: dict[int | None, Follow] = {}
     for follow in sorted(named, key=lambda one: (one.include != "all", one.include == "attention", one.position)):
         leads.setdefault(follow.source_id, follow)
-    for mark in Bookmark.objects.filter(brief=brief_id, source__in=named.values("source")):
+    for mark in Bookmark.objects.filter(job=job_id, source__in=named.values("source")):
         if mark.follow_id != leads[mark.source_id].pk or not mark.listed:
             _hand_over(mark, leads[mark.source_id])
 
@@ -100,8 +100,8 @@ def ask_for_reads(marks: Iterable[Bookmark]) -> None:
         reading.want_from(source_ids, start)
 
 
-def times(brief_id: int) -> dict[int, datetime]:
-    return dict(_with_time().filter(brief=brief_id))
+def times(job_id: int) -> dict[int, datetime]:
+    return dict(_with_time().filter(job=job_id))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The life of an entry: owed, held, and then reported, skipped or written off. Callers hold the brief's lock."""
+"""The life of an entry: owed, held, and then reported, skipped or written off. Callers hold the job's lock."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -22,7 +22,7 @@ class Fate(NamedTuple):
     reason: str
     since: datetime
     section: str = ""
-    line: str = ""
+    topic: str = ""
     pin: datetime | None = None
     look_again: datetime | None = None
     carried: int = 0
@@ -55,7 +55,7 @@ def hold(effect: Effect, entry_ids: Sequence[int]) -> bool:
 
 
 def report(effect: Effect) -> int:
-    """The post exists. That also overrules a write-off, and a fold whose entries have not gone out again."""
+    """The effect is confirmed. That also overrules a write-off, and a fold whose entries have not gone out again."""
     return effect.entries.exclude(state=State.SKIPPED).update(state=State.REPORTED, pin=None, decided_by=None)
 
 

@@ -1,14 +1,14 @@
-"""Erasing old text, and reading it again for a brief that turns out to need it. Ids, fates and the audit trail stay."""
+"""Erasing old text, and reading it again for a job that turns out to need it. Ids, fates and the audit trail stay."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db import connection
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from ledger import clock, items, reading
-from ledger.models import Bookmark, Effect, Entry, Event, Item, Read, Source
+from ledger.models import Bookmark, Entry, Event, Item, Read, Source
 from ledger.transactions import GivingWay, locked, writing
 
 BATCH = 2000
@@ -27,28 +27,8 @@ def erase_text(before: datetime) -> None:
             _erase(old[at : at + BATCH], source_ids, limit)
 
 
-def erase_unposted() -> None:
-    """Editions keep what was posted, or may have been. A superseded one certainly was not."""
-    if (unposted := Effect.objects.filter(state=Effect.State.SUPERSEDED).exclude(rows=[])).exists():
-        with writing():
-            unposted.update(payload={}, rows=[])
-
-
-def quotes_vanished(effect: Effect) -> bool:
-    """Whether its frozen text may quote a message that has vanished since, as a line or as a line's latest reply."""
-    if effect.entries.filter(item__data__has_key=items.DELETED).exists():
-        return True
-    judged_through = {span["bookmark"]: span["changes"][1] for span in effect.edition.coverage if "changes" in span}
-    replies = Item.objects.filter(
-        source=OuterRef("bookmark__source"), thread=OuterRef("line"), thread__gt="", data__has_key=items.DELETED
-    )
-    last_deletion = Subquery(replies.order_by("-change").values("change")[:1])
-    deletions = effect.entries.annotate(last=last_deletion).filter(last__isnull=False).values_list("bookmark", "last")
-    return any(change > judged_through.get(bookmark_id, change) for bookmark_id, change in deletions)
-
-
-def read_again_for(brief_ids: Collection[int]) -> None:
-    """Have their sources read again for the text that was erased while these briefs stood still."""
+def read_again_for(job_ids: Collection[int]) -> None:
+    """Have their sources read again for the text that was erased while these jobs stood still."""
     erased = Item.objects.filter(is_erased=True).exclude(fingerprint=items.GONE_FINGERPRINT)
     of_source = erased.filter(source=OuterRef("source"))
     entries = Entry.objects.filter(bookmark=OuterRef("pk"), item__is_erased=True)
@@ -58,8 +38,8 @@ def read_again_for(brief_ids: Collection[int]) -> None:
         | Exists(entries.filter(state=Entry.State.OWED))
         | Exists(entries.filter(look_again__lte=clock.now()))
     )
-    for mark in reading.shown_bookmarks().filter(may_lack_text, brief__in=brief_ids).select_related("source"):
-        with locked(mark.brief_id):
+    for mark in reading.shown_bookmarks().filter(may_lack_text, job__in=job_ids).select_related("source"):
+        with locked(mark.job_id):
             due = mark.entries.filter(Q(state=Entry.State.OWED) | Q(look_again__lte=clock.now())).values("item")
             unjudged = Q(change__gt=mark.seen_change, at__gte=mark.start)
             wanted = erased.filter(unjudged | Q(is_open=True) | Q(pk__in=due), source=mark.source_id)

@@ -35,7 +35,7 @@ _TABLE = Item._meta.db_table
 _UPSERT = (
     "ON CONFLICT (source_id, remote_id) DO UPDATE SET "
     + ", ".join(f'"{column}" = excluded."{column}"' for column in _COLUMNS[1:-2])
-    # Text that goes, or comes back as it was, is no change: briefs that have judged the item need not do so again.
+    # Text that goes, or comes back as it was, is no change: jobs that have judged the item need not do so again.
     + f", change = CASE WHEN excluded.is_erased OR {_TABLE}.fingerprint = '{ASKED_AGAIN}' || excluded.fingerprint"
     + f" THEN {_TABLE}.change ELSE excluded.change END WHERE {_TABLE}.fingerprint <> excluded.fingerprint"
 )
@@ -84,9 +84,9 @@ def upsert(source_id: int, rows: list[tuple[object, ...]], first_change: int, cu
 
 
 def _stale_edits(source_id: int, rows: list[Any], before: datetime) -> dict[object, int]:
-    """By remote id, the change numbers of the old, closed items among these rows that no brief has yet to tell.
+    """By remote id, the change numbers of the old, closed items among these rows that no job has yet to tell.
 
-    A read goes that far back for the one brief that is behind or was moved back, and that brief judges its whole span.
+    A read goes that far back for the one job that is behind or was moved back, and that job judges its whole span.
     To the others, a reaction or an edit that the read finds there is no news. A deletion always is.
     """
     limit = bulk.time_parameter(before)

@@ -56,20 +56,20 @@ class Window:
 
     @property
     def retention(self) -> timedelta | None:
-        """The least that any brief declared, unless that brief is archived."""
-        follows = self.source.follows.filter(active=True, brief__archived=False)
+        """The least that any job declared, unless that job is archived."""
+        follows = self.source.follows.filter(active=True, job__archived=False)
         days = follows.aggregate(least=Min("retention_days"))["least"]
         return timedelta(days=days) if days else None
 
     def needed_from(self) -> datetime | None:
-        """The time of the oldest item that a running brief may be about to quote."""
+        """The time of the oldest item that a running job may be about to quote."""
         marks = dict(live_bookmarks().filter(source=self.source).values_list("pk", "decided_through"))
         entries = Entry.objects.filter(bookmark__in=marks).values_list("item__at", flat=True)
         due = entries.filter(look_again__lte=clock.now()).union(entries.filter(state=Entry.State.OWED), all=True)
         return min([*marks.values(), *due.order_by("item__at")[:1]], default=None)
 
     def awaited(self, *, owed_too: bool) -> Iterator[Awaited]:
-        """Items that some brief is carrying or, with `owed_too`, is about to give a line. One may come twice.
+        """Items that some job is carrying or, with `owed_too`, is about to tell. One may come twice.
 
         Each query has one index to take. With subqueries or a condition on the items, PostgreSQL may try every
         pairing of rows, since such entries are too rare to show in its statistics.
@@ -204,13 +204,13 @@ class Window:
 def live_bookmarks() -> QuerySet[Bookmark]:
     """Those that are being worked on. Only they keep text past the age limit."""
     unreadable = Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN, kind=Gap.Kind.UNREADABLE)
-    runs = Run.objects.filter(Q(slot=None) | Q(brief__paused=False), brief=OuterRef("brief"), due_at__isnull=False)
-    will_run = Q(brief__paused=False) & ~Exists(unreadable)
-    return shown_bookmarks().filter(Exists(runs) | will_run, brief__archived=False)
+    runs = Run.objects.filter(Q(slot=None) | Q(job__paused=False), job=OuterRef("job"), due_at__isnull=False)
+    will_run = Q(job__paused=False) & ~Exists(unreadable)
+    return shown_bookmarks().filter(Exists(runs) | will_run, job__archived=False)
 
 
 def shown_bookmarks() -> QuerySet[Bookmark]:
-    """The followed ones, without those whose private source their brief may not show."""
+    """The followed ones, without those whose private source their job may not show."""
     barred = Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN, kind=Gap.Kind.PRIVATE)
     return Bookmark.objects.followed().filter(~Exists(barred))
 

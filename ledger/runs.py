@@ -5,63 +5,63 @@ from datetime import datetime, timedelta
 
 from ledger import clock
 from ledger.errors import Refused
-from ledger.models import Actor, Brief, Event, Run
+from ledger.models import Actor, Event, Job, Run
 from ledger.transactions import locked, writing
 
 FIRST_LOOKBACK = timedelta(hours=24)  # a source is owed from this long before it was saved
 ABANDONED = timedelta(minutes=10)
 
 
-def record_slots(brief: Brief, slots: Sequence[tuple[datetime, str]], next_slot: datetime) -> None:
+def record_slots(job: Job, slots: Sequence[tuple[datetime, str]], next_slot: datetime) -> None:
     """Open a run for the last of these slots; the others were missed. A slot with a note is skipped for that cause."""
-    with locked(brief.pk):
-        unedited = Brief.objects.filter(pk=brief.pk, next_slot=brief.next_slot, schedule=brief.schedule)
+    with locked(job.pk):
+        unedited = Job.objects.filter(pk=job.pk, next_slot=job.next_slot, schedule=job.schedule)
         if not unedited.update(next_slot=next_slot):
             return
         now, (latest, latest_note) = clock.now(), slots[-1]
-        runs = [Run(brief=brief, slot=slot, created_at=now, started_at=now, note=note) for slot, note in slots]
+        runs = [Run(job=job, slot=slot, created_at=now, started_at=now, note=note) for slot, note in slots]
         for run in runs:
             run.state = Run.State.SKIPPED if run.note else Run.State.MISSED
         if not latest_note:
             runs[-1].state, runs[-1].due_at = Run.State.READING, now
-            brief.runs.filter(state=Run.State.READING, slot__lt=latest).update(state=Run.State.MISSED, due_at=None)
+            job.runs.filter(state=Run.State.READING, slot__lt=latest).update(state=Run.State.MISSED, due_at=None)
         # A slot may have a run already: one found at the destination after a restore.
         Run.objects.bulk_create(runs, batch_size=500, ignore_conflicts=True)
         if missed := sum(run.state == Run.State.MISSED for run in runs):
-            Event.record(brief.pk, brief, "slots_missed", count=missed, first=slots[0][0].isoformat())
+            Event.record(job.pk, job, "slots_missed", count=missed, first=slots[0][0].isoformat())
 
 
-def refuse_archived(brief: Brief) -> None:
-    if brief.archived:
-        raise Refused(f"{brief} is archived. Apply it again to bring it back.")
+def refuse_archived(job: Job) -> None:
+    if job.archived:
+        raise Refused(f"{job} is archived. Apply it again to bring it back.")
 
 
-def open_extra(brief: Brief, by: Actor) -> Run:
+def open_extra(job: Job, by: Actor) -> Run:
     """A run outside the schedule. Asking again while one is under way gives the same one."""
-    refuse_archived(brief)
-    if brief.zone_trouble:
-        raise Refused(brief.zone_trouble)
-    with locked(brief.pk):
+    refuse_archived(job)
+    if job.zone_trouble:
+        raise Refused(job.zone_trouble)
+    with locked(job.pk):
         now = clock.now()
-        run, is_new = brief.runs.get_or_create(
+        run, is_new = job.runs.get_or_create(
             slot=None, state=Run.State.READING, defaults={"created_at": now, "started_at": now, "due_at": now}
         )
         if is_new:
-            Event.record(brief.pk, run, "requested", by)
+            Event.record(job.pk, run, "requested", by)
     return run
 
 
 def under_way(run_ids: Sequence[int]) -> list[Run]:
-    """Those that still need an edition. One that was left for long, or that lies in the future, starts afresh."""
+    """Those that are still reading. One that was left for long, or that lies in the future, starts afresh."""
     runs, now = Run.objects.filter(pk__in=run_ids, state=Run.State.READING), clock.now()
     if (stale := runs.exclude(started_at__range=(now - ABANDONED, now))).exists():
         with writing():
             stale.update(started_at=now)
-    return list(runs.select_related("brief").order_by("pk"))
+    return list(runs.select_related("job").order_by("pk"))
 
 
 def reopen(run: Run) -> None:
-    """Its edition was superseded, so it needs a fresh one, unless a later run will cover it."""
-    if not Run.objects.filter(brief=run.brief_id, state=Run.State.READING).exists():
+    """Have the run done again, since its effects were superseded, unless a later run will cover it."""
+    if not Run.objects.filter(job=run.job_id, state=Run.State.READING).exists():
         now = clock.now()
         Run.objects.filter(pk=run.pk).update(state=Run.State.READING, started_at=now, due_at=now)

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from django.db import connection, transaction
 
-from ledger.models import Brief
+from ledger.models import Job
 
 # SQLite makes a second writer poll. Threads that queue here instead start the moment it is free.
 _sqlite_writer = threading.RLock()
@@ -25,11 +25,11 @@ def one_commit() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def locked(brief_id: int) -> Iterator[None]:
-    """A transaction in which nobody else changes this brief's runs, entries, gaps, effects or reviews."""
+def locked(job_id: int) -> Iterator[None]:
+    """A transaction in which nobody else changes this job's runs, entries, gaps, effects or reviews."""
     with writing():
         if connection.vendor != "sqlite":  # there, every transaction already excludes all other writers
-            Brief.objects.select_for_update(no_key=True).values_list("pk").get(pk=brief_id)
+            Job.objects.select_for_update(no_key=True).values_list("pk").get(pk=job_id)
         yield
 
 

@@ -1,4 +1,4 @@
-"""A team's leave to post an uncertain effect again. Callers that change anything hold the brief's lock."""
+"""A team's permission to send an uncertain effect again. Callers that change anything hold the job's lock."""
 
 import json
 from datetime import timedelta
@@ -11,58 +11,59 @@ from ledger import access, clock
 from ledger.errors import Refused, Trouble
 from ledger.models import Actor, Attempt, Effect, Event
 from reconciliation import effects, reviews
-from reconciliation.models import RepostRequest, Review
+from reconciliation.models import RetryRequest, Review
 
 LIFETIME = timedelta(days=1)
 
-State = RepostRequest.State
+State = RetryRequest.State
 
 
-def live_request(effect: Effect) -> RepostRequest | None:
-    return RepostRequest.objects.live().filter(effect=effect, digest=_digest(effect)).first()
+def live_request(effect: Effect) -> RetryRequest | None:
+    return RetryRequest.objects.live().filter(effect=effect, digest=_digest(effect)).first()
 
 
-def approvers(request: RepostRequest) -> QuerySet[User]:
+def approvers(request: RetryRequest) -> QuerySet[User]:
     """Everyone whose approval would count."""
-    return access.deciders(request.effect.brief).exclude(pk=request.requested_by_id)
+    return access.deciders(request.effect.job).exclude(pk=request.requested_by_id)
 
 
-def approvals_missing(request: RepostRequest) -> int:
+def approvals_missing(request: RetryRequest) -> int:
     """Counted afresh, so that the word of someone who has since left no longer counts."""
     given = request.votes.filter(approves=True, user__in=approvers(request)).count()
     return max(request.approvals_needed - given, 0)
 
 
-def approved_repost(effect: Effect) -> RepostRequest | None:
+def approved_retry(effect: Effect) -> RetryRequest | None:
     request = live_request(effect)
     return request if request and not request.fold and not approvals_missing(request) else None
 
 
-def ask(review: Review, effect: Effect, by: Actor, reason: str, fold: bool) -> RepostRequest:
+def ask(review: Review, effect: Effect, by: Actor, reason: str, fold: bool) -> RetryRequest:
     assert by.user
-    if review.no_repost and not fold:
-        raise Refused(f"It cannot be reposted, because {review.no_repost}. It can still be folded.")
+    words = review.words
+    if review.no_retry and not fold:
+        raise Refused(f"It cannot be {words.retried}, because {review.no_retry}. It can still be folded.")
     expire(effect)
     if earlier := live_request(effect):
-        raise Refused(f"{earlier.requested_by} has already asked for a {'fold' if earlier.fold else 'repost'}.")
+        raise Refused(f"{earlier.requested_by} has already asked for a {'fold' if earlier.fold else words.retry}.")
     now = clock.now()
-    request = RepostRequest.objects.create(
+    request = RetryRequest.objects.create(
         review=review,
         effect=effect,
         fold=fold,
         requested_by=by.user,
         reason=reason,
         digest=_digest(effect),
-        approvals_needed=review.brief.repost_approvals,
+        approvals_needed=review.job.retry_approvals,
         created_at=now,
         expires_at=now + LIFETIME,
     )
-    Event.record(review.brief_id, review, "fold_requested" if fold else "repost_requested", by, reason)
+    Event.record(review.job_id, review, f"{'fold' if fold else words.retry}_requested", by, reason)
     _act_if_approved(request, by, reason)
     return request
 
 
-def vote(request: RepostRequest, by: Actor, reason: str, approves: bool) -> None:
+def vote(request: RetryRequest, by: Actor, reason: str, approves: bool) -> None:
     """One decline ends a request. Its requester may decline it, to withdraw it, but never approve it."""
     assert by.user
     if approves and by.user.pk == request.requested_by_id:
@@ -71,7 +72,7 @@ def vote(request: RepostRequest, by: Actor, reason: str, approves: bool) -> None
         raise Refused(f"{by} has already approved this.")
     request.votes.update_or_create(user=by.user, defaults={"approves": approves, "reason": reason, "at": clock.now()})
     action = "approved" if approves else "withdrawn" if by.user.pk == request.requested_by_id else "declined"
-    Event.record(request.effect.brief_id, request.review, action, by, reason)
+    Event.record(request.effect.job_id, request.review, action, by, reason)
     if approves:
         _act_if_approved(request, by, reason)
     else:
@@ -79,7 +80,7 @@ def vote(request: RepostRequest, by: Actor, reason: str, approves: bool) -> None
         request.save()
 
 
-def _act_if_approved(request: RepostRequest, by: Actor, reason: str) -> None:
+def _act_if_approved(request: RetryRequest, by: Actor, reason: str) -> None:
     if approvals_missing(request):
         return
     if request.fold:
@@ -92,31 +93,33 @@ def _act_if_approved(request: RepostRequest, by: Actor, reason: str) -> None:
 
 
 def note_trouble(effect: Effect, trouble: Trouble | None) -> None:
-    """Record what keeps an approved repost from going, or that nothing does."""
-    effect.repost_requests.filter(state=State.LIVE).update(trouble=str(trouble or ""))
+    """Record what keeps an approved retry from going, or that nothing does."""
+    effect.retry_requests.filter(state=State.LIVE).update(trouble=str(trouble or ""))
 
 
-def forbid_repost(effect: Effect, cause: str) -> None:
-    """End any request for a repost, and refuse new ones. A fold is still allowed."""
-    effect.reviews.filter(kind=Review.Kind.UNCERTAIN_POST, closed_at=None).update(no_repost=cause)
-    for request in effect.repost_requests.filter(state=State.LIVE, fold=False):
+def forbid_retry(effect: Effect, cause: str) -> None:
+    """End any request for a retry, and refuse new ones. A fold is still allowed."""
+    effect.reviews.filter(kind=Review.Kind.UNCERTAIN, closed_at=None).update(no_retry=cause)
+    for request in effect.retry_requests.filter(state=State.LIVE, fold=False):
         request.state = State.VOID
         request.save()
-        Event.record(effect.brief_id, request.review, "repost_stopped", reason=cause)
+        Event.record(effect.job_id, request.review, f"{request.review.words.retry}_stopped", reason=cause)
 
 
 def give_back(attempt: Attempt) -> None:
-    """A repost that was certainly not applied does not use its approval up."""
-    if not attempt.effect.repost_requests.filter(state=State.LIVE).exists():
-        RepostRequest.objects.filter(attempt=attempt).update(state=State.LIVE)
+    """A retry that was certainly not applied does not use its approval up."""
+    if not attempt.effect.retry_requests.filter(state=State.LIVE).exists():
+        RetryRequest.objects.filter(attempt=attempt).update(state=State.LIVE)
 
 
 def expire(effect: Effect) -> None:
-    for request in effect.repost_requests.filter(state=State.LIVE, expires_at__lte=clock.now()):
+    for request in effect.retry_requests.filter(state=State.LIVE, expires_at__lte=clock.now()):
         request.state = State.VOID
         request.save()
-        Event.record(effect.brief_id, request.review, "request_expired")
+        Event.record(effect.job_id, request.review, "request_expired")
 
 
 def _digest(effect: Effect) -> str:
-    return sha256(json.dumps([effect.address, effect.thread, effect.payload], sort_keys=True).encode()).hexdigest()
+    return sha256(
+        json.dumps([effect.address, effect.parent_remote_id, effect.payload], sort_keys=True).encode()
+    ).hexdigest()

@@ -7,9 +7,9 @@ from ledger.backoff import backoff
 from ledger.errors import Trouble
 from ledger.models import Attempt, Effect
 from ledger.transactions import locked
-from reconciliation import approvals, editions, effects, reviews
+from reconciliation import approvals, effects, reviews
 from reconciliation.destination import Destination, NotApplied, Outcome, Sent, Unknown
-from reconciliation.models import RepostRequest, Review
+from reconciliation.models import RetryRequest, Review
 
 DEADLINE = timedelta(seconds=60)
 LAST_START = timedelta(seconds=20)  # after which a request might still be running at the deadline
@@ -19,14 +19,13 @@ State = Effect.State
 
 
 def attempt_once(effect: Effect, destination: Destination) -> bool:
-    """Send the effect if it is pending or its repost is approved. True if this request is known to have made it."""
+    """Send the effect if it is pending or its retry is approved. True if this request is known to have made it."""
     if not (attempt := begin(effect)):
         return False
-    state, address, thread, payload = Effect.objects.values_list("state", "address", "thread", "payload").get(
-        pk=effect.pk
-    )
+    fields = ("state", "address", "parent__remote_id", "payload")
+    state, address, parent, payload = Effect.objects.values_list(*fields).get(pk=effect.pk)
     if state == State.SENDING and clock.now() < attempt.started_at + LAST_START:
-        outcome = destination.send(address, thread, payload)
+        outcome = destination.send(address, parent or "", payload)
     else:
         outcome = NotApplied(Trouble("the worker was overtaken before it made the request"))
     finish(attempt, outcome)
@@ -34,14 +33,14 @@ def attempt_once(effect: Effect, destination: Destination) -> bool:
 
 
 def begin(seen: Effect) -> Attempt | None:
-    with locked(seen.brief_id):
+    with locked(seen.job_id):
         effect, now = effects.load(seen.pk), clock.now()
-        approval = approvals.approved_repost(effect) if effect.state == State.UNCERTAIN else None
+        approval = approvals.approved_retry(effect) if effect.state == State.UNCERTAIN else None
         if effect.state != seen.state or not (approval or effect.state == State.PENDING):
             return None
-        attempt = effect.attempts.create(started_at=now, deadline=now + DEADLINE, is_repost=bool(approval))
+        attempt = effect.attempts.create(started_at=now, deadline=now + DEADLINE, is_retry=bool(approval))
         if approval:
-            approval.state, approval.attempt = RepostRequest.State.USED, attempt
+            approval.state, approval.attempt = RetryRequest.State.USED, attempt
             approval.save()
         effect.due_at = attempt.deadline
         effects.move(effect, State.SENDING)
@@ -50,7 +49,7 @@ def begin(seen: Effect) -> Attempt | None:
 
 def finish(attempt: Attempt, outcome: Outcome) -> None:
     """Record an answer, however late it comes."""
-    with locked(attempt.effect.brief_id):
+    with locked(attempt.effect.job_id):
         effect = effects.load(attempt.effect_id)
         attempt.finished_at = clock.now()
         match outcome:
@@ -66,12 +65,12 @@ def finish(attempt: Attempt, outcome: Outcome) -> None:
                 if _waits_on_nothing(effect):
                     _not_applied(effect, attempt, trouble)
                 elif _disproves_a_word(effect):
-                    editions.overrule(effect)
+                    effects.take_back(effect)
 
 
 def expire(effect: Effect) -> None:
     """An attempt that is silent at its deadline may have been applied."""
-    with locked(effect.brief_id):
+    with locked(effect.job_id):
         for attempt in effect.attempts.filter(outcome=Attempt.Outcome.IN_FLIGHT, deadline__lte=clock.now()):
             finish(attempt, Unknown("the worker stopped before it recorded an answer"))
 
@@ -92,8 +91,8 @@ def _not_applied(effect: Effect, attempt: Attempt, trouble: Trouble) -> None:
         _wait(effect, trouble)
         effects.move(effect, State.UNCERTAIN, reason=str(trouble))
     else:
-        doubts = effect.reviews.filter(kind=Review.Kind.UNCERTAIN_POST)
-        reviews.close(doubts, Review.Resolution.EVIDENCE, "a late answer showed that nothing was posted")
+        doubts = effect.reviews.filter(kind=Review.Kind.UNCERTAIN)
+        reviews.close(doubts, Review.Resolution.EVIDENCE, effects.disproof(effect))
         hold_back(effect, trouble)
 
 
@@ -110,7 +109,7 @@ def _waits_on_nothing(effect: Effect) -> bool:
 
 def _disproves_a_word(effect: Effect) -> bool:
     """Whether a person settled the effect, and every one of its requests is now known to have failed."""
-    on_a_word = effect.state in (State.CONFIRMED, State.FOLDED, State.UNRECOVERABLE) and not effect.remote_id
+    on_a_word = effect.state in (State.CONFIRMED, State.FOLDED, State.UNRECOVERABLE) and not effect.is_proven
     failed = (Attempt.Outcome.NOT_APPLIED, Attempt.Outcome.REJECTED)
     return on_a_word and not effect.attempts.exclude(outcome__in=failed).exists()
 

@@ -11,9 +11,9 @@ from ledger import access, clock, reading
 from ledger.errors import Refused, Trouble
 from ledger.models import Actor, Effect, Event, Gap
 from ledger.transactions import locked
-from reconciliation import approvals, effects, gaps, reviews
+from reconciliation import approvals, effects, gaps, policy, reviews
 from reconciliation.destination import Destinations
-from reconciliation.models import RepostRequest, Review
+from reconciliation.models import RetryRequest, Review
 from reconciliation.seen import Seen, require_current
 
 Kind, Resolution, State = Review.Kind, Review.Resolution, Effect.State
@@ -21,8 +21,8 @@ Kind, Resolution, State = Review.Kind, Review.Resolution, Effect.State
 
 @contextmanager
 def _deciding(review: Review, by: Actor, reason: str, seen: str | None) -> Iterator[Review]:
-    with locked(review.brief_id):
-        access.require_member(by, review.brief)
+    with locked(review.job_id):
+        access.require_member(by, review.job)
         access.require_reason(reason)
         review = reviews.require_open(review)
         if seen is not None:
@@ -35,7 +35,7 @@ def _at_rest(review: Review) -> Effect:
     if review.effect.state == State.SENDING:
         raise Refused("It is being sent at this moment. Wait for the outcome, a minute at most.")
     if review.effect.state == State.SUPERSEDED:
-        raise Refused("A fresh edition is being made in its place. Wait for that one's outcome.")
+        raise Refused(f"A fresh {review.words.batch} is being made in its place. Wait for that one's outcome.")
     return review.effect
 
 
@@ -54,16 +54,16 @@ def _pass_gap(gap: Gap, how: Gap.State, by: Actor, reason: str, seen: str | None
 def confirm(review: Review, by: Actor, reason: str, *, delete_extra: bool = False, seen: str | None = None) -> str:
     """On the person's word."""
     with _deciding(review, by, reason, seen) as review:
-        if delete_extra and review.kind != Kind.DUPLICATE_POST:
-            raise Refused("Only a duplicate post has an extra copy to delete.")
+        if delete_extra and review.kind != Kind.DUPLICATE:
+            raise Refused(f"Only a duplicate {review.words.effect} has an extra copy to delete.")
         if review.gap:
             freed = _pass_gap(review.gap, Gap.State.CHECKED, by, reason, seen)
             return f"Recorded that {by} checked the span. {freed}"
         effect = _at_rest(review)
-        if review.kind == Kind.REJECTED_POST:
-            raise Refused("A rejected post was certainly not posted. Retry it, or mark it unrecoverable.")
+        if review.kind == Kind.REJECTED:
+            raise Refused(f"It was certainly not {review.words.sent}. Retry it, or mark it unrecoverable.")
         _close(review, Resolution.CONFIRMED, by, reason)
-        if review.kind == Kind.UNCERTAIN_POST:
+        if review.kind == Kind.UNCERTAIN:
             effects.attest(effect, by, reason)
             return f"Confirmed on {by}'s word. Its items count as reported."
         extras = effect.copies.filter(deleted_at__isnull=True).exclude(remote_id=effect.remote_id)
@@ -78,55 +78,59 @@ def confirm_by_link(
 ) -> str:
     """The link is checked against the destination, so this counts as a read-back."""
     with _deciding(review, by, reason, seen) as review:
-        if review.kind != Kind.UNCERTAIN_POST:
-            raise Refused("Only an uncertain post is confirmed with a link.")
+        if review.kind != Kind.UNCERTAIN:
+            raise Refused(f"Only an uncertain {review.words.effect} is confirmed with a link.")
         effect = _at_rest(review)
     try:
-        sighting = destinations(effect.target).find_linked(effect.address, effect.thread, link.strip())
+        sighting = destinations(effect.target).find_linked(effect.address, effect.parent_remote_id, link.strip())
     except Trouble as trouble:
         raise Refused(f"The link could not be checked, because {trouble}.") from trouble
     if not sighting:
-        raise Refused("That link does not lead to a post by Daybook that can be found at this destination.")
+        raise Refused(
+            f"That link does not lead to a {review.words.effect} by Daybook that can be found at this destination."
+        )
     if sighting.key != effect.key:
-        raise Refused(f"That link leads to another of Daybook's posts ({sighting.key}), not to this one.")
+        raise Refused(
+            f"That link leads to another of Daybook's {review.words.effect}s ({sighting.key}), not to this one."
+        )
     with _deciding(review, by, reason, seen) as review:
         assert review.effect
         _close(review, Resolution.CONFIRMED, by, reason)
         effects.saw_copy(review.effect, sighting.remote_id, sighting.link, Effect.Evidence.READ_BACK)
-    return "The post is there. Its items count as reported."
+    return f"The {review.words.effect} is there. Its items count as reported."
 
 
 def retry(review: Review, by: Actor, reason: str, *, fold: bool = False, seen: str | None = None) -> str:
     with _deciding(review, by, reason, seen) as review:
-        if fold and review.kind != Kind.UNCERTAIN_POST:
-            raise Refused("Only an uncertain post can be folded into the next edition.")
+        if fold and review.kind != Kind.UNCERTAIN:
+            raise Refused(f"Only an uncertain {review.words.effect} can be folded into the next {review.words.batch}.")
         if review.gap:
             _read_now(review.gap)
-            Event.record(review.brief_id, review, "retried", by, reason)
+            Event.record(review.job_id, review, "retried", by, reason)
             if review.gap.kind == Gap.Kind.LOST:
                 return "The span will be read again, but no read can prove that it is whole."
             return "The span will be read again. The review closes if that covers it."
-        if review.kind == Kind.DUPLICATE_POST:
-            raise Refused("A duplicate post can only be confirmed.")
-        if review.brief.archived and not fold:
-            raise Refused(f"{review.brief} is archived, so nothing is sent. Bring it back first.")
-        if review.kind == Kind.UNCERTAIN_POST:
+        if review.kind == Kind.DUPLICATE:
+            raise Refused(f"A duplicate {review.words.effect} can only be confirmed.")
+        if review.job.archived and not fold:
+            raise Refused(f"{review.job} is archived, so nothing is sent. Bring it back first.")
+        if review.kind == Kind.UNCERTAIN:
             return _standing(approvals.ask(review, _at_rest(review), by, reason, fold))
         return _retry_rejected(review, by, reason)
 
 
 def _retry_rejected(review: Review, by: Actor, reason: str) -> str:
     if review.effect and review.effect.state == State.SUPERSEDED:
-        return "A fresh edition is already being made in its place. The review closes if that gets through."
+        return f"A fresh {review.words.batch} is already being made. The review closes if that gets through."
     effect = _at_rest(review)
     if effect.state == State.PENDING:
         raise Refused("It is already queued for another try.")
     effect.due_at, effect.tries = clock.now(), 0
     effects.move(effect, State.PENDING, by, reason)
-    Event.record(review.brief_id, review, "retried", by, reason)
-    if effect.waits_for_resume:
-        return "Nothing is sent while the brief is paused. Resume it, and the post is tried again."
-    return "Retry recorded. The review closes if the post gets through, and stays open if it is rejected again."
+    Event.record(review.job_id, review, "retried", by, reason)
+    if policy.of(review.job).is_on_hold(effect):
+        return f"Nothing is sent while the {review.words.job} is paused. Resume it, and this is tried again."
+    return "Retry recorded. The review closes if it gets through, and stays open if it is rejected again."
 
 
 def _read_now(gap: Gap) -> None:
@@ -138,25 +142,25 @@ def _read_now(gap: Gap) -> None:
 
 def vote(review: Review, by: Actor, reason: str, *, approves: bool, seen: str | None = None) -> str:
     with _deciding(review, by, reason, seen) as review:
-        request = approvals.live_request(_at_rest(review)) if review.kind == Kind.UNCERTAIN_POST else None
+        request = approvals.live_request(_at_rest(review)) if review.kind == Kind.UNCERTAIN else None
         if not request:
             raise Refused(f"Review {review.pk} has no request waiting: none was made, or it has ended or expired.")
         approvals.vote(request, by, reason, approves)
         if approves:
             return _standing(request)
         ending = "Withdrawn" if by.user == request.requested_by else "Declined"
-        return f"{ending}. Nothing is sent, and the post stays uncertain."
+        return f"{ending}. Nothing is sent, and the {review.words.effect} stays uncertain."
 
 
-def _standing(request: RepostRequest) -> str:
+def _standing(request: RetryRequest) -> str:
     if missing := approvals.approvals_missing(request):
         waiting = f"It needs {missing} more approval{'s' * (missing > 1)} within a day."
         if approvals.approvers(request).count() < request.approvals_needed:
             return f"{waiting} Too few people could give that: add a member to the team."
         return waiting
     if request.fold:
-        return "Folded. Its items go into the next edition."
-    return "Approved. Daybook looks for the original once more, and reposts only if it is not there."
+        return f"Folded. Its items go into the next {request.review.words.batch}."
+    return "Approved. Daybook looks for the original once more, and sends again only if it is not there."
 
 
 def mark_unrecoverable(review: Review, by: Actor, reason: str, *, seen: str | None = None) -> str:
@@ -164,8 +168,8 @@ def mark_unrecoverable(review: Review, by: Actor, reason: str, *, seen: str | No
         if review.gap:
             freed = _pass_gap(review.gap, Gap.State.WRITTEN_OFF, by, reason, seen)
             return f"History there is recorded as incomplete. {freed}"
-        if review.kind == Kind.DUPLICATE_POST:
-            raise Refused("A duplicate post can only be confirmed.")
+        if review.kind == Kind.DUPLICATE:
+            raise Refused(f"A duplicate {review.words.effect} can only be confirmed.")
         effects.write_off(_at_rest(review), by, reason)
         _close(review, Resolution.UNRECOVERABLE, by, reason)
         return f"Its items are written off in {by}'s name. Nothing is sent."
@@ -177,7 +181,7 @@ def check_again(review: Review, by: Actor) -> str:
         if review.gap:
             _read_now(review.gap)
             return "Reading the source again."
-        if review.kind == Kind.REJECTED_POST:
-            raise Refused("A rejected post was certainly not posted, so there is nothing to look for.")
+        if review.kind == Kind.REJECTED:
+            raise Refused(f"It was certainly not {review.words.sent}, so there is nothing to look for.")
         Effect.objects.filter(pk=_at_rest(review).pk).update(due_at=clock.now(), tries=0)
         return "Looking at the destination again."

@@ -1,4 +1,4 @@
-"""All that this layer knows of a place to post. Every method but `send` raises `Trouble` when it fails."""
+"""All that this layer knows of a place to send to. Every method but `send` raises `Trouble` when it fails."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from ledger.errors import Trouble
 
 @dataclass(frozen=True)
 class Sighting:
-    """A post by our own bot that carries a key."""
+    """Something of ours at the destination that carries a key."""
 
     key: str
     remote_id: str
@@ -45,25 +45,25 @@ class AddressExpired(Trouble):
 
 class Destination(Protocol):
     def resolve(self, target: str, address: str, share_outside: bool) -> str:
-        """The stable address (the given one, if any), once it is checked that we may post there."""
+        """The stable address (the given one, if any), once it is checked that we may send there."""
 
-    def find(self, address: str, thread: str, since: datetime) -> list[Sighting]:
-        """Our own posts since then, from every page. `thread` is empty, or the post to look under."""
+    def find(self, address: str, parent: str, since: datetime, /) -> list[Sighting]:
+        """What we sent since then, from every page. `parent` is empty, or the remote id to look under."""
 
-    def find_linked(self, address: str, thread: str, link: str) -> Sighting | None:
-        """Our own post at this link, or None if the link leads to anything else."""
+    def find_linked(self, address: str, parent: str, link: str, /) -> Sighting | None:
+        """What we sent, at this link, or None if the link leads to anything else."""
 
-    def send(self, address: str, thread: str, payload: dict[str, Any]) -> Outcome:
+    def send(self, address: str, parent: str, payload: dict[str, Any], /) -> Outcome:
         """Make at most one request."""
 
     def delete(self, address: str, remote_id: str) -> None:
-        """A post that is gone already counts as deleted."""
+        """A copy that is gone already counts as deleted."""
 
 
 def find_at(
     destination: Destination, target: str, address: str, share_outside: bool, since: datetime
 ) -> tuple[str, list[Sighting]]:
-    """Where a new post would go, and our posts there. An expired address is replaced."""
+    """Where a new effect would go, and what we sent there. An expired address is replaced."""
     try:
         address = destination.resolve(target, address, share_outside)
         return address, destination.find(address, "", since)

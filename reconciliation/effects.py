@@ -1,14 +1,28 @@
-"""Every change of an effect's state. Callers hold the brief's lock, and pass an effect read under it."""
+"""Every change of an effect's state. Callers hold the job's lock, and pass an effect that they read under it.
 
-from collections.abc import Mapping
-from datetime import datetime, timedelta
+From                 To              When
+pending              sending         an attempt is committed
+sending              pending         nothing was applied, for a passing cause
+pending, sending     rejected        nothing was applied, for a lasting cause
+rejected             pending         a person retries it
+pending, rejected    superseded      its job gives it up, and its entries are owed again
+sending              uncertain       no answer settles the attempt
+uncertain            sending         the team approved a retry
+uncertain            folded          the team approved that its entries are owed again
+uncertain, rejected  unrecoverable   a person writes it off
+uncertain            confirmed       a person vouches for it
+any                  confirmed       the destination answered, or a look found it
+a person's verdict   pending         a late answer shows that no attempt was applied (or superseded, by policy)
+"""
+
+from datetime import timedelta
 
 from django.db.models import QuerySet
 
-from ledger import bookmarks, clock, entries
-from ledger.models import MACHINE, Actor, Copy, Edition, Effect, Entry, Event
-from reconciliation import reviews
-from reconciliation.models import RepostRequest, Review
+from ledger import clock, entries
+from ledger.models import MACHINE, Actor, Copy, Effect, Entry, Event
+from reconciliation import policy, reviews
+from reconciliation.models import RetryRequest, Review
 
 State = Effect.State
 WATCH = timedelta(days=7)
@@ -16,8 +30,8 @@ UNSENT = (State.PENDING, State.REJECTED)
 
 
 def load(effect_id: int) -> Effect:
-    """Without its frozen text, which is large, and which `move` must not write again."""
-    return Effect.objects.defer("payload", "rows").get(pk=effect_id)
+    """Without its payload, which is large, and which `move` must not write again."""
+    return Effect.objects.select_related("job").defer("payload").get(pk=effect_id)
 
 
 def move(effect: Effect, state: str, by: Actor = MACHINE, reason: str = "") -> None:
@@ -26,12 +40,11 @@ def move(effect: Effect, state: str, by: Actor = MACHINE, reason: str = "") -> N
     effect.save()
     if not changed:
         return
-    if effect.part == Effect.Part.POST:
-        Edition.objects.filter(pk=effect.edition_id).update(state=state)
+    policy.of(effect.job).moved(effect)
     if state != State.SENDING:  # its attempt is the record of that
-        Event.record(effect.brief_id, effect, state, by, reason)
+        Event.record(effect.job_id, effect, state, by, reason)
     if state not in (State.UNCERTAIN, State.SENDING) and effect.watch_until:
-        effect.repost_requests.filter(state=RepostRequest.State.LIVE).update(state=RepostRequest.State.VOID)
+        effect.retry_requests.filter(state=RetryRequest.State.LIVE).update(state=RetryRequest.State.VOID)
 
 
 def doubt(effect: Effect, cause: str) -> None:
@@ -39,49 +52,55 @@ def doubt(effect: Effect, cause: str) -> None:
     effect.trouble, effect.tries, effect.due_at = cause, 0, clock.now()
     _watch(effect)
     move(effect, State.UNCERTAIN, reason=cause)
-    reviews.open_for_effect(Review.Kind.UNCERTAIN_POST, effect, cause)
+    reviews.open_for_effect(Review.Kind.UNCERTAIN, effect, cause)
     _end_rejection(effect, "a later try was not rejected")
 
 
 def reject(effect: Effect, cause: str) -> None:
     effect.trouble, effect.due_at = cause, None
     move(effect, State.REJECTED, reason=cause)
-    reviews.open_for_effect(Review.Kind.REJECTED_POST, effect, cause)
+    reviews.open_for_effect(Review.Kind.REJECTED, effect, cause)
 
 
 def saw_copy(effect: Effect, remote_id: str, link: str, evidence: Effect.Evidence) -> None:
-    """The destination holds this post. That beats anyone's word."""
-    if is_new := not (effect.remote_id and effect.copies.filter(remote_id=remote_id).exists()):
+    """The destination holds the effect, which beats anyone's word. The id is empty where the destination gives none."""
+    was_proven = effect.is_proven
+    is_new = not (was_proven and remote_id and effect.copies.filter(remote_id=remote_id).exists())
+    if is_new and remote_id:
         Copy.objects.create(effect=effect, remote_id=remote_id, link=link, seen_at=clock.now())
-    if not effect.remote_id:
+    if not was_proven:
         effect.remote_id, effect.link = remote_id, link
         _confirm(effect, evidence)
     elif is_new:
-        reviews.open_for_effect(Review.Kind.DUPLICATE_POST, effect, "the destination holds it more than once")
+        reviews.open_for_effect(Review.Kind.DUPLICATE, effect, "the destination holds it more than once")
 
 
 def _confirm(effect: Effect, evidence: Effect.Evidence) -> None:
-    was, was_in_doubt, now = effect.state, bool(effect.watch_until), clock.now()
-    found = "the destination answered with its id" if evidence == Effect.Evidence.RESPONSE else "the post was found"
+    was, was_in_doubt, now, kind = effect.state, bool(effect.watch_until), clock.now(), policy.of(effect.job)
+    if evidence == Effect.Evidence.READ_BACK:
+        found = f"the {kind.words.effect} was found"
+    else:
+        found = "the destination answered with its id" if effect.remote_id else "the destination accepted it"
     effect.evidence, effect.confirmed_at, effect.decided_by, effect.trouble = evidence, now, None, ""
-    if was_in_doubt and effect.attempts.filter(is_repost=True).exists():
+    if was_in_doubt and effect.attempts.filter(is_retry=True).exists():
         _watch(effect)
         effect.due_at, effect.tries = now + timedelta(minutes=1), 4
     else:
         effect.due_at = None  # one request cannot have made a second copy
     if was == State.CONFIRMED:
-        Event.record(effect.brief_id, effect, "found", reason=found)
+        Event.record(effect.job_id, effect, "found", reason=found)
     move(effect, State.CONFIRMED, reason=found)
     reported = entries.report(effect)
-    later = Edition.objects.filter(brief=effect.brief_id, pk__gt=effect.edition_id)
-    if was == State.FOLDED and reported < effect.entry_count and later.exists():
-        cause = "it was posted after all, and its items had been folded into a later edition"
-        reviews.open_for_effect(Review.Kind.DUPLICATE_POST, effect, cause)
+    if was == State.FOLDED and reported < effect.entry_count and kind.may_have_repeated(effect):
+        cause = f"it was {kind.words.sent} after all, and its items had been folded into a later {kind.words.batch}"
+        reviews.open_for_effect(Review.Kind.DUPLICATE, effect, cause)
     if was_in_doubt:
-        reviews.close(effect.reviews.filter(kind=Review.Kind.UNCERTAIN_POST), Review.Resolution.EVIDENCE, found)
-    _end_rejection(effect, "an edition got through")
-    if not _replies(effect).update(address=effect.address, thread=effect.remote_id, due_at=now):
-        note_bookmarks(effect.edition_id, effect.brief_id)
+        reviews.close(effect.reviews.filter(kind=Review.Kind.UNCERTAIN), Review.Resolution.EVIDENCE, found)
+    _end_rejection(effect, f"the {kind.words.effect} got through")
+    if not effect.remote_id:
+        _end_without_id(effect)
+    elif not _dependents(effect).update(address=effect.address, due_at=now):
+        kind.settled(effect)
 
 
 def attest(effect: Effect, by: Actor, reason: str) -> None:
@@ -108,19 +127,35 @@ def _end_on_a_word(effect: Effect, state: str, by: Actor, reason: str) -> None:
         effect.due_at = None
     effect.decided_by = by.user
     move(effect, state, by, reason)
-    for reply in _replies(effect):
-        supersede(reply, "its post ended without an id")
-    note_bookmarks(effect.edition_id, effect.brief_id)
+    _end_without_id(effect)
 
 
-def take_back(effect: Effect, pins: Mapping[int, datetime]) -> None:
-    """Undo a person's word, since nothing was posted. `pins` says, by id, where each bookmark must wait again."""
+def _end_without_id(effect: Effect) -> None:
+    """What depends on the effect needed its id, so it can never be sent."""
+    kind = policy.of(effect.job)
+    for dependent in _dependents(effect):
+        supersede(dependent, f"its {kind.words.effect} ended without an id")
+    kind.settled(effect)
+
+
+def take_back(effect: Effect) -> None:
+    """Undo a person's word, since every attempt is now known to have failed."""
+    was, kind = effect.state, policy.of(effect.job)
     settled = effect.entries.filter(state__in=[Entry.State.REPORTED, Entry.State.WRITTEN_OFF])
-    for bookmark_id, pin in pins.items():
+    for bookmark_id, pin in kind.pins_before(effect).items():
         settled.filter(bookmark=bookmark_id, carried=0).update(state=Entry.State.HELD, pin=pin, decided_by=None)
     settled.update(state=Entry.State.HELD, decided_by=None)
-    effect.state, effect.evidence, effect.confirmed_at, effect.decided_by = State.PENDING, "", None, None
-    supersede(effect, "a late answer showed that nothing was posted")
+    effect.evidence, effect.confirmed_at, effect.decided_by = "", None, None
+    if kind.remakes_effects:
+        effect.state = State.PENDING
+        supersede(effect, disproof(effect))
+    else:
+        move(effect, State.PENDING, reason=disproof(effect))
+    kind.disproved(effect, was)
+
+
+def disproof(effect: Effect) -> str:
+    return f"a late answer showed that nothing was {policy.of(effect.job).words.sent}"
 
 
 def supersede(effect: Effect, cause: str) -> None:
@@ -129,29 +164,23 @@ def supersede(effect: Effect, cause: str) -> None:
     effect.due_at = None
     move(effect, State.SUPERSEDED, reason=cause)
     entries.release(effect)
-    if effect.part == Effect.Part.REPLY:
-        reviews.close(effect.reviews.all(), Review.Resolution.CAUSE_ENDED, "its lines go into a later edition")
-    for reply in _replies(effect):
-        supersede(reply, cause)
-
-
-def note_bookmarks(edition_id: int, brief_id: int) -> None:
-    after = {str(pk): time.isoformat() for pk, time in bookmarks.times(brief_id).items()}
-    Edition.objects.filter(pk=edition_id).update(bookmarks_after=after)
+    if effect.parent_id:  # nothing takes its place by itself, so nothing would close its review
+        later = f"its items go into a later {policy.of(effect.job).words.batch}"
+        reviews.close(effect.reviews.all(), Review.Resolution.CAUSE_ENDED, later)
+    for dependent in _dependents(effect):
+        supersede(dependent, cause)
 
 
 def _watch(effect: Effect) -> None:
     effect.watch_until = clock.now() + WATCH
 
 
-def _replies(effect: Effect) -> QuerySet[Effect]:
-    """The reply that waits for this post."""
-    if effect.part != Effect.Part.POST:
-        return Effect.objects.none()
-    return Effect.objects.filter(edition=effect.edition_id, part=Effect.Part.REPLY, state=State.PENDING, thread="")
+def _dependents(effect: Effect) -> QuerySet[Effect]:
+    """The effects that wait for this one's id."""
+    return effect.dependents.filter(state=State.PENDING).defer("payload")
 
 
 def _end_rejection(effect: Effect, reason: str) -> None:
-    kind = Review.Kind.REJECTED_POST
+    kind = Review.Kind.REJECTED
     rejections = Review.objects.filter(kind=kind, subject=reviews.subject_of(kind, effect), effect__lte=effect.pk)
     reviews.close(rejections, Review.Resolution.CAUSE_ENDED, reason)

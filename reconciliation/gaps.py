@@ -1,4 +1,4 @@
-"""Spans that a brief could not cover. Callers hold the brief's lock."""
+"""Spans that a job could not cover. Callers hold the job's lock."""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -125,7 +125,7 @@ def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:
     gap.state, gap.closed_at, gap.closed_by, gap.reason = how, clock.now(), by.user, reason
     gap.due_at = None
     gap.save()
-    Event.record(gap.follow.brief_id, gap, how, by, reason)
+    Event.record(gap.follow.job_id, gap, how, by, reason)
     reviews.close(gap.reviews.all(), _RESOLUTIONS[how], reason, by)
     if how in BY_A_PERSON and gap.bookmark_id and gap.kind != Gap.Kind.LOST:
         bookmark = Bookmark.objects.filter(pk=gap.bookmark_id)
@@ -135,10 +135,10 @@ def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:
             bookmark.filter(listed=False).update(retired=True)
 
 
-def match_reviews_to_follows(brief_id: int) -> None:
-    """A source that was taken out of a brief keeps its gap, but asks nothing of anyone until it is put back."""
-    for gap in Gap.objects.filter(follow__brief=brief_id, state=Gap.State.OPEN).select_related("follow__brief"):
-        if gap.follow.active and not gap.follow.brief.archived:
+def match_reviews_to_follows(job_id: int) -> None:
+    """A source that was taken out of a job keeps its gap, but asks nothing of anyone until it is put back."""
+    for gap in Gap.objects.filter(follow__job=job_id, state=Gap.State.OPEN).select_related("follow__job"):
+        if gap.follow.active and not gap.follow.job.archived:
             reviews.open_for_gap(gap)
         else:
             reviews.close(gap.reviews.all(), Review.Resolution.CAUSE_ENDED, "the source is no longer followed")

@@ -5,7 +5,8 @@ from django.db import models
 from django.db.models import Q
 
 from ledger import clock
-from ledger.models import Attempt, Brief, Effect, Gap
+from ledger.models import Attempt, Effect, Gap, Job
+from reconciliation import policy
 
 
 class ReviewQuerySet(models.QuerySet["Review"]):
@@ -15,10 +16,10 @@ class ReviewQuerySet(models.QuerySet["Review"]):
 
 class Review(models.Model):
     class Kind(models.TextChoices):
-        UNCERTAIN_POST = "uncertain_post", "Uncertain post"
-        REJECTED_POST = "rejected_post", "Rejected post"
-        DUPLICATE_POST = "duplicate_post", "Duplicate post"
-        COVERAGE_GAP = "coverage_gap", "Coverage gap"
+        UNCERTAIN = "uncertain_effect"
+        REJECTED = "rejected_effect"
+        DUPLICATE = "duplicate_effect"
+        COVERAGE_GAP = "coverage_gap"
 
     class Resolution(models.TextChoices):
         EVIDENCE = "evidence", "Closed by evidence"
@@ -27,14 +28,14 @@ class Review(models.Model):
         FOLDED = "folded"
         UNRECOVERABLE = "unrecoverable", "Marked unrecoverable"
 
-    brief = models.ForeignKey(Brief, models.PROTECT, related_name="reviews")
+    job = models.ForeignKey(Job, models.PROTECT, related_name="reviews")
     kind = models.CharField(max_length=16, choices=Kind)
     subject = models.CharField(max_length=64, help_text="A cause that goes on keeps one review under this name.")
     effect = models.ForeignKey(Effect, models.PROTECT, null=True, blank=True, related_name="reviews")
     gap = models.ForeignKey(Gap, models.PROTECT, null=True, blank=True, related_name="reviews")
     cause = models.TextField()
     opened_at = models.DateTimeField()
-    no_repost = models.TextField(blank=True, db_default="", help_text="Why its post may not be sent again.")
+    no_retry = models.TextField(blank=True, db_default="", help_text="Why its effect may not be sent again.")
 
     closed_at = models.DateTimeField(null=True, blank=True)
     resolution = models.CharField(max_length=16, choices=Resolution, blank=True)
@@ -54,19 +55,40 @@ class Review(models.Model):
                 name="review_needs_its_subject",
             ),
         ]
-        indexes = [models.Index(fields=["brief"], condition=Q(closed_at__isnull=True), name="open_reviews")]
+        indexes = [models.Index(fields=["job"], condition=Q(closed_at__isnull=True), name="open_reviews")]
 
     def __str__(self) -> str:
         return f"review {self.pk}"
 
+    @property
+    def words(self) -> policy.Words:
+        return policy.of(self.job).words
 
-class RequestQuerySet(models.QuerySet["RepostRequest"]):
+    @property
+    def shown_kind(self) -> str:
+        return shown_kind(self.kind, self.job.kind)
+
+    @property
+    def label(self) -> str:
+        return label(self.shown_kind)
+
+
+def shown_kind(kind: str, job_kind: str) -> str:
+    """A review's kind in the words of its kind of job, as commands, metrics and addresses give it."""
+    return kind.replace("effect", policy.of_kind(job_kind).words.effect)
+
+
+def label(shown: str) -> str:
+    return shown.replace("_", " ").capitalize()
+
+
+class RequestQuerySet(models.QuerySet["RetryRequest"]):
     def live(self) -> "RequestQuerySet":
-        return self.filter(state=RepostRequest.State.LIVE, expires_at__gt=clock.now())
+        return self.filter(state=RetryRequest.State.LIVE, expires_at__gt=clock.now())
 
 
-class RepostRequest(models.Model):
-    """Asks the team to post an uncertain effect again, or to fold its items into the next edition."""
+class RetryRequest(models.Model):
+    """Asks the team to send an uncertain effect again, or to fold its entries into a later one."""
 
     class State(models.TextChoices):
         LIVE = "live"  # approved or not: that is counted afresh each time, from the votes
@@ -75,7 +97,7 @@ class RepostRequest(models.Model):
         VOID = "void"
 
     review = models.ForeignKey(Review, models.PROTECT, related_name="requests")
-    effect = models.ForeignKey(Effect, models.PROTECT, related_name="repost_requests")
+    effect = models.ForeignKey(Effect, models.PROTECT, related_name="retry_requests")
     fold = models.BooleanField(default=False)
     requested_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     reason = models.TextField()
@@ -85,7 +107,7 @@ class RepostRequest(models.Model):
     expires_at = models.DateTimeField()
     state = models.CharField(max_length=16, choices=State, default=State.LIVE)
     attempt = models.OneToOneField(Attempt, models.PROTECT, null=True, blank=True, related_name="approval")
-    trouble = models.TextField(blank=True, db_default="", help_text="What keeps the approved repost from going.")
+    trouble = models.TextField(blank=True, db_default="", help_text="What keeps the approved retry from going.")
 
     objects = RequestQuerySet.as_manager()
 
@@ -100,7 +122,7 @@ class RepostRequest(models.Model):
 
 
 class Vote(models.Model):
-    request = models.ForeignKey(RepostRequest, models.PROTECT, related_name="votes")
+    request = models.ForeignKey(RetryRequest, models.PROTECT, related_name="votes")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="votes")
     approves = models.BooleanField()
     reason = models.TextField()

@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 
 from ledger import access, clock, entries, reading
 from ledger.errors import Refused
-from ledger.models import MACHINE, Actor, Bookmark, Brief, Entry, Event, Gap, Item
+from ledger.models import MACHINE, Actor, Bookmark, Entry, Event, Gap, Item, Job
 from ledger.transactions import locked
-from reconciliation import gaps
+from reconciliation import gaps, policy
 from reconciliation.seen import bookmark_token
 
 FURTHEST_BACK = timedelta(days=5 * 365)
@@ -47,7 +47,8 @@ def preview(bookmark: Bookmark, to: datetime, seen: str | None = None) -> Previe
     if to == was:
         raise Refused("The bookmark is there already.")
     if to > was and bookmark.entries.filter(state=Entry.State.HELD, pin__lt=to).exists():
-        raise Refused("That would pass items held in an edition that is not confirmed. Settle that edition first.")
+        batch = policy.of(bookmark.job).words.batch
+        raise Refused(f"That would pass items held in an unconfirmed {batch}. Settle that {batch} first.")
     span = Item.objects.filter(source=bookmark.source_id, at__range=sorted([was, to]))
     reported = bookmark.entries.filter(item__in=span, state=Entry.State.REPORTED).values("item").distinct().count()
     owed, passed = (_owed(bookmark, to).count(), _passed_gaps(bookmark, to).count()) if to > was else (0, 0)
@@ -58,7 +59,7 @@ def move(bookmark: Bookmark, to: datetime, was: datetime, by: Actor, reason: str
     """`was` is where the person saw the bookmark."""
     access.require_admin(by)
     access.require_reason(reason)
-    with locked(bookmark.brief_id):
+    with locked(bookmark.job_id):
         if Bookmark.objects.with_time().get(pk=bookmark.pk).time != was:
             raise Refused("The bookmark has moved since the preview. Look at the new preview first.")
         plan = preview(bookmark, to)
@@ -66,18 +67,18 @@ def move(bookmark: Bookmark, to: datetime, was: datetime, by: Actor, reason: str
             _back(plan.bookmark, to)
         else:
             _forward(plan, by, reason)
-        Event.record(bookmark.brief_id, bookmark, "moved", by, reason, was=was.isoformat(), to=to.isoformat())
+        Event.record(bookmark.job_id, bookmark, "moved", by, reason, was=was.isoformat(), to=to.isoformat())
     return plan
 
 
-def start_no_later_than(brief: Brief, start: datetime) -> None:
+def start_no_later_than(job: Job, start: datetime) -> None:
     """A source that a restore forgot, and that was saved again, starts too late. The caller holds the lock."""
-    brief.follows.filter(active=True, start__gt=start).update(start=start)
-    late = Bookmark.objects.filter(brief=brief, follow__active=True, start__gt=start)
+    job.follows.filter(active=True, start__gt=start).update(start=start)
+    late = Bookmark.objects.filter(job=job, follow__active=True, start__gt=start)
     for bookmark in late.with_time().exclude(gaps__kind=Gap.Kind.MOVED):  # a person's move stands
         _back(bookmark, start)
         span = {"was": bookmark.time.isoformat(), "to": start.isoformat()}
-        Event.record(brief.pk, bookmark, "moved", MACHINE, "a restore forgot where it started", **span)
+        Event.record(job.pk, bookmark, "moved", MACHINE, "a restore forgot where it started", **span)
 
 
 def _back(bookmark: Bookmark, to: datetime) -> None:
@@ -93,7 +94,7 @@ def _forward(plan: Preview, by: Actor, reason: str) -> None:
     assert by.user
     bookmark, to, now = plan.bookmark, plan.to, clock.now()
     owed = Entry.objects.filter(pk__in=_owed(bookmark, to).values("pk"))
-    owed.update(effect=None)  # written off by this move and not with a post, so that a move back can undo it
+    owed.update(effect=None)  # written off by this move and not with an effect, so that a move back can undo it
     entries.write_off(owed, by.user)
     bookmark.entries.filter(pin__lt=to).update(pin=to)
     for gap in _passed_gaps(bookmark, to):

@@ -12,7 +12,7 @@ from django.db.models import Count, Max
 
 from ledger.errors import Refused
 from ledger.models import Copy, Event
-from reconciliation.models import RepostRequest, Review
+from reconciliation.models import RetryRequest, Review
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _TOKEN = re.compile(r"[0-9a-f]{1,15}(\.[0-9a-f]{1,15}){6}")
@@ -23,8 +23,8 @@ class Seen:
     """Each field is 0 where the review has no such thing."""
 
     review: int
-    effect: int  # a rejected post's review moves on to each newer edition
-    request: int  # the latest for a repost or a fold, whether or not it has ended
+    effect: int  # a rejection's review moves on to each effect that takes its place
+    request: int  # the latest for a retry or a fold, whether or not it has ended
     retry: int  # the event of the latest
     copies: int
     start: int  # of the gap, in microseconds
@@ -48,10 +48,10 @@ class Seen:
 def of_reviews(reviews: Iterable[Review]) -> dict[int, Seen]:
     """By review id, in three queries if the reviews come with their gaps."""
     loaded = {review.pk: review for review in reviews}
-    requests = dict(RepostRequest.objects.filter(review__in=loaded).values_list("review").annotate(Max("pk")))
+    requests = dict(RetryRequest.objects.filter(review__in=loaded).values_list("review").annotate(Max("pk")))
     retried = Event.objects.filter(subject_type="review", subject_id__in=loaded, action="retried")
     retries = dict(retried.values_list("subject_id").annotate(Max("pk")))
-    duplicated = [review.effect_id for review in loaded.values() if review.kind == Review.Kind.DUPLICATE_POST]
+    duplicated = [review.effect_id for review in loaded.values() if review.kind == Review.Kind.DUPLICATE]
     copies = dict(Copy.objects.filter(effect__in=duplicated).values_list("effect").annotate(Count("pk")))
     return {
         pk: Seen(
@@ -59,7 +59,7 @@ def of_reviews(reviews: Iterable[Review]) -> dict[int, Seen]:
             effect=review.effect_id or 0,
             request=requests.get(pk, 0),
             retry=retries.get(pk, 0),
-            copies=copies.get(review.effect_id, 0) if review.kind == Review.Kind.DUPLICATE_POST else 0,
+            copies=copies.get(review.effect_id, 0) if review.kind == Review.Kind.DUPLICATE else 0,
             start=_microseconds(review.gap.start) if review.gap else 0,
             end=_microseconds(review.gap.end) if review.gap else 0,
         )
@@ -76,15 +76,16 @@ def require_current(review: Review, token: str) -> None:
     saw, now = Seen.parse(token), of_reviews([review])[review.pk]
     if saw.review != now.review:
         raise Refused(f"What you saw was not {review}. Look at it, and decide then.")
+    words = review.words
     if saw.effect != now.effect:
-        change = f"A newer edition has taken the place of the one that you saw in {review}"
+        change = f"A newer {words.batch} has taken the place of the one that you saw in {review}"
     elif saw.request != now.request and (request := review.requests.last()):
-        asked = "fold" if request.fold else "repost"
+        asked = "fold" if request.fold else words.retry
         change = f"{request.requested_by} has asked for a {asked} in {review} since you saw it"
     elif saw.retry != now.retry and (retry := Event.objects.filter(pk=now.retry).first()):
         change = f"{retry.actor} has retried {review} since you saw it"
     elif saw.copies != now.copies:
-        change = f"Another copy of the post in {review} has been found since you saw it"
+        change = f"Another copy of the {words.effect} in {review} has been found since you saw it"
     elif saw.start != now.start or not now.start <= saw.end <= now.end:
         change = f"The span of {review} is no longer the one that you saw"
     else:

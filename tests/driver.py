@@ -8,8 +8,9 @@ import tomli_w
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
+from briefs.models import Edition
 from daybook.workers import agenda
-from ledger.models import Actor, Bookmark, Door, Edition, Membership, Team
+from ledger.models import Actor, Bookmark, Door, Membership, Team
 from reconciliation.models import Review
 
 MONDAY = datetime(2027, 6, 7, 9, 0, 5, tzinfo=UTC)
@@ -75,10 +76,10 @@ class Daybook:
     def edition(self, slug="ops"):
         """The newest one's state and evidence."""
         newest = Edition.objects.filter(brief__slug=slug).latest("pk")
-        return newest.state, newest.effects.filter(part="post").values_list("evidence", flat=True).first() or None
+        return newest.state, newest.posts.filter(part="post").values_list("evidence", flat=True).first() or None
 
     def bookmark(self, source_name="#support", slug="ops"):
-        return Bookmark.objects.with_time().get(brief__slug=slug, source__name=source_name)
+        return Bookmark.objects.with_time().get(job__slug=slug, source__name=source_name)
 
     def reviews(self, kind=None):
-        return [review for review in Review.objects.open() if kind in (None, review.kind)]
+        return [review for review in Review.objects.open() if kind in (None, review.shown_kind)]

@@ -7,12 +7,13 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from briefs.config.spec import SourceSpec, Spec
-from briefs.pipeline import permission
+from briefs.delivery import editions, permission
+from briefs.models import Brief
 from ledger import bookmarks, clock, runs, schedule
 from ledger.errors import Refused
-from ledger.models import Actor, Brief, Event, Follow, Team
+from ledger.models import Actor, Event, Follow, Team
 from ledger.transactions import locked, writing
-from reconciliation import editions, gaps
+from reconciliation import gaps
 
 _COLUMNS = ("title", "schedule", "timezone", "destination", "target", "rules")
 _OPTIONS = ("repost_approvals", "share_outside", "paused", "archived")
@@ -52,7 +53,7 @@ def save(spec: Spec, by: Actor) -> Brief:
     columns = {name: getattr(spec, name) for name in (*_COLUMNS, *_OPTIONS)}
     with writing():
         now, team = clock.now(), Team.objects.get_or_create(slug=spec.team)[0]
-        at_birth = {"team": team, "created_at": now, "next_slot": _next_slot(spec, now)}
+        at_birth = {"kind": Brief.KIND, "team": team, "created_at": now, "next_slot": _next_slot(spec, now)}
         brief, is_new = Brief.objects.get_or_create(slug=spec.slug, defaults=columns | at_birth)
         if is_new:
             _follow(brief, spec.sources)
@@ -127,12 +128,12 @@ def _owed_slot(brief: Brief, now: datetime) -> datetime:
 def _follow(brief: Brief, sources: Sequence[SourceSpec]) -> None:
     """A follow that is taken out is kept, with its bookmarks, so that it catches up if it is put back."""
     start = clock.now() - runs.FIRST_LOOKBACK  # only a new follow takes it
-    follows = [Follow(brief=brief, position=n, start=start, **vars(source)) for n, source in enumerate(sources)]
+    follows = [Follow(job=brief, position=n, start=start, **vars(source)) for n, source in enumerate(sources)]
     brief.follows.update(active=False)
     Follow.objects.bulk_create(
         follows,
         update_conflicts=True,
-        unique_fields=["brief", "target"],
+        unique_fields=["job", "target"],
         update_fields=["spelling", "position", "active", *_SOURCE_OPTIONS],
     )
     brief.follows.filter(share_private=False).update(shared_source=None)  # sharing again is a new decision

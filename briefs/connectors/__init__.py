@@ -13,9 +13,10 @@ from django.utils.module_loading import import_string
 
 from briefs.compose.layout import Note, Room
 from briefs.compose.rows import Row, Span
+from briefs.models import Brief
 from briefs.verdicts import Candidate, Occasion, Verdict
 from ledger.errors import Trouble
-from ledger.models import Bookmark, Brief, Entry, Item, Source
+from ledger.models import Bookmark, Entry, Item, Source
 from ledger.reading import Window
 from reconciliation.destination import Destination
 

@@ -14,7 +14,7 @@ from reconciliation import gaps
 
 
 def followed_sources() -> QuerySet[Source]:
-    marks = Bookmark.objects.followed().filter(brief__paused=False, brief__archived=False)
+    marks = Bookmark.objects.followed().filter(job__paused=False, job__archived=False)
     return Source.objects.filter(pk__in=marks.values("source"))
 
 
@@ -25,11 +25,11 @@ def retry_gaps(gap_ids: Sequence[int], connectors: Connectors) -> None:
     follows = [gap.follow for gap in still_open.filter(bookmark=None).select_related("follow")]
     resolved = resolving.find(follows, connectors)
     for follow in follows:
-        with faults.isolated(follow.brief_id, faults.Step.GAP):
-            resolving.settle(follow.brief_id, [follow], resolved)
-            faults.clear(follow.brief_id, faults.Step.GAP)
+        with faults.isolated(follow.job_id, faults.Step.GAP):
+            resolving.settle(follow.job_id, [follow], resolved)
+            faults.clear(follow.job_id, faults.Step.GAP)
 
-    marked = still_open.select_related("bookmark__source", "bookmark__follow", "bookmark__brief")
+    marked = still_open.select_related("bookmark__source", "bookmark__follow", "bookmark__job")
     needs = {
         # A gap ends in the future if the clock was set back, and no read could then begin after it.
         gap.pk: Want(asked_at, min(gap.end, asked_at), backfill=gap.bookmark.rejudge)
@@ -40,9 +40,9 @@ def retry_gaps(gap_ids: Sequence[int], connectors: Connectors) -> None:
     reading.read(reading.merged((sources[pk], want) for pk, want in needs.items() if pk in sources), connectors)
     for gap in marked.filter(pk__in=needs):
         assert gap.bookmark
-        with faults.isolated(gap.bookmark.brief_id, faults.Step.GAP):
+        with faults.isolated(gap.bookmark.job_id, faults.Step.GAP):
             _reconsider(gap, needs[gap.pk], connectors)
-            faults.clear(gap.bookmark.brief_id, faults.Step.GAP)
+            faults.clear(gap.bookmark.job_id, faults.Step.GAP)
 
 
 def _reconsider(gap: Gap, want: Want, connectors: Connectors) -> None:
@@ -51,10 +51,10 @@ def _reconsider(gap: Gap, want: Want, connectors: Connectors) -> None:
     if resume_at := want.resume_at(mark.source, now):
         with writing():  # not stretched, or a source that is slow to read could never reach its end
             gaps.growing().filter(pk=gap.pk).update(due_at=resume_at)
-    elif short := coverage.shortfall(mark, want, now, mark.brief, connectors):
+    elif short := coverage.shortfall(mark, want, now, mark.job.brief, connectors):
         coverage.record(mark, short, only_if_open=True)
     else:
-        with locked(mark.brief_id):
+        with locked(mark.job_id):
             if gaps.growing().filter(pk=gap.pk, start=gap.start, end=gap.end).exists():
                 gaps.cover([Bookmark.objects.get(pk=mark.pk)], now)
 

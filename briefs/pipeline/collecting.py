@@ -114,8 +114,8 @@ def _decide(
 def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -> tuple[list[Story], int]:
     """The lines with a claim to a place, and how many others there are. A backlog is counted, not loaded."""
     was_told = Case(When(carried=0, then=0), default=1)
-    grouped = owed.values("bookmark", "line", "section").annotate(was_told=Min(was_told), oldest=Min("since"))
-    lines = grouped.order_by("was_told", "oldest", "line").values_list("bookmark", "line", "section")
+    grouped = owed.values("bookmark", "topic", "section").annotate(was_told=Min(was_told), oldest=Min("since"))
+    lines = grouped.order_by("was_told", "oldest", "topic").values_list("bookmark", "topic", "section")
     chosen: dict[tuple[int, str], list[Entry]] = {}
     sections, is_all = set(), True
     for bookmark_id, line, section in lines.iterator():
@@ -126,11 +126,11 @@ def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -
             is_all = False
     if not chosen:
         return [], 0
-    unlisted = 0 if is_all else owed.values("bookmark", "line").distinct().count() - len(chosen)
+    unlisted = 0 if is_all else owed.values("bookmark", "topic").distinct().count() - len(chosen)
     marks = {mark.pk: mark for mark in shown}
-    for entry in owed.filter(line__in={line for _, line in chosen}).select_related("item"):
+    for entry in owed.filter(topic__in={line for _, line in chosen}).select_related("item"):
         entry.bookmark = marks[entry.bookmark_id]
-        chosen.get((entry.bookmark_id, entry.line), []).append(entry)
+        chosen.get((entry.bookmark_id, entry.topic), []).append(entry)
     return [_story(entries) for entries in chosen.values() if entries], unlisted
 
 
@@ -141,7 +141,7 @@ def _story(entries: list[Entry]) -> Story:
 
 
 def _open_gaps(occasion: Occasion) -> list[tuple[Gap, int]]:
-    reviews = Review.objects.open().filter(brief=occasion.brief, kind=Review.Kind.COVERAGE_GAP)
+    reviews = Review.objects.open().filter(job=occasion.brief, kind=Review.Kind.COVERAGE_GAP)
     loaded = reviews.prefetch_related("gap__follow", "gap__bookmark__source")  # mostly there are none
     return [(review.gap, review.pk) for review in loaded if review.gap]
 
@@ -167,9 +167,9 @@ def _gapless(shortfalls: Mapping[Bookmark, Shortfall | None], open_gaps: Sequenc
 
 
 def _unconfirmed(occasion: Occasion) -> list[Unconfirmed]:
-    in_doubt = occasion.brief.effects.filter(state__in=[Effect.State.UNCERTAIN, Effect.State.SENDING])
+    in_doubt = occasion.brief.posts.filter(state__in=[Effect.State.UNCERTAIN, Effect.State.SENDING])
     found = []
-    for effect in in_doubt.only("brief", "edition").prefetch_related("edition__run").order_by("pk"):
+    for effect in in_doubt.only("job", "edition").prefetch_related("edition__run").order_by("pk"):
         review = effect.reviews.filter(closed_at=None).first()
         found.append(Unconfirmed(effect.edition.run.moment, links.review(review.pk) if review else ""))
     return found

@@ -7,9 +7,10 @@ from django.db.models import QuerySet
 
 from briefs import audience
 from briefs.connectors import Connectors
+from briefs.models import Brief
 from briefs.pipeline.reading import Want
 from ledger.errors import Trouble
-from ledger.models import Bookmark, Brief, Gap
+from ledger.models import Bookmark, Gap
 from ledger.transactions import locked
 from reconciliation import gaps
 
@@ -49,7 +50,7 @@ def is_barred(short: Shortfall | None) -> bool:
 
 
 def record(bookmark: Bookmark, short: Shortfall, *, only_if_open: bool = False) -> None:
-    with locked(bookmark.brief_id):
+    with locked(bookmark.job_id):
         if only_if_open and not gaps.growing().filter(bookmark=bookmark).exists():
             return
         # As it is now: a person may have moved it, or taken its source out of the brief.

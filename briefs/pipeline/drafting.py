@@ -8,11 +8,12 @@ from briefs.compose.sections import Section
 from briefs.compose.text import counted, excerpt
 from briefs.compose.warnings import warning_rows
 from briefs.connectors import Connector, Connectors
+from briefs.delivery import keys
+from briefs.delivery.editions import Part
+from briefs.models import Post
 from briefs.pipeline.collecting import Material, Story
 from briefs.verdicts import Occasion
-from ledger import keys
-from ledger.models import Effect, Run
-from reconciliation.editions import Part
+from ledger.models import Run
 
 
 def draft(material: Material, occasion: Occasion, connectors: Connectors) -> Draft:
@@ -58,11 +59,11 @@ def _footer(material: Material, occasion: Occasion) -> list[list[Span]]:
 
 def parts(layout: Layout, run: Run, connector: Connector) -> list[Part]:
     """The effects that carry this layout to its destination."""
-    post, overflow, key = layout.post, layout.overflow, keys.make(run, Effect.Part.POST)
+    post, overflow, key = layout.post, layout.overflow, keys.make(run, Post.Part.POST)
     if not connector.room.has_threads:
         payload, everything = connector.payload(post.rows, overflow.rows, key), rows.dump(post.rows + overflow.rows)
-        return [Part(Effect.Part.POST, payload, everything, post.entry_ids + overflow.entry_ids)]
-    pages = [(Effect.Part.POST, post), (Effect.Part.REPLY, overflow)]
+        return [Part(Post.Part.POST, payload, everything, post.entry_ids + overflow.entry_ids)]
+    pages = [(Post.Part.POST, post), (Post.Part.REPLY, overflow)]
     return [
         Part(name, connector.payload(page.rows, [], keys.make(run, name)), rows.dump(page.rows), page.entry_ids)
         for name, page in pages

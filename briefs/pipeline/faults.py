@@ -9,8 +9,9 @@ from django.db import DataError, IntegrityError
 from django.db import Error as DatabaseError
 
 from briefs.connectors import kind_of, missing_connector
+from briefs.models import Brief, Fault
 from ledger.errors import Refused, Trouble
-from ledger.models import Brief, Fault, Follow
+from ledger.models import Follow
 from ledger.transactions import writing
 
 logger = logging.getLogger(__name__)
@@ -36,11 +37,11 @@ def record(brief_id: int, step: Step, error: Exception) -> None:
     has_traceback = not is_expected and not isinstance(error, DatabaseError)  # PostgreSQL's details quote the row
     logger.error("brief_id=%s %s failed: %s", brief_id, step, cause, exc_info=has_traceback)
     with writing():
-        Fault.objects.update_or_create(brief_id=brief_id, step=step, defaults={"cause": cause})
+        Fault.objects.update_or_create(job_id=brief_id, step=step, defaults={"cause": cause})
 
 
 def clear(brief_id: int, *steps: Step) -> None:
-    if (mended := Fault.objects.filter(brief=brief_id, step__in=steps)).exists():
+    if (mended := Fault.objects.filter(job=brief_id, step__in=steps)).exists():
         with writing():
             mended.delete()
 
@@ -48,11 +49,11 @@ def clear(brief_id: int, *steps: Step) -> None:
 def of(briefs: Sequence[Brief]) -> dict[int, str]:
     """By id, a sentence for each brief that cannot do its work. It loads no connector."""
     live = {brief.pk: brief for brief in briefs if not brief.archived}
-    found = {fault.brief_id: str(fault) for fault in Fault.objects.filter(brief__in=live).order_by("pk")}
-    unknown = Follow.objects.filter(brief__in=live, active=True)
+    found = {fault.job_id: str(fault) for fault in Fault.objects.filter(job__in=live).order_by("pk")}
+    unknown = Follow.objects.filter(job__in=live, active=True)
     for kind in settings.DAYBOOK_CONNECTORS:
         unknown = unknown.exclude(target__startswith=f"{kind}:")
-    for pk, target in [*unknown.values_list("brief", "target"), *((pk, brief.target) for pk, brief in live.items())]:
+    for pk, target in [*unknown.values_list("job", "target"), *((pk, brief.target) for pk, brief in live.items())]:
         if kind_of(target) not in settings.DAYBOOK_CONNECTORS:
             found[pk] = f"It cannot run, because {missing_connector(kind_of(target))}."
     return found | {pk: brief.zone_trouble for pk, brief in live.items() if brief.zone_trouble}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from briefs.connectors import Connectors
+from briefs.delivery import lookup
 from briefs.pipeline import candidates, slots
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.erased import Erased
@@ -19,7 +20,7 @@ from ledger import bulk, entries
 from ledger.entries import Fate
 from ledger.models import Bookmark, Entry, Gap, Item, Run
 from ledger.transactions import GivingWay, locked
-from reconciliation import gaps, lookup
+from reconciliation import gaps
 
 BATCH = 4000  # items in one transaction
 OR_TERMS = 100  # SQLite limits an expression's depth

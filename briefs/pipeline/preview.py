@@ -15,6 +15,8 @@ from briefs.audience import PRIVATE_REASON, PRIVATE_TEXT, Clearance
 from briefs.compose.layout import lay_out
 from briefs.compose.rows import Row, load
 from briefs.connectors import Check, Connectors, kind_of
+from briefs.delivery import editions
+from briefs.models import Brief
 from briefs.pipeline import collecting, coverage, drafting, reading, resolving
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.reading import Want
@@ -22,9 +24,8 @@ from briefs.pipeline.running import PATIENCE
 from briefs.verdicts import Occasion
 from ledger import bookmarks, clock, erasing, runs
 from ledger.errors import Refused, Trouble
-from ledger.models import MACHINE, Bookmark, Brief, Entry, Follow, Item, Run, Source
+from ledger.models import MACHINE, Bookmark, Entry, Follow, Item, Run, Source
 from ledger.transactions import locked, writing
-from reconciliation import editions
 from reconciliation.models import Review
 
 NO_RULE = "no rule fits"
@@ -92,7 +93,7 @@ def preview(brief: Brief) -> Preview:
         mark.source = sources[mark.source_id]
         by_source[mark.source_id] = coverage.shortfall(mark, wants[mark.source_id], occasion.now, brief, connectors)
     with locked(brief.pk):
-        reviews = {links.review(pk) for pk in Review.objects.open().filter(brief=brief).values_list("pk", flat=True)}
+        reviews = {links.review(pk) for pk in Review.objects.open().filter(job=brief).values_list("pk", flat=True)}
         run = _open(brief, follows, resolved)
         editions.make_way(run)
         marks = [mark for mark in coverage.followed(brief) if mark.source_id in by_source]

@@ -99,7 +99,7 @@ def lacks_consent(follow: Follow, remote_id: str, *, is_private: bool) -> Troubl
     kind = kind_of(follow.target)
     target = f"{kind}:{remote_id}"
     named = Q(target=target) | Q(source__kind=kind, source__remote_id=remote_id)
-    if not is_private or Follow.objects.filter(named, brief=follow.brief_id, active=True).exists():
+    if not is_private or Follow.objects.filter(named, job=follow.job_id, active=True).exists():
         return None
     cause = f"the name has passed to a private one, which is followed only if the brief names {target}"
     advice = f"put that in place of {follow.spelling}, with share_private = true if its text may be shown there"

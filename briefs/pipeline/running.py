@@ -10,7 +10,9 @@ from datetime import datetime, timedelta
 from briefs import parallel
 from briefs.compose.layout import lay_out
 from briefs.connectors import Connectors, kind_of
-from briefs.pipeline import collecting, coverage, drafting, faults, reading, resolving, sending, successors
+from briefs.delivery import editions, sending
+from briefs.models import Brief, Post
+from briefs.pipeline import collecting, coverage, drafting, faults, reading, resolving, successors
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.judging import Decision
 from briefs.pipeline.reading import Want
@@ -18,9 +20,8 @@ from briefs.verdicts import Occasion
 from ledger import clock, erasing
 from ledger import runs as run_records
 from ledger.errors import Trouble
-from ledger.models import Bookmark, Effect, Follow, Gap, Read, Run, Source
+from ledger.models import Bookmark, Follow, Gap, Read, Run, Source
 from ledger.transactions import one_commit, writing
-from reconciliation import editions
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
     """
     changes, failed = Changes(), set[int]()
     runs = _resolve(run_records.under_way(run_ids), connectors, failed)
-    erasing.read_again_for([run.brief_id for run in runs])
+    erasing.read_again_for([run.job_id for run in runs])
     needs = _needs(runs, connectors, changes, failed)
     wants = reading.merged(want for own in needs.values() for want in own.items())
     lock = threading.Lock()
@@ -64,7 +65,7 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
 
 @contextmanager
 def _isolated(run: Run, failed: set[int]) -> Iterator[None]:
-    with faults.isolated(run.brief_id, faults.Step.RUN):
+    with faults.isolated(run.job_id, faults.Step.RUN):
         yield
         return
     failed.add(run.pk)
@@ -82,27 +83,27 @@ def _take_up_at(run: Run, moment: datetime) -> None:
 
 def _resolve(runs: Sequence[Run], connectors: Connectors, failed: set[int]) -> list[Run]:
     """Give each run's follows their bookmarks or gaps. Returns the runs that need not wait for that."""
-    briefs = [run.brief_id for run in runs]
-    follows = defaultdict(list)
-    for follow in Follow.objects.filter(brief__in=briefs, active=True).select_related("source").defer("source__notes"):
-        follows[follow.brief_id].append(follow)
-    attached = set(Bookmark.objects.filter(brief__in=briefs, follow__active=True).values_list("brief", "source"))
+    briefs = [run.job_id for run in runs]
+    follows, targets = defaultdict(list), dict(Brief.objects.filter(pk__in=briefs).values_list("pk", "target"))
+    for follow in Follow.objects.filter(job__in=briefs, active=True).select_related("source").defer("source__notes"):
+        follows[follow.job_id].append(follow)
+    attached = set(Bookmark.objects.filter(job__in=briefs, follow__active=True).values_list("job", "source"))
     tried = dict(
-        Gap.objects.filter(follow__brief__in=briefs, bookmark=None, state=Gap.State.OPEN).values_list("follow", "end")
+        Gap.objects.filter(follow__job__in=briefs, bookmark=None, state=Gap.State.OPEN).values_list("follow", "end")
     )
 
     def is_open(run: Run, follow: Follow) -> bool:
         if follow.source_id:
-            is_attached = (follow.brief_id, follow.source_id) in attached
+            is_attached = (follow.job_id, follow.source_id) in attached
             return not is_attached or successors.is_lookup_due(follow, run.started_at)
         return all(not at or at < run.started_at for at in (follow.resolved_at, tried.get(follow.pk)))
 
     todo, ready = {}, []
     for run in runs:
         with _isolated(run, failed):
-            for target in [run.brief.target, *(follow.target for follow in follows[run.brief_id])]:
+            for target in [targets[run.job_id], *(follow.target for follow in follows[run.job_id])]:
                 connectors[kind_of(target)]  # a missing one stops the run before anything is read for it
-            todo[run] = [follow for follow in follows[run.brief_id] if is_open(run, follow)]
+            todo[run] = [follow for follow in follows[run.job_id] if is_open(run, follow)]
     resolved = resolving.find([one for own in todo.values() for one in own], connectors)
     with one_commit():
         for run, own in todo.items():
@@ -119,7 +120,7 @@ def _settle(run: Run, follows: Sequence[Follow], resolved: resolving.Resolved) -
     if pauses and max(pauses) < run.started_at + PATIENCE:
         _take_up_at(run, max(pauses))
         return False
-    resolving.settle(run.brief_id, follows, resolved)
+    resolving.settle(run.job_id, follows, resolved)
     return True
 
 
@@ -127,22 +128,22 @@ def _needs(
     runs: Sequence[Run], connectors: Connectors, changes: Changes, failed: set[int]
 ) -> dict[Run, dict[int, Want]]:
     """By source id. A top-up checks the items that are about to get a line, so what was read ahead is judged first."""
-    marks, by_brief = Bookmark.objects.followed().filter(brief__in=[run.brief_id for run in runs]), defaultdict(list)
-    for brief_id, source_id, rejudge in marks.values_list("brief", "source", "rejudge"):
+    marks, by_brief = Bookmark.objects.followed().filter(job__in=[run.job_id for run in runs]), defaultdict(list)
+    for brief_id, source_id, rejudge in marks.values_list("job", "source", "rejudge"):
         by_brief[brief_id].append((source_id, rejudge))
-    needs = {run: {pk: _want(run, rejudge) for pk, rejudge in by_brief[run.brief_id]} for run in runs}
+    needs = {run: {pk: _want(run, rejudge) for pk, rejudge in by_brief[run.job_id]} for run in runs}
     busy, now = Source.objects.filter(is_busy=True, pk__in=marks.values("source")).in_bulk(), clock.now()
     for run, own in needs.items():
         if ahead := [pk for pk in own.keys() & busy.keys() if own[pk].missing(busy[pk], now) == Read.Purpose.TOP_UP]:
-            read_ahead = coverage.followed(run.brief).filter(source__in=ahead)
+            read_ahead = coverage.followed(run.job.brief).filter(source__in=ahead)
             with _isolated(run, failed):
-                Decision(Occasion(run.brief, now), run, connectors).make(list(read_ahead), changes)
+                Decision(Occasion(run.job.brief, now), run, connectors).make(list(read_ahead), changes)
     return {run: own for run, own in needs.items() if run.pk not in failed}
 
 
 def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
-    run.brief.refresh_from_db()
-    brief, marks = run.brief, list(coverage.followed(run.brief))
+    brief = Brief.objects.get(pk=run.job_id)
+    marks = list(coverage.followed(brief))
     if successors.any_lookup_due(marks, run.started_at):
         _take_up_at(run, clock.now())
         return
@@ -156,11 +157,11 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     draft, connector = drafting.draft(material, occasion, connectors), connectors[kind_of(brief.target)]
     is_silent = drafting.is_silent(draft, occasion)
     parts = [] if is_silent else drafting.parts(lay_out(draft, connector.room), run, connector)
-    if not (edition := editions.freeze(run, parts, material.coverage)):
+    if not (edition := editions.freeze(run, brief, parts, material.coverage)):
         _take_up_at(run, clock.now())
         return
     faults.clear(brief.pk, *faults.Step)
     logger.info("brief=%s run=%s read %s of %s sources", brief, run.pk, material.sources_read, material.sources)
-    for post_id in edition.effects.filter(part=Effect.Part.POST).values_list("pk", flat=True):
+    for post_id in edition.posts.filter(part=Post.Part.POST).values_list("pk", flat=True):
         with faults.isolated(brief.pk, faults.Step.DELIVERY):
             sending.deliver_with_reply(post_id, connectors, just_read=True)

@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
+from briefs.models import Brief
 from briefs.pipeline import faults
 from briefs.rules import Rules
 from ledger import clock, runs, schedule
-from ledger.models import Brief
 
 AWAY = "the reader was away"
 

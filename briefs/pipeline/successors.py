@@ -10,8 +10,9 @@ from datetime import datetime
 from django.db.models import Q
 
 from briefs.compose.warnings import Notices
+from briefs.models import Brief, Edition
 from ledger import bookmarks
-from ledger.models import Bookmark, Brief, Edition, Entry, Follow, Source
+from ledger.models import Bookmark, Entry, Follow, Source
 from ledger.transactions import locked
 
 Notice = Bookmark.Notice

@@ -11,7 +11,7 @@ An item's state in a brief is that of its latest entry:
                                         |                                         | a member
                                         +---- news, or the snooze ends ---- snoozed <--+
 
-`ledger.entries` makes the moves out of owed and held, and `reconciliation.snoozes` the move to snoozed. The rest are
+`ledger.entries` makes the moves out of owed and held, and `briefs.snoozes` the move to snoozed. The rest are
 made here, where the first row that fits decides:
 
     Verdict    Latest entry                 Outcome

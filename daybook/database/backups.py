@@ -21,7 +21,7 @@ from django.db.models import Model
 from daybook.database import schema
 from daybook.monitoring import health
 from ledger.errors import Refused
-from ledger.models import Brief, Event, Team
+from ledger.models import Event, Job, Team
 
 FILE = "file"  # the alias of the backup's connection
 BATCH = 2000
@@ -30,10 +30,10 @@ PASSING = {
     "sessions",
     "django_q",
     "axes",
-    "briefs.Node",
+    "daybook.Node",
     "briefs.Listing",
-    "briefs.Request",
-    "briefs.Chore",
+    "daybook.Request",
+    "daybook.Chore",
     "briefs.Tally",
 }
 
@@ -73,7 +73,7 @@ def restore(backup: Path) -> None:
         copy = Path(folder, "backup")
         try:
             with closing(sqlite3.connect(f"{backup.absolute().as_uri()}?mode=ro", uri=True)) as original:
-                original.execute(f"SELECT count(*) FROM {Brief._meta.db_table}")
+                original.execute(f"SELECT count(*) FROM {Team._meta.db_table}")
                 if damage := _damage(backup, original):
                     raise Refused(f"{backup} is damaged: {damage}. Copy it again, or restore another backup.")
                 _copy_pages(original, copy)
@@ -119,7 +119,7 @@ def _lasts(model: type[Model]) -> bool:
 
 
 def _is_empty() -> bool:
-    return not any(model.objects.exists() for model in (Brief, User, Team, Event))
+    return not any(model.objects.exists() for model in (Job, User, Team, Event))
 
 
 def _snapshot(file: Path) -> None:
@@ -176,6 +176,14 @@ def _copy_rows(source: str, target: str) -> None:
 
 
 def _copy_table(model: type[Model], source: str, target: str) -> None:
-    rows = model._base_manager.using(source).order_by("pk").iterator(BATCH)
-    while batch := list(islice(rows, BATCH)):
-        model._base_manager.using(target).bulk_create(batch)
+    """The model's own table alone, which `bulk_create` cannot do for one that inherits from another."""
+    fields, database = model._meta.local_concrete_fields, connections[target]
+    columns = ", ".join(database.ops.quote_name(str(field.column)) for field in fields)
+    insert = f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    rows = model._base_manager.using(source).order_by("pk").values_list(*(field.attname for field in fields))
+    prepared = (
+        [f.get_db_prep_save(v, database) for f, v in zip(fields, row, strict=True)] for row in rows.iterator(BATCH)
+    )
+    with database.cursor() as cursor:
+        while batch := list(islice(prepared, BATCH)):
+            cursor.executemany(insert, batch)

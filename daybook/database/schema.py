@@ -9,12 +9,12 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections, transaction
 
 from ledger.errors import Refused
 
 _LOCK_ID = 0x6461_7962
-_OWN_APPS = {"ledger", "reconciliation", "briefs"}
+_OWN_APPS = {"ledger", "reconciliation", "briefs", "daybook"}
 
 
 def ensure() -> None:
@@ -28,7 +28,12 @@ def ensure() -> None:
 
 
 def migrate(alias: str) -> None:
-    call_command("migrate", database=alias, verbosity=0, interactive=False, skip_checks=True)
+    """In one transaction, so that an interrupted upgrade leaves the database as it was."""
+    database = connections[alias]
+    with database.constraint_checks_disabled(), transaction.atomic(alias):  # SQLite checks after each migration
+        if database.vendor == "postgresql":  # it alters no table while checks of its rows are outstanding
+            database.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")
+        call_command("migrate", database=alias, verbosity=0, interactive=False, skip_checks=True)
 
 
 def is_current(alias: str) -> bool:

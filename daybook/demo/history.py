@@ -9,6 +9,7 @@ from pathlib import Path
 from django.contrib.auth.models import User
 
 from briefs.config import editing, file
+from briefs.models import Brief
 from daybook.demo import chatter
 from daybook.demo.world import BILLING_RETENTION, DESTINATION, World, person_id
 from daybook.sandbox import Fault, PullRequest
@@ -16,7 +17,7 @@ from daybook.sandbox.slack.channel import to_micros
 from daybook.web.accounts import people
 from daybook.workers import agenda
 from ledger import clock, schedule
-from ledger.models import Actor, Brief, Door, Membership
+from ledger.models import Actor, Door, Membership
 from reconciliation import decisions
 from reconciliation.models import Review
 
@@ -178,7 +179,7 @@ def _as(name: str) -> Actor:
 
 
 def _doubt() -> Review:
-    return Review.objects.open().get(kind=Review.Kind.UNCERTAIN_POST, brief__slug="platform")
+    return Review.objects.open().get(kind=Review.Kind.UNCERTAIN, job__slug="platform")
 
 
 def _ask_for_repost(name: str, reason: str) -> None:

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from briefs.models import Edition
 from daybook.demo import received
 from daybook.demo.process import ask
 from daybook.demo.world import ACCOUNTS, CHANNELS
@@ -16,7 +17,6 @@ from daybook.web import permissions
 from daybook.web.accounts.views import PASSWORD_BACKEND
 from ledger import runs
 from ledger.errors import Refused
-from ledger.models import Edition
 
 
 class MessageForm(forms.Form):

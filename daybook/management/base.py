@@ -5,10 +5,11 @@ from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
+from briefs.models import Brief
 from daybook.database import schema
 from ledger.errors import Refused
 from ledger.items import storable
-from ledger.models import Actor, Brief, Door
+from ledger.models import Actor, Door
 
 FAILED, WRONG_USAGE, NEEDS_ATTENTION = 1, 2, 3
 SHELL = Actor(None, Door.SHELL)

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from briefs.compose.text import counted
 from daybook.reports.status import EVIDENCE, BriefStatus, EditionStatus, OpenReview
 from daybook.reports.times import local
-from reconciliation.models import Review
+from reconciliation.models import label
 
 NO_BRIEFS = "There are no briefs yet. `daybook apply FILE` adds them."
 
@@ -59,7 +59,7 @@ def troubles(status: BriefStatus) -> list[str]:
 
 def review(shown: OpenReview) -> str:
     about = f" in {shown.source}" if shown.source else ""
-    return f"review {shown.id}, {Review.Kind(shown.kind).label.lower()}{about}: {shown.cause}"
+    return f"review {shown.id}, {label(shown.kind).lower()}{about}: {shown.cause}"
 
 
 def subject(shown: OpenReview, zone: ZoneInfo) -> str:
@@ -71,4 +71,4 @@ def subject(shown: OpenReview, zone: ZoneInfo) -> str:
 
 
 def decided(shown: OpenReview, zone: ZoneInfo) -> str:
-    return f"Review {shown.id} of {shown.brief}, {Review.Kind(shown.kind).label.lower()}: {subject(shown, zone)}."
+    return f"Review {shown.id} of {shown.brief}, {label(shown.kind).lower()}: {subject(shown, zone)}."

@@ -9,14 +9,15 @@ from django.db.models.functions import Coalesce
 
 from briefs import links
 from briefs.connectors import Connectors, kind_of
-from briefs.models import Chore
+from briefs.models import Brief, Edition
 from briefs.pipeline import faults
+from daybook.models import Chore
 from daybook.monitoring import periodic
 from daybook.reports.status import stuck_runs
 from ledger import clock
-from ledger.models import Bookmark, Brief, Edition, Entry, Follow, Gap, Run
+from ledger.models import Bookmark, Entry, Follow, Gap, Run
 from reconciliation import approvals
-from reconciliation.models import RepostRequest, Review
+from reconciliation.models import RetryRequest, Review
 
 GRACE = timedelta(minutes=5)  # most reviews close themselves sooner
 UNSENT_TOO_LONG = timedelta(minutes=30)
@@ -64,7 +65,7 @@ def _token_faults(connectors: Connectors, kind: str) -> Iterator[tuple[str, str]
 
 def _services(briefs: Briefs) -> set[tuple[int, str]]:
     running = [pk for pk, brief in briefs.items() if not brief.paused]
-    follows = Follow.objects.filter(brief__in=running, active=True).values_list("brief", "target")
+    follows = Follow.objects.filter(job__in=running, active=True).values_list("job", "target")
     return {(pk, kind_of(target)) for pk, target in [*follows, *((pk, briefs[pk].target) for pk in running)]}
 
 
@@ -77,24 +78,24 @@ def _tokens(briefs: Briefs) -> Iterator[Problem]:
 
 
 def _reviews(briefs: Briefs) -> Iterator[Problem]:
-    waiting = Review.objects.open().filter(brief__in=briefs, opened_at__lte=clock.now() - GRACE)
-    for review in waiting.select_related("gap__follow", "gap__bookmark__source"):
+    waiting = Review.objects.open().filter(job__in=briefs, opened_at__lte=clock.now() - GRACE)
+    for review in waiting.select_related("job", "gap__follow", "gap__bookmark__source"):
         place = f" in {review.gap.source_name}" if review.gap else ""
-        text = f"{review.get_kind_display()}{place}: {review.cause.rstrip('.')}. See review {review.pk}."
+        text = f"{review.label}{place}: {review.cause.rstrip('.')}. See review {review.pk}."
         cause = review.cause.partition(": ")[0]  # without the advice, which only some carry
-        yield Problem(cause, str(review), briefs[review.brief_id], text, links.review(review.pk), is_review=True)
+        yield Problem(cause, str(review), briefs[review.job_id], text, links.review(review.pk), is_review=True)
 
 
 def _approvals(briefs: Briefs) -> Iterator[Problem]:
-    live = RepostRequest.objects.live()
-    for request in live.filter(review__brief__in=briefs, review__closed_at=None).select_related("effect__brief"):
+    live = RetryRequest.objects.live()
+    for request in live.filter(review__job__in=briefs, review__closed_at=None).select_related("effect__job"):
         if approvals.approvals_missing(request):
             text = (
                 f"{request.requested_by} asks for approval of a {'fold' if request.fold else 'repost'}, "
                 f"by {_in_utc(request.expires_at)}. See review {request.review_id}."
             )
             url = links.review(request.review_id)
-            yield Problem(str(request), str(request), request.effect.brief, text, url, reminds=False)
+            yield Problem(str(request), str(request), briefs[request.effect.job_id], text, url, reminds=False)
 
 
 def _overdue_runs(briefs: Briefs) -> Iterator[Problem]:
@@ -108,7 +109,7 @@ def _unsent_posts(briefs: Briefs) -> Iterator[Problem]:
     """A passing cause opens no review, however long it lasts, and fresh editions keep replacing the unsent one."""
     unsent = [Edition.State.PENDING, Edition.State.SENDING, Edition.State.SUPERSEDED]
     long_ago = clock.now() - UNSENT_TOO_LONG
-    rejected = Review.objects.open().filter(kind=Review.Kind.REJECTED_POST).values("brief")  # these alert as reviews
+    rejected = Review.objects.open().filter(kind=Review.Kind.REJECTED).values("job")  # these alert as reviews
     running = Brief.objects.filter(pk__in=briefs, paused=False).exclude(resumed_at__gt=long_ago)
     ended = Edition.objects.filter(brief=OuterRef("pk")).exclude(state__in=unsent).order_by("-pk").values("pk")[:1]
     waiting = Edition.objects.filter(brief=OuterRef("pk"), pk__gt=OuterRef("last_ended")).order_by("pk")
@@ -135,8 +136,8 @@ def _backlogs(briefs: Briefs) -> Iterator[Problem]:
         created_at__lt=clock.now() - OWED_TOO_LONG,
     )
     has_gap = Exists(Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN))
-    held = Bookmark.objects.followed().filter(Exists(left_out), ~has_gap, brief__in=briefs, brief__paused=False)
-    for pk in held.values_list("brief", flat=True).distinct().order_by("brief"):
+    held = Bookmark.objects.followed().filter(Exists(left_out), ~has_gap, job__in=briefs, job__paused=False)
+    for pk in held.values_list("job", flat=True).distinct().order_by("job"):
         text = (
             "Lines have waited over a day for room in an edition, and hold their bookmarks. "
             "Post an extra edition, or narrow what earns a line."
@@ -146,8 +147,8 @@ def _backlogs(briefs: Briefs) -> Iterator[Problem]:
 
 def _missed_slots(briefs: Briefs) -> Iterator[Problem]:
     """One outage is one cause, however many briefs and slots it took."""
-    missed = Run.objects.filter(brief__in=briefs, state=Run.State.MISSED, created_at__gt=clock.now() - MISSED_LATELY)
-    for pk, day, slot in missed.values_list("brief", "created_at__date").annotate(Max("slot")).order_by("brief"):
+    missed = Run.objects.filter(job__in=briefs, state=Run.State.MISSED, created_at__gt=clock.now() - MISSED_LATELY)
+    for pk, day, slot in missed.values_list("job", "created_at__date").annotate(Max("slot")).order_by("job"):
         text = f"The slot of {_in_utc(slot)} was missed. A later edition covers its span."
         url = links.page(f"/briefs/{briefs[pk].slug}/")
         yield Problem(f"slots missed {day}", "slots", briefs[pk], text, url, reminds=False)

@@ -7,11 +7,11 @@ from datetime import timedelta
 from functools import partial
 
 from briefs import links, parallel
-from briefs.models import Chore
+from briefs.models import Brief
+from daybook.models import Chore
 from daybook.monitoring import alert_routes, alert_rules, periodic
 from daybook.monitoring.alert_routes import Route
 from daybook.monitoring.alert_rules import Problem
-from ledger.models import Brief
 
 PREFIX = "alert "
 REMINDER = timedelta(hours=23, minutes=45)  # under a day, or a daily cron job would remind every other day

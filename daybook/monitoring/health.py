@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
-from briefs.models import Node
+from daybook.models import Node
 from ledger import clock
 from ledger.errors import Refused
 from ledger.transactions import writing

@@ -5,9 +5,9 @@ from datetime import timedelta
 from django.db.models import OuterRef, Subquery
 
 from briefs import parallel
+from briefs.models import Brief, Edition
 from daybook.monitoring import periodic
 from ledger import clock
-from ledger.models import Brief, Edition
 
 PREFIX = "heartbeat "
 FRESH = timedelta(days=1)  # an older edition says nothing of today

@@ -9,12 +9,12 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from briefs.models import Tally
+from briefs.models import Brief, Edition, Post, Tally
 from daybook.monitoring import health
 from daybook.reports.status import stuck_runs
 from ledger import clock
-from ledger.models import Bookmark, Brief, Edition, Effect
-from reconciliation.models import Review
+from ledger.models import Bookmark, Effect
+from reconciliation.models import Review, shown_kind
 
 
 def render() -> bytes:
@@ -25,10 +25,11 @@ class Ledger(Collector):
     def collect(self) -> Iterator[Metric]:
         ages = _bookmark_ages(clock.now())
         yield _gauge("bookmark_age_seconds", "How far a bookmark is behind now.", ["brief", "source"], ages)
-        reviews = Review.objects.open().values_list("brief__slug", "kind").annotate(Count("pk")).order_by()
+        counts = Review.objects.open().values_list("job__slug", "kind", "job__kind").annotate(Count("pk")).order_by()
+        reviews = [(slug, shown_kind(kind, job_kind), count) for slug, kind, job_kind, count in counts]
         yield _gauge("open_reviews", "Reviews that wait for a person.", ["brief", "kind"], reviews)
         states = dict(Effect.objects.values_list("state").annotate(count=Count("*")))  # so that the index serves
-        effects = [(state, states.get(state, 0)) for state in Effect.State.values if state != Effect.State.QUIET]
+        effects = [(state, states.get(state, 0)) for state in Effect.State.values]
         yield _gauge("effects", "Writes to destinations.", ["state"], effects)
         yield _gauge("post_delay_seconds", "From slot to confirmation, for the latest post.", ["brief"], _post_delays())
         yield _gauge(
@@ -49,8 +50,8 @@ def _gauge(name: str, meaning: str, labels: Sequence[str], rows: Iterable[Sequen
 
 
 def _bookmark_ages(now: datetime) -> list[tuple[str, str, float]]:
-    marks = Bookmark.objects.followed().filter(brief__archived=False).with_time()
-    rows = marks.order_by("-time").values_list("brief__slug", "source__name", "time")  # type: ignore[misc]
+    marks = Bookmark.objects.followed().filter(job__archived=False).with_time()
+    rows = marks.order_by("-time").values_list("job__slug", "source__name", "time")  # type: ignore[misc]
     # A name can pass from one source to another. Its label then shows the older bookmark.
     times = {(slug, name): time for slug, name, time in rows}
     return [(*labels, (now - time).total_seconds()) for labels, time in times.items()]
@@ -60,6 +61,6 @@ def _post_delays() -> list[tuple[str, float]]:
     # From editions, which are indexed by brief and id. From effects, either database may pass over them all.
     own = Edition.objects.filter(brief=OuterRef("pk"), state=Edition.State.CONFIRMED, run__slot__isnull=False)
     latest = Brief.objects.filter(archived=False).values(edition=Subquery(own.order_by("-pk").values("pk")[:1]))
-    chosen = Effect.objects.filter(edition__in=latest, part=Effect.Part.POST)
-    rows = chosen.values_list("brief__slug", "confirmed_at", "edition__run__slot")
+    chosen = Post.objects.filter(edition__in=latest, part=Post.Part.POST)
+    rows = chosen.values_list("job__slug", "confirmed_at", "edition__run__slot")
     return [(slug, (confirmed - slot).total_seconds()) for slug, confirmed, slot in rows if confirmed and slot]

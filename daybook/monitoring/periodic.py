@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Collection
 from datetime import timedelta
 
-from briefs.models import Chore
+from daybook.models import Chore
 from ledger import clock
 from ledger.errors import Trouble
 from ledger.transactions import writing

@@ -10,11 +10,12 @@ from briefs import audience, parallel
 from briefs.config.spec import SourceSpec
 from briefs.connectors import Check, Connectors, Found, kind_of
 from briefs.connectors.slack.manifest import create_app_url
+from briefs.models import Brief
 from briefs.network import mail
 from briefs.pipeline import resolving
 from ledger import clock
 from ledger.errors import Trouble
-from ledger.models import Bookmark, Brief, Follow, Source
+from ledger.models import Bookmark, Follow, Source
 from reconciliation.destination import find_at
 
 
@@ -33,7 +34,7 @@ class Diagnosis:
 def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
     """The services that these briefs use or that have credentials. With no briefs, Slack too: set-up begins there."""
     connectors = Connectors()
-    follows = list(Follow.objects.filter(brief__in=briefs, active=True).select_related("brief", "source"))
+    follows = list(Follow.objects.filter(job__in=briefs, active=True).select_related("job", "source"))
     targets = [follow.target for follow in follows] + [brief.target for brief in briefs]
     credentials = {"slack": settings.SLACK_BOT_TOKEN, "github": settings.GITHUB_TOKEN or settings.GITHUB_APP_ID}
     used = list(map(kind_of, targets)) or ["slack"]
@@ -66,7 +67,7 @@ def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:
     for follow, one in meant:
         key = (kind_of(follow.target), one.remote_id)
         checks.append(_unless_ended(follow, probed[key], connectors))
-        spellings[follow.brief, key].append(follow)
+        spellings[follow.job.brief, key].append(follow)
     for (brief, key), own in spellings.items():
         if trouble := _disagreement(own) or _privacy(own, distinct[key], connectors):
             checks.append(Check(f"{distinct[key].name} in {brief}", trouble))
@@ -89,7 +90,7 @@ def _unless_ended(follow: Follow, probed: Check, connectors: Connectors) -> Chec
     if isinstance(found, Trouble) or found[0].remote_id == known.remote_id:
         return probed
     if trouble := resolving.lacks_consent(follow, found[0].remote_id, is_private=found[0].is_private):
-        return Check(f"{follow.spelling} in {follow.brief}", trouble)
+        return Check(f"{follow.spelling} in {follow.job.brief}", trouble)
     detail = f"the earlier one is {ended}, and the next run follows the new one of that name"
     return replace(_probe(known.kind, found[0], connectors), detail=detail)
 
@@ -109,7 +110,7 @@ def _privacy(spellings: Sequence[Follow], found: Found, connectors: Connectors) 
     for follow in spellings:
         source = Source(pk=follow.source_id, kind=kind_of(follow.target), **vars(found))
         mark = Bookmark(follow=follow, source=source)
-        if not (trouble := audience.destination_trouble(mark, follow.brief, connectors)):
+        if not (trouble := audience.destination_trouble(mark, follow.job.brief, connectors)):
             break
     return trouble
 

@@ -13,12 +13,13 @@ from django.db.models import Q
 from briefs import audience
 from briefs.config import values
 from briefs.connectors import Connector, Located
+from briefs.models import Brief, Edition, Post
 from briefs.rules import Rules
 from daybook.reports import offline
 from daybook.reports.times import local
 from ledger import clock
 from ledger.errors import Refused
-from ledger.models import Bookmark, Brief, Edition, Effect, Entry, Follow, Gap, Item, Source
+from ledger.models import Bookmark, Entry, Follow, Gap, Item, Source
 from reconciliation import gaps
 from reconciliation.models import Review
 
@@ -69,11 +70,13 @@ def explain(brief: Brief, link: str, user: User | None = None) -> Story:
     link, kind, connector, located = _locate(link)
     target = _source_of(link, connector)
     sources = list(Source.objects.filter(located.source, kind=kind)) or _formerly_called(target, brief)
-    mark = brief.bookmarks.filter(source__in=sources).select_related("source", "follow", "brief").first()
+    mark = brief.bookmarks.filter(source__in=sources).select_related("source", "follow", "job").first()
     if not mark:
         return Story(_with_standstill(_without_bookmark(brief, kind, target, sources), brief))
     item = mark.source.items.filter(located.item).first()
-    rows = mark.entries.filter(item=item).select_related("decided_by", "effect__edition__run", "effect__decided_by")
+    rows = mark.entries.filter(item=item).select_related(
+        "decided_by", "effect__post__edition__run", "effect__decided_by"
+    )
     entries = list(rows.order_by("-pk")[: MOST_EARLIER + 1]) if item else []
     is_hidden = bool(user and item and not audience.Clearance(user, brief).may_read(item))
     reviews = Review.objects.open().filter(effect__in=[entry.effect_id for entry in entries if entry.effect_id])
@@ -123,7 +126,7 @@ def _advice(latest: Step, entry: Entry | None, follow: Follow) -> str:
         return ""
     reason = entry.reason if entry else "no rule fits"
     for key, sign in _SETTINGS_NAMED.items():
-        if follow.brief.rules.get(key) and re.search(sign, reason):
+        if follow.job.brief.rules.get(key) and re.search(sign, reason):
             return f"To have later items like it reported, an admin can change {key} in the brief's rules."
     if reason.startswith(_WANTING_A_RULE) and follow.include != "all":
         return (
@@ -136,7 +139,7 @@ def _current_follow(mark: Bookmark) -> Follow | None:
     """The bookmark of a source that was respelt keeps its old follow until the next run."""
     if mark.follow.active:
         return None if mark.retired else mark.follow
-    follows, targets = mark.brief.follows.filter(active=True), mark.source.targets
+    follows, targets = mark.job.follows.filter(active=True), mark.source.targets
     return next((one for one in follows if one.source_id == mark.source_id or _may_mean(one, targets)), None)
 
 
@@ -176,8 +179,8 @@ def _entry_step(entry: Entry, brief: Brief, review_id: int | None, is_hidden: bo
         return Step(answer, f"Owed: it earned a line ({reason}), and waits for an edition.", entry.created_at)
     if not effect:
         return Step(answer, f"Written off by {entry.decided_by}, who moved the bookmark over it.", entry.created_at)
-    place = f"the edition of {local(effect.edition.run.moment, brief.zone)}"
-    if effect.part == Effect.Part.REPLY:
+    place = f"the edition of {local(effect.post.edition.run.moment, brief.zone)}"
+    if effect.post.part == Post.Part.REPLY:
         place = f"the thread under {place}"
     if answer == Answer.REPORTED:
         word = f" That it arrived rests on {effect.decided_by}'s word." if effect.decided_by else ""
@@ -186,11 +189,11 @@ def _entry_step(entry: Entry, brief: Brief, review_id: int | None, is_hidden: bo
         sentence = f"Held in {place}, which is {effect.state}."
     else:
         sentence = f"Written off by {entry.decided_by}. It was in {place}, which is {effect.state}."
-    return Step(answer, sentence, entry.created_at, effect.edition_id, review_id, effect.link)
+    return Step(answer, sentence, entry.created_at, effect.post.edition_id, review_id, effect.link)
 
 
 def _without_entry(mark: Bookmark, item: Item | None, at: datetime | None, is_followed: bool) -> Step:
-    brief, name, is_open = mark.brief, mark.source.name, bool(item and item.is_open)
+    brief, name, is_open = mark.job.brief, mark.source.name, bool(item and item.is_open)
     if at and at < mark.start and not is_open:
         start = local(mark.start, brief.zone)
         return Step(Answer.BEFORE_START, f"It is from before {brief}'s start in {name}, which is {start}.")

@@ -30,28 +30,26 @@ class SourceStatus:
 def source_statuses(brief_ids: Sequence[int]) -> dict[int, list[SourceStatus]]:
     """By brief, in its own order. Rows are loaded as tuples, since there may be thousands."""
     gaps: dict[tuple[int | None, int | None], Any] = {}
-    open_gaps = Gap.objects.filter(follow__brief__in=brief_ids, state=Gap.State.OPEN)
+    open_gaps = Gap.objects.filter(follow__job__in=brief_ids, state=Gap.State.OPEN)
     for gap in open_gaps.values_list("follow", "bookmark", "kind", "start", "cause", "advice", named=True):
         key = (None, gap.bookmark) if gap.bookmark else (gap.follow, None)
         if key not in gaps or gap.kind != Gap.Kind.LOST:  # what goes on matters more than what is over
             gaps[key] = gap
 
-    marks = Bookmark.objects.filter(brief__in=brief_ids, retired=False).with_time().order_by("source__name")
+    marks = Bookmark.objects.filter(job__in=brief_ids, retired=False).with_time().order_by("source__name")
     fields = ("pk", "follow", "time", "rejudge", "rules_digest", "source__name", "source__cursor", "source__ended")
     by_follow: dict[int, list[Any]] = defaultdict(list)
     for mark in marks.values_list(*fields, named=True):
         by_follow[mark.follow].append(mark)
 
-    follows = Follow.objects.filter(brief__in=brief_ids, active=True)
+    follows = Follow.objects.filter(job__in=brief_ids, active=True)
     found = defaultdict(list)
-    for follow in follows.values_list(
-        "pk", "brief", "source", "spelling", "target", "start", "resolved_at", named=True
-    ):
+    for follow in follows.values_list("pk", "job", "source", "spelling", "target", "start", "resolved_at", named=True):
         own = by_follow[follow.pk]
         # A second spelling of a source has no row, since the bookmark belongs to the first.
         if (unresolved := gaps.get((follow.pk, None))) or not (own or follow.source):
-            found[follow.brief].append(_without_bookmark(follow, unresolved))
-        found[follow.brief] += [_with_bookmark(follow.spelling, mark, gaps.get((None, mark.pk))) for mark in own]
+            found[follow.job].append(_without_bookmark(follow, unresolved))
+        found[follow.job] += [_with_bookmark(follow.spelling, mark, gaps.get((None, mark.pk))) for mark in own]
     return found
 
 

@@ -8,12 +8,13 @@ from datetime import datetime, timedelta
 from django.db.models import Count, Exists, F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
+from briefs.models import Brief, Edition, Post
 from briefs.pipeline import faults
 from daybook.reports.sources import SourceStatus, source_statuses
 from ledger import clock
-from ledger.models import Brief, Edition, Effect, Gap, Run
+from ledger.models import WAITS_FOR_PARENT, Effect, Gap, Run
 from reconciliation import seen
-from reconciliation.models import RepostRequest, Review
+from reconciliation.models import RetryRequest, Review
 
 LATE = timedelta(minutes=5)
 RUN_TOO_LONG = timedelta(minutes=10)  # twice as long as a run waits for its sources
@@ -110,7 +111,7 @@ def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:
     ids = [brief.pk for brief in loaded]
     schedules, sources, latest = schedules_of(loaded), source_statuses(ids), latest_editions(ids, editions)
     unsettled, reviews = unsettled_of(ids), defaultdict(list)
-    for review in describe(Review.objects.open().filter(brief__in=ids)):
+    for review in describe(Review.objects.open().filter(job__in=ids)):
         reviews[review.brief].append(review)
     return [
         BriefStatus(brief, schedules[pk], sources[pk], latest[pk], unsettled[pk], reviews[brief.slug])
@@ -120,11 +121,11 @@ def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:
 
 def schedules_of(briefs: Sequence[Brief]) -> dict[int, Schedule]:
     now, ids = clock.now(), [brief.pk for brief in briefs]
-    newest = Run.objects.filter(brief=OuterRef("pk"), slot__isnull=False).order_by("-slot").values("pk")[:1]
+    newest = Run.objects.filter(job=OuterRef("pk"), slot__isnull=False).order_by("-slot").values("pk")[:1]
     last_ids = Brief.objects.filter(pk__in=ids).values(run=Subquery(newest))
-    last_runs = {run.brief_id: run for run in Run.objects.filter(pk__in=last_ids)}
-    missed = Run.objects.filter(brief__in=ids, state=Run.State.MISSED, slot__gte=now - MISSED_WITHIN)
-    counts = dict(missed.values_list("brief").annotate(Count("pk")))
+    last_runs = {run.job_id: run for run in Run.objects.filter(pk__in=last_ids)}
+    missed = Run.objects.filter(job__in=ids, state=Run.State.MISSED, slot__gte=now - MISSED_WITHIN)
+    counts = dict(missed.values_list("job").annotate(Count("pk")))
     stuck, failing = stuck_runs(now), faults.of(briefs)
     plans = {
         brief.pk: _schedule(brief, last_runs.get(brief.pk), counts.get(brief.pk, 0), stuck.get(brief.pk), now)
@@ -140,9 +141,9 @@ def is_due(brief: Brief, now: datetime) -> bool:
 def stuck_runs(now: datetime) -> dict[int, datetime]:
     """By brief id, when its oldest such run was opened. A run that has an edition is judged by its delivery."""
     long_ago = now - RUN_TOO_LONG
-    old = Run.objects.filter(due_at__isnull=False, created_at__lt=long_ago, brief__archived=False, brief__paused=False)
-    stuck = old.exclude(brief__resumed_at__gt=long_ago).exclude(Exists(Edition.objects.filter(run=OuterRef("pk"))))
-    return dict(sorted(stuck.values_list("brief", "created_at").order_by(), reverse=True))
+    old = Run.objects.filter(due_at__isnull=False, created_at__lt=long_ago, job__archived=False, job__paused=False)
+    stuck = old.exclude(job__resumed_at__gt=long_ago).exclude(Exists(Edition.objects.filter(run=OuterRef("pk"))))
+    return dict(sorted(stuck.values_list("job", "created_at").order_by(), reverse=True))
 
 
 def _schedule(brief: Brief, last: Run | None, missed: int, stuck_since: datetime | None, now: datetime) -> Schedule:
@@ -160,7 +161,7 @@ def latest_editions(brief_ids: Sequence[int], count: int) -> dict[int, list[Edit
     oldest = Coalesce(Subquery(newest[count - 1 : count]), 0)
     shown = Brief.objects.filter(pk__in=brief_ids, editions__pk__gte=oldest)
     ids = list(shown.order_by().values_list("editions", flat=True))
-    posts = Effect.objects.filter(edition__in=ids, part=Effect.Part.POST).values_list("edition", "evidence", "link")
+    posts = Post.objects.filter(edition__in=ids, part=Post.Part.POST).values_list("edition", "evidence", "link")
     proofs = {pk: (evidence, link) for pk, evidence, link in posts}
     rows = Edition.objects.filter(pk__in=ids).order_by("-pk")
     found = defaultdict(list)
@@ -170,31 +171,29 @@ def latest_editions(brief_ids: Sequence[int], count: int) -> dict[int, list[Edit
 
 
 def unsettled_of(brief_ids: Sequence[int]) -> dict[int, list[Unsettled]]:
-    rows = Effect.objects.filter(brief__in=brief_ids, state__in=UNSETTLED).order_by("pk")
-    waits_for_its_post = {"part": Effect.Part.REPLY, "thread": ""}
+    rows = Post.objects.filter(job__in=brief_ids, state__in=UNSETTLED).order_by("pk")
     found = defaultdict(list)
-    for row in rows.exclude(**waits_for_its_post).values_list("brief", "edition", "part", "state", "trouble"):
+    for row in rows.exclude(WAITS_FOR_PARENT).values_list("job", "edition", "part", "state", "trouble"):
         found[row[0]].append(Unsettled(*row[1:]))
     return found
 
 
 def describe(reviews: QuerySet[Review]) -> list[OpenReview]:
-    rows = reviews.select_related("gap__follow", "gap__bookmark__source").annotate(
-        slug=F("brief__slug"),
-        edition=F("effect__edition"),
-        part=F("effect__part"),
-        slot=Coalesce("effect__edition__run__slot", "effect__edition__run__created_at"),
+    rows = reviews.select_related("job", "gap__follow", "gap__bookmark__source").annotate(
+        edition=F("effect__post__edition"),
+        part=F("effect__post__part"),
+        slot=Coalesce("effect__post__edition__run__slot", "effect__post__edition__run__created_at"),
     )
     tokens = seen.of_reviews(rows)
-    live = RepostRequest.objects.live().filter(review__in=tokens).select_related("requested_by")
+    live = RetryRequest.objects.live().filter(review__in=tokens).select_related("requested_by")
     asked = {
         one.review_id: Asked(one.requested_by.username, "fold" if one.fold else "repost", one.reason) for one in live
     }
     return [
         OpenReview(
             id=row.pk,
-            kind=row.kind,
-            brief=row.slug,
+            kind=row.shown_kind,
+            brief=row.job.slug,
             source=_source_of(row.gap) if row.gap else "",
             cause=row.cause,
             opened_at=row.opened_at,

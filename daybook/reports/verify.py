@@ -10,9 +10,10 @@ from typing import Any
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from ledger.models import Attempt, Bookmark, Copy, Edition, Effect, Entry, Gap, Item, Run, Source
+from briefs.models import Edition, Post
+from ledger.models import Attempt, Bookmark, Copy, Effect, Entry, Gap, Item, Run, Source
 from reconciliation import gaps
-from reconciliation.models import RepostRequest, Review, Vote
+from reconciliation.models import RetryRequest, Review, Vote
 
 MOST_EXAMPLES = 10
 
@@ -67,8 +68,10 @@ def _numbered_past_the_counter() -> Rows:
 
 def _unapproved_second_attempts() -> Rows:
     maybe_applied = Attempt.objects.filter(outcome__in=_MAYBE_APPLIED)
-    earlier = maybe_applied.filter(effect__key=OuterRef("effect__key"), pk__lt=OuterRef("pk"))
-    approval = RepostRequest.objects.filter(attempt=OuterRef("pk"), state=RepostRequest.State.USED)
+    earlier = maybe_applied.filter(
+        effect__job=OuterRef("effect__job"), effect__key=OuterRef("effect__key"), pk__lt=OuterRef("pk")
+    )
+    approval = RetryRequest.objects.filter(attempt=OuterRef("pk"), state=RetryRequest.State.USED)
     return maybe_applied.filter(Exists(earlier), ~Exists(approval))
 
 
@@ -82,7 +85,7 @@ def _self_approvals() -> Rows:
 
 
 def _short_of_approvals() -> Rows:
-    used = RepostRequest.objects.filter(state=RepostRequest.State.USED)
+    used = RetryRequest.objects.filter(state=RetryRequest.State.USED)
     return used.alias(given=Count("votes", filter=Q(votes__approves=True))).filter(given__lt=F("approvals_needed"))
 
 
@@ -98,40 +101,40 @@ def _evidence_not_on_record() -> Rows:
 
 
 def _unlike_its_post() -> Rows:
-    post = Effect.objects.filter(edition=OuterRef("pk"), part=Effect.Part.POST)
-    needs_none = ~Exists(post) & Q(state__in=[State.QUIET, State.SUPERSEDED])
+    post = Post.objects.filter(edition=OuterRef("pk"), part=Post.Part.POST)
+    needs_none = ~Exists(post) & Q(state__in=[Edition.State.QUIET, State.SUPERSEDED])
     return Edition.objects.exclude(Exists(post.filter(state=OuterRef("state"))) | needs_none)
 
 
 def _quiet_but_unread() -> Rows:
     # The two databases search JSON arrays differently, but print them alike.
     unread = Q(*(Q(printed__contains=f'"state": "{kind}"') for kind in Gap.Kind), _connector=Q.OR)
-    return Edition.objects.alias(printed=Cast("coverage", TextField())).filter(unread, state=State.QUIET)
+    return Edition.objects.alias(printed=Cast("coverage", TextField())).filter(unread, state=Edition.State.QUIET)
 
 
 def _gaps_without_review() -> Rows:
-    followed = Gap.objects.filter(state=Gap.State.OPEN, follow__active=True, follow__brief__archived=False)
+    followed = Gap.objects.filter(state=Gap.State.OPEN, follow__active=True, follow__job__archived=False)
     return followed.exclude(Exists(Review.objects.open().filter(gap=OuterRef("pk"))))
 
 
 def _uncertain_without_review() -> Rows:
-    review = Review.objects.open().filter(kind=Review.Kind.UNCERTAIN_POST, effect=OuterRef("pk"))
+    review = Review.objects.open().filter(kind=Review.Kind.UNCERTAIN, effect=OuterRef("pk"))
     return Effect.objects.filter(~Exists(review), state=State.UNCERTAIN)
 
 
 def _rejected_without_review() -> Rows:
-    review = Review.objects.open().filter(kind=Review.Kind.REJECTED_POST, brief=OuterRef("brief"))
+    review = Review.objects.open().filter(kind=Review.Kind.REJECTED, job=OuterRef("job"))
     return Effect.objects.filter(~Exists(review), state=State.REJECTED)
 
 
 def _copies_without_review() -> Rows:
-    review = Review.objects.filter(kind=Review.Kind.DUPLICATE_POST, effect=OuterRef("effect"))
+    review = Review.objects.filter(kind=Review.Kind.DUPLICATE, effect=OuterRef("effect"))
     return Copy.objects.filter(~Exists(review)).exclude(remote_id=F("effect__remote_id"))
 
 
 def _stuck_effects() -> Rows:
-    waits_for_its_post = Q(part=Effect.Part.REPLY, thread="", edition__state__in=[*_MOVING, State.REJECTED])
-    return Effect.objects.filter(state__in=_MOVING, due_at=None).exclude(waits_for_its_post)
+    waits_for_its_parent = Q(parent__state__in=[*_MOVING, State.REJECTED])
+    return Effect.objects.filter(state__in=_MOVING, due_at=None).exclude(waits_for_its_parent)
 
 
 def _stuck_runs() -> Rows:

@@ -7,7 +7,8 @@ from datetime import datetime
 
 from django.db.models import Max, Min, QuerySet
 
-from ledger.models import Brief, Effect, Entry, Gap
+from briefs.models import Brief
+from ledger.models import Effect, Entry, Gap
 from reconciliation.models import Review
 
 
@@ -39,16 +40,16 @@ def spans_of_posts(effect_ids: Collection[int]) -> dict[int, list[Span]]:
 
 def latest(briefs: QuerySet[Brief], since: datetime, most: int) -> list[WriteOff]:
     """Newest first. One that evidence or a move of the bookmark has undone is left out."""
-    gaps = Gap.objects.filter(follow__brief__in=briefs, state=Gap.State.WRITTEN_OFF, closed_at__gte=since)
-    gaps = gaps.select_related("closed_by", "follow__brief", "bookmark__source").order_by("-closed_at")
+    gaps = Gap.objects.filter(follow__job__in=briefs, state=Gap.State.WRITTEN_OFF, closed_at__gte=since)
+    gaps = gaps.select_related("closed_by", "follow__job", "bookmark__source").order_by("-closed_at")
     found = [
-        WriteOff(gap.closed_at, str(gap.closed_by), gap.reason, gap.follow.brief.slug, [_span(gap)], None)
+        WriteOff(gap.closed_at, str(gap.closed_by), gap.reason, gap.follow.job.slug, [_span(gap)], None)
         for gap in gaps[:most]
         if gap.closed_at
     ]
-    lost = Effect.objects.filter(brief__in=briefs, state=Effect.State.UNRECOVERABLE)
+    lost = Effect.objects.filter(job__in=briefs, state=Effect.State.UNRECOVERABLE)
     reviews = Review.objects.filter(effect__in=lost, resolution=Review.Resolution.UNRECOVERABLE, closed_at__gte=since)
-    fields = ("effect", "effect__edition", "closed_at", "closed_by__username", "reason", "brief__slug")
+    fields = ("effect", "effect__post__edition", "closed_at", "closed_by__username", "reason", "job__slug")
     posts = list(reviews.order_by("-closed_at").values_list(*fields)[:most])
     spans = spans_of_posts([post[0] for post in posts])
     for effect_id, edition_id, at, person, reason, slug in posts:

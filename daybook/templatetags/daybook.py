@@ -14,10 +14,12 @@ from briefs.audience import Clearance
 from briefs.compose.rows import Row, load
 from briefs.compose.text import counted
 from briefs.connectors.slack.spelling import is_person
+from briefs.models import Post
 from daybook.reports.status import EVIDENCE
-from ledger.models import Effect
+from reconciliation.models import shown_kind
 
 register = template.Library()
+register.filter(shown_kind)
 
 _NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 # Tone, icon and, where it is not the state's own name, the word. Any other state is drawn plain.
@@ -46,12 +48,10 @@ _STATES: dict[str, tuple[str, ...]] = {
     "late": ("warn", "clock"),
     "missed": ("missed", "missed"),
     "uncertain": ("warn", "question"),
-    "uncertain_post": ("warn", "question"),
-    "duplicate_post": ("warn", "copies"),
+    "duplicate": ("warn", "copies"),
     "failing": ("bad", "cross"),
     "overdue": ("bad", "clock"),
     "rejected": ("bad", "cross"),
-    "rejected_post": ("bad", "cross"),
     "unreadable": ("bad", "gap"),
     "lost": ("bad", "gap", "History lost"),
     "coverage_gap": ("bad", "gap"),
@@ -119,7 +119,7 @@ def icon(name: str) -> str:
 @lru_cache(256)
 def badge(state: str, label: str = "") -> str:
     """A state as a colour, a shape and a word, so that none of them has to carry it alone."""
-    tone, shape, *word = _STATES.get(state, ("plain", "dot"))
+    tone, shape, *word = _STATES.get(state.removesuffix("_post").removesuffix("_effect"), ("plain", "dot"))
     label = label or (word[0] if word else state.replace("_", " ").capitalize())
     return format_html('<span class="badge {}">{}{}</span>', tone, icon(shape), label)
 
@@ -131,6 +131,6 @@ def post(rows: Iterable[Row | dict[str, Any]], at: datetime | None = None) -> di
 
 
 @register.inclusion_tag("parts/post.html", takes_context=True)
-def frozen(context: template.RequestContext, effect: Effect) -> dict[str, object]:
+def frozen(context: template.RequestContext, effect: Post) -> dict[str, object]:
     """A stored post, as much of it as the person may read."""
-    return post(Clearance(context["user"], effect.brief).rows_of(effect), effect.edition.created_at)
+    return post(Clearance(context["user"], effect.edition.brief).rows_of(effect), effect.edition.created_at)

@@ -16,7 +16,7 @@ from reconciliation.models import Review
 def site(request: HttpRequest) -> dict[str, object]:
     @cache
     def open_count() -> int:
-        return Review.objects.open().filter(brief__in=permissions.briefs(request)).count()
+        return Review.objects.open().filter(job__in=permissions.briefs(request)).count()
 
     @cache
     def destination_names() -> dict[str, str]:

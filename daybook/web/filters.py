@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from ledger.models import Brief
+from briefs.models import Brief
 
 
 class LongSelect(forms.Select):

@@ -32,7 +32,7 @@ def steps(effects: Sequence[Effect], review_ids: Sequence[int]) -> list[Step]:
     """The latest, oldest first."""
     about = Q(subject_type="effect", subject_id__in=[effect.pk for effect in effects])
     events = Event.objects.filter(about | Q(subject_type="review", subject_id__in=review_ids)).order_by("-pk")
-    attempts = Attempt.objects.filter(effect__in=effects).select_related("effect").order_by("-pk")
+    attempts = Attempt.objects.filter(effect__in=effects).select_related("effect__post").order_by("-pk")
     found = [_attempt(attempt) for attempt in attempts[:MOST]]
     for told in reversed(tell(list(events[:MOST]))):
         found.append(Step(told.event.at, told.sentence, told.event.reason, is_quote=bool(told.event.user_id)))
@@ -42,7 +42,7 @@ def steps(effects: Sequence[Effect], review_ids: Sequence[int]) -> list[Step]:
 
 def _attempt(attempt: Attempt) -> Step:
     tone, outcome = _OUTCOMES[attempt.outcome]
-    sentence = f"Daybook sent the {attempt.effect.part}{' again' * attempt.is_repost}, {outcome}."
+    sentence = f"Daybook sent the {attempt.effect.post.part}{' again' * attempt.is_retry}, {outcome}."
     return Step(attempt.started_at, sentence, "" if tone == "good" else attempt.detail, tone)
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from django.db.models import Model, Q, QuerySet, Subquery
+from django.db.models import Case, Model, Q, QuerySet, Subquery, When
 from django.http import HttpRequest
 
 M = TypeVar("M", bound=Model)
 
 SIZE = 50
+MANY = 2000  # past so many rows, a filter is quicker without its index
 
 
 @dataclass(frozen=True)
@@ -60,3 +61,18 @@ def _url(request: HttpRequest, **mark: int) -> str:
         query.pop(name, None)
     query.update({name: str(pk) for name, pk in mark.items()})
     return f"{request.path}?{query.urlencode()}"
+
+
+def are_many(rows: QuerySet[M]) -> bool:
+    return rows[MANY:].exists()
+
+
+def narrowed(rows: QuerySet[M], condition: Q) -> QuerySet[M]:
+    """What is rare is looked up by its index. What is common soon turns up among the rows as they come."""
+    found = rows.filter(condition)
+    return rows.filter(unindexed(condition)) if are_many(found) else found
+
+
+def unindexed(condition: Q) -> Case:
+    """For a filter that many rows pass: by its index, SQLite would fetch and sort them all to find one page."""
+    return Case(When(condition, then=True), default=False)

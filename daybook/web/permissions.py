@@ -6,9 +6,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
+from briefs.models import Brief
 from ledger import access
 from ledger.errors import Refused
-from ledger.models import Actor, Brief, Door
+from ledger.models import Actor, Door, Job
 
 
 def person(request: HttpRequest) -> User:
@@ -22,16 +23,16 @@ def actor(request: HttpRequest) -> Actor:
 
 
 def briefs(request: HttpRequest) -> QuerySet[Brief]:
-    return access.visible_briefs(person(request))
+    return access.visible(Brief.objects.all(), person(request))
 
 
 def brief_or_404(request: HttpRequest, slug: str) -> Brief:
     return get_object_or_404(briefs(request).select_related("team"), slug=slug)
 
 
-def require_member(request: HttpRequest, brief: Brief) -> None:
+def require_member(request: HttpRequest, job: Job) -> None:
     try:
-        access.require_member(actor(request), brief)
+        access.require_member(actor(request), job)
     except Refused as refusal:
         raise PermissionDenied(str(refusal)) from refusal
 

@@ -9,9 +9,11 @@ from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from briefs.connectors import Connectors
-from briefs.pipeline import between_runs, reading, running, sending, slots
+from briefs.delivery import sending
+from briefs.models import Brief, Post
+from briefs.pipeline import between_runs, reading, running, slots
 from ledger import clock
-from ledger.models import Bookmark, Brief, Effect, Gap, Run, Source
+from ledger.models import Bookmark, Effect, Gap, Run, Source
 from ledger.transactions import one_commit, writing
 
 CLAIM = timedelta(seconds=90)  # after which work that nobody has finished is handed out again
@@ -42,7 +44,7 @@ def claim_due(names: Collection[str] = WORK.keys()) -> list[tuple[str, list[int]
 def claim_unstarted(briefs: Sequence[Brief]) -> None:
     """For a process that will take these briefs' runs up itself. A worker beside it would judge every item again."""
     unstarted, field = _waiting()["start"]
-    _claim(unstarted.filter(brief__in=briefs), field, clock.now())
+    _claim(unstarted.filter(job__in=briefs), field, clock.now())
 
 
 def is_pressing(names: frozenset[str]) -> bool:
@@ -58,15 +60,15 @@ def perform(name: str, ids: Sequence[int]) -> None:
     WORK[name](ids, Connectors())
 
 
-def live_effects() -> QuerySet[Effect]:
+def live_effects() -> QuerySet[Post]:
     """Those with something left to do. A pause stops scheduled posts, but not the search for doubtful ones."""
-    stopped = Q(brief__paused=True, brief__archived=False, edition__run__slot__isnull=False)
-    unsent_post = Q(state=Effect.State.PENDING, part=Effect.Part.POST)
-    return Effect.objects.filter(due_at__isnull=False).exclude(stopped & unsent_post)
+    stopped = Q(job__paused=True, job__archived=False, edition__run__slot__isnull=False)
+    unsent_post = Q(state=Effect.State.PENDING, part=Post.Part.POST)
+    return Post.objects.filter(due_at__isnull=False).exclude(stopped & unsent_post)
 
 
 def live_runs() -> QuerySet[Run]:
-    return Run.objects.filter(Q(brief__paused=False) | Q(slot=None), due_at__isnull=False, brief__archived=False)
+    return Run.objects.filter(Q(job__paused=False) | Q(slot=None), due_at__isnull=False, job__archived=False)
 
 
 def _scheduled() -> QuerySet[Brief]:
@@ -81,7 +83,7 @@ def _due_times(names: frozenset[str]) -> tuple[str, Sequence[Any]]:
 
 
 def _waiting() -> dict[str, tuple[QuerySet[Any], str]]:
-    followed_gaps = Gap.objects.filter(follow__active=True, follow__brief__archived=False)
+    followed_gaps = Gap.objects.filter(follow__active=True, follow__job__archived=False)
     return {
         "deliver": (live_effects(), "due_at"),
         "start": (live_runs().filter(due_at=F("started_at")), "due_at"),
@@ -104,7 +106,7 @@ def _claim(rows: QuerySet[Any], field: str, now: datetime) -> list[int]:
 
 def _plan_reading_ahead(now: datetime) -> None:
     soon = Bookmark.objects.followed().filter(
-        source=OuterRef("pk"), brief__paused=False, brief__archived=False, brief__next_slot__lte=now + reading.AHEAD
+        source=OuterRef("pk"), job__paused=False, job__archived=False, job__next_slot__lte=now + reading.AHEAD
     )
     rested = Q(read_at__lt=now - reading.AHEAD) & (Q(failed_at=None) | Q(failed_at__lt=now - reading.AHEAD))
     busy = Source.objects.filter(rested, Exists(soon), is_busy=True, due_at=None)

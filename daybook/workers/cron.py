@@ -7,10 +7,12 @@ from datetime import datetime, timedelta
 from django.db.models import Min, Q
 
 from briefs.connectors import Connectors
-from briefs.pipeline import between_runs, running, sending, slots
+from briefs.delivery import sending
+from briefs.models import Brief
+from briefs.pipeline import between_runs, running, slots
 from daybook.workers import agenda
 from ledger import clock, runs, throttles
-from ledger.models import Actor, Brief, Effect, Gap, Source
+from ledger.models import Actor, Effect, Gap, Source
 from ledger.transactions import one_commit
 
 SHORT_PAUSE = timedelta(seconds=30)
@@ -23,10 +25,10 @@ def run_once(
     """With `extra_by`, the edition is an extra one. `on_pause` hears of each wait for a service or another reader."""
     connectors, began = Connectors(), clock.now()
     # An archived brief cannot be named, but its doubtful posts are still looked for, and extra copies deleted.
-    effects = agenda.live_effects().filter(Q(brief__in=briefs) | Q(brief__archived=True))
+    effects = agenda.live_effects().filter(Q(job__in=briefs) | Q(job__archived=True))
     # Whoever runs this wants an answer now, so backoffs are cut short. A service's own pauses are kept.
     sending.deliver(list(effects.values_list("pk", flat=True)), connectors)
-    sources = between_runs.followed_sources().filter(bookmarks__brief__in=briefs)
+    sources = between_runs.followed_sources().filter(bookmarks__job__in=briefs)
     between_runs.sweep(
         list(sources.filter(sweep_due_at__lte=began).values_list("pk", flat=True).distinct()), connectors
     )
@@ -38,7 +40,7 @@ def run_once(
             else:
                 slots.open_due(brief, first_at_once=True)
         agenda.claim_unstarted(briefs)
-    waiting = agenda.live_runs().filter(brief__in=briefs)
+    waiting = agenda.live_runs().filter(job__in=briefs)
     while ids := list(waiting.values_list("pk", flat=True)):
         if failed := running.advance(ids, connectors):
             waiting = waiting.exclude(pk__in=failed)
@@ -51,10 +53,10 @@ def run_once(
         _pause(max(filter(None, due.values())), on_pause)
         sending.deliver(list(due), connectors)
 
-    untried = Gap.objects.filter(follow__brief__in=briefs, due_at__isnull=False, end__lt=began)
+    untried = Gap.objects.filter(follow__job__in=briefs, due_at__isnull=False, end__lt=began)
     if ids := list(untried.values_list("pk", flat=True)):
         between_runs.retry_gaps(ids, connectors)
-    asked = Source.objects.filter(bookmarks__brief__in=briefs, due_at__isnull=False)
+    asked = Source.objects.filter(bookmarks__job__in=briefs, due_at__isnull=False)
     if ids := list(asked.values_list("pk", flat=True).distinct()):
         between_runs.refresh(ids, connectors)
 

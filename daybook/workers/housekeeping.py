@@ -4,8 +4,9 @@ from datetime import timedelta
 
 from django.conf import settings
 
-from briefs.models import Listing, Request
-from briefs.pipeline import permission
+from briefs.delivery import editions, permission
+from briefs.models import Listing
+from daybook.models import Request
 from daybook.monitoring import alerts, heartbeats, periodic
 from ledger import clock, erasing
 from ledger.transactions import writing
@@ -23,7 +24,7 @@ def run(*, check_tokens: bool = False) -> None:
             spent.delete()
     periodic.do_if_due("erasing", _erase, ERASE_EVERY)
     permission.withdraw_erased()
-    erasing.erase_unposted()
+    editions.erase_unposted()
     erasing.clear_journal()
 
 

@@ -11,12 +11,12 @@ from django.core.exceptions import ValidationError
 from django.core.serializers.json import DjangoJSONEncoder
 from django.utils.module_loading import import_string
 
-from briefs.models import Request
+from briefs.models import Brief
+from daybook.models import Request
 from daybook.workers import broker, queues
 from daybook.workers.housekeeping import RESULTS_KEPT
 from ledger import clock
 from ledger.errors import Refused, Trouble
-from ledger.models import Brief
 from ledger.transactions import writing
 
 

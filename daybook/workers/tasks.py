@@ -8,7 +8,8 @@ from django.db import connection
 from django.utils.module_loading import import_string
 from django_q.models import Task
 
-from daybook.monitoring import calls, health
+from briefs.network import calls
+from daybook.monitoring import health
 from daybook.workers import housekeeping, watchdog
 from ledger import clock
 

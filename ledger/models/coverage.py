@@ -1,4 +1,4 @@
-"""What each brief has accounted for."""
+"""What each job has accounted for."""
 
 from datetime import datetime
 from typing import Any, Self
@@ -30,7 +30,7 @@ class Bookmark(models.Model):
         SUCCESSOR = "successor"
         ARCHIVED = "archived"
 
-    brief = models.ForeignKey("Brief", models.PROTECT, related_name="bookmarks")
+    job = models.ForeignKey("Job", models.PROTECT, related_name="bookmarks")
     source = models.ForeignKey("Source", models.PROTECT, related_name="bookmarks")
     follow = models.ForeignKey("Follow", models.PROTECT, related_name="bookmarks")
     listed = models.BooleanField(default=True, help_text="Its follow meant it at the latest lookup.")
@@ -42,17 +42,17 @@ class Bookmark(models.Model):
     rejudge = models.BooleanField(default=True, help_text="New or moved back: unchanged items need judging too.")
     rules_digest = models.CharField(max_length=32, blank=True)
 
-    notice = models.CharField(max_length=16, choices=Notice, blank=True, help_text="What an edition must say once.")
+    notice = models.CharField(max_length=16, choices=Notice, blank=True, help_text="What its job must say once.")
     noticed_at = models.DateTimeField(null=True, blank=True)
 
     objects = BookmarkQuerySet.as_manager()
     time: datetime  # see with_time
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["brief", "source"], name="one_bookmark_per_source")]
+        constraints = [models.UniqueConstraint(fields=["job", "source"], name="one_bookmark_per_source")]
 
     def __str__(self) -> str:
-        return f"{self.source} in {self.brief}"
+        return f"{self.source} in {self.job}"
 
     @property
     def is_replaced(self) -> bool:
@@ -61,17 +61,17 @@ class Bookmark(models.Model):
 
     @property
     def share_private(self) -> bool:
-        """Whether the brief shares this very source, under any of its spellings."""
+        """Whether the job shares this very source, under any of its spellings."""
         if self.follow.shares(self.source_id):
             return True
         if not self.source_id:  # doctor asks about sources that are not stored yet
             return False
-        spellings = self.source.follows.filter(brief=self.follow.brief_id, active=True, share_private=True)
+        spellings = self.source.follows.filter(job=self.follow.job_id, active=True, share_private=True)
         return any(follow.shares(self.source_id) for follow in spellings)
 
 
 class Entry(models.Model):
-    """An item's fate in a brief. When the item changes, a newer entry takes over."""
+    """An item's fate in a job. When the item changes, a newer entry takes over."""
 
     class State(models.TextChoices):
         OWED = "owed"
@@ -86,10 +86,10 @@ class Entry(models.Model):
     created_at = models.DateTimeField()
     is_latest = models.BooleanField(default=True)
 
-    finding = models.TextField(help_text="What the brief would say of the item. News is a change in this.")
+    finding = models.TextField(help_text="What the job would say of the item. News is a change in this.")
     reason = models.TextField()
     section = models.CharField(max_length=32, blank=True)
-    line = models.TextField(blank=True, help_text="Entries of a bookmark that share this share a line.")
+    topic = models.TextField(blank=True, help_text="Entries of a bookmark that share this are told together.")
     since = models.DateTimeField(help_text="Where its age counts from.")
 
     state = models.CharField(max_length=16, choices=State)
@@ -99,9 +99,9 @@ class Entry(models.Model):
 
     look_again = models.DateTimeField(null=True, blank=True)
     carried = models.PositiveIntegerField(default=0)
-    extras = models.PositiveIntegerField(db_default=0, help_text="Extra editions that told it, its own included.")
-    scheduled_at = models.DateTimeField(null=True, blank=True, help_text="When a scheduled edition last took it.")
-    counted = models.BooleanField(db_default=False, help_text="Skipped, but counted in a note of each edition.")
+    extras = models.PositiveIntegerField(db_default=0, help_text="Extra runs that told it, its own included.")
+    scheduled_at = models.DateTimeField(null=True, blank=True, help_text="When a scheduled run last took it.")
+    counted = models.BooleanField(db_default=False, help_text="Skipped, but counted in each run's summary.")
     snoozed = models.BooleanField(default=False)
     possibly_sent = models.BooleanField(default=False)
 
@@ -134,7 +134,7 @@ class Entry(models.Model):
 
     @property
     def is_carried(self) -> bool:
-        """Later editions tell it again while it stands."""
+        """Later runs tell it again while it stands."""
         return bool(self.look_again) and self.state != self.State.SKIPPED
 
     def is_asleep(self, now: datetime) -> bool:
@@ -143,12 +143,12 @@ class Entry(models.Model):
 
 
 class Gap(models.Model):
-    """A span that a brief could not cover. It has no bookmark while its follow is unresolved."""
+    """A span that a job could not cover. It has no bookmark while its follow is unresolved."""
 
     class Kind(models.TextChoices):
         UNREADABLE = "unreadable"
         BEHIND = "behind"
-        PRIVATE = "private"  # read, but not for this brief's destination
+        PRIVATE = "private"  # read, but not for this job's destination
         LOST = "lost"  # no read can close it
         MOVED = "moved"  # a person moved the bookmark over it
 

@@ -14,7 +14,7 @@ class Run(models.Model):
         MISSED = "missed"
         SKIPPED = "skipped"
 
-    brief = models.ForeignKey("Brief", models.PROTECT, related_name="runs")
+    job = models.ForeignKey("Job", models.PROTECT, related_name="runs")
     slot = models.DateTimeField(null=True, blank=True, help_text="Empty for an extra run.")
     created_at = models.DateTimeField()
     state = models.CharField(max_length=16, choices=State, default=State.READING)
@@ -24,9 +24,9 @@ class Run(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["brief", "slot"], name="one_run_per_slot"),
+            models.UniqueConstraint(fields=["job", "slot"], name="one_run_per_slot"),
             models.UniqueConstraint(
-                fields=["brief"], condition=Q(slot__isnull=True, state="reading"), name="one_extra_run_at_a_time"
+                fields=["job"], condition=Q(slot__isnull=True, state="reading"), name="one_extra_run_at_a_time"
             ),
         ]
         indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_runs")]
@@ -39,91 +39,45 @@ class Run(models.Model):
         return self.slot or self.created_at
 
 
-class Fault(models.Model):
-    """An exception that stopped one step of a brief's work. The row goes when that step succeeds."""
-
-    class Step(models.TextChoices):
-        SLOT = "slot", "Opening its slot"
-        RUN = "run", "Making its edition"
-        DELIVERY = "delivery", "Delivering a post"
-        GAP = "gap", "Covering a gap"
-
-    brief = models.ForeignKey("Brief", models.PROTECT, related_name="faults", db_index=False)
-    step = models.CharField(max_length=16, choices=Step)
-    cause = models.TextField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["brief", "step"], name="one_fault_per_step")]
-
-    def __str__(self) -> str:
-        return f"{self.get_step_display()} failed: {self.cause.rstrip('.')}."
-
-
-class DeliveryState(models.TextChoices):
-    PENDING = "pending"
-    SENDING = "sending"
-    CONFIRMED = "confirmed"
-    QUIET = "quiet"  # editions only
-    UNCERTAIN = "uncertain"
-    REJECTED = "rejected"
-    SUPERSEDED = "superseded"
-    FOLDED = "folded"
-    UNRECOVERABLE = "unrecoverable"
-
-
-class Edition(models.Model):
-    """The text frozen for one run, or the decision to post nothing. Its state is its post's."""
-
-    State = DeliveryState
-
-    brief = models.ForeignKey("Brief", models.PROTECT, related_name="editions")
-    run = models.ForeignKey(Run, models.PROTECT, related_name="editions")
-    created_at = models.DateTimeField(db_index=True)
-    state = models.CharField(max_length=16, choices=DeliveryState)
-    rules = models.JSONField(default=dict, blank=True)
-    coverage = models.JSONField(default=list, blank=True, help_text="Per source: the span and changes judged.")
-    bookmarks_after = models.JSONField(default=dict, blank=True, help_text="By bookmark id, once settled.")
-    is_foreign = models.BooleanField(default=False, help_text="Found at the destination, unknown to the ledger.")
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["run"], condition=~Q(state="superseded"), name="one_live_edition_per_run")
-        ]
-        indexes = [
-            models.Index(fields=["state", "brief"], name="editions_by_state"),
-            models.Index(fields=["brief", "id"], name="editions_in_order"),
-        ]
-
-    def __str__(self) -> str:
-        return f"edition {self.pk}"
+# A filter for the effects that cannot be sent yet, because their parent has no id.
+WAITS_FOR_PARENT = Q(parent__remote_id="")
 
 
 class Effect(models.Model):
-    """One write to a destination."""
+    """One write to a destination. `reconciliation.effects` has its states and their moves."""
 
-    State = DeliveryState
-
-    class Part(models.TextChoices):
-        POST = "post"
-        REPLY = "reply"
+    class State(models.TextChoices):
+        PENDING = "pending"
+        SENDING = "sending"
+        CONFIRMED = "confirmed"
+        UNCERTAIN = "uncertain"
+        REJECTED = "rejected"
+        SUPERSEDED = "superseded"
+        FOLDED = "folded"
+        UNRECOVERABLE = "unrecoverable"
 
     class Evidence(models.TextChoices):
         RESPONSE = "response"
         READ_BACK = "read_back"
         ATTESTED = "attested"
 
-    brief = models.ForeignKey("Brief", models.PROTECT, related_name="effects")
-    edition = models.ForeignKey(Edition, models.PROTECT, related_name="effects")
-    part = models.CharField(max_length=8, choices=Part)
-    key = models.TextField()
+    job = models.ForeignKey("Job", models.PROTECT, related_name="effects")
+    key = models.TextField(help_text="Its name in its job. It travels to the destination, where a look finds it.")
+    parent = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="dependents",
+        db_index=False,
+        help_text="An effect whose remote id this one needs before it can be sent.",
+    )
     target = models.TextField()
     address = models.TextField(blank=True, help_text="Resolved before the first attempt.")
-    thread = models.TextField(blank=True, help_text="For a reply, its post's remote id.")
     payload = models.JSONField(default=dict, help_text="Exactly what is sent.")
-    rows = models.JSONField(default=list, help_text="The same text, in no service's markup.")
     entry_count = models.PositiveIntegerField(default=0)
 
-    state = models.CharField(max_length=16, choices=DeliveryState, default=DeliveryState.PENDING)
+    state = models.CharField(max_length=16, choices=State, default=State.PENDING)
     trouble = models.TextField(blank=True, help_text="Why the latest try or look came to nothing.")
     evidence = models.CharField(max_length=16, choices=Evidence, blank=True)
     remote_id = models.TextField(blank=True)
@@ -138,29 +92,36 @@ class Effect(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["key"], condition=~Q(state="superseded"), name="one_live_effect_per_key"),
-            models.UniqueConstraint(fields=["edition", "part"], name="one_effect_per_part"),
+            models.UniqueConstraint(
+                fields=["job", "key"], condition=~Q(state="superseded"), name="one_live_effect_per_key"
+            ),
             models.CheckConstraint(
                 condition=~Q(state="confirmed")
-                | (Q(evidence__in=["response", "read_back"]) & ~Q(remote_id=""))
+                | Q(evidence="response")
+                | (Q(evidence="read_back") & ~Q(remote_id=""))
                 | Q(evidence="attested", decided_by__isnull=False),
                 name="confirmed_needs_evidence",
             ),
         ]
         indexes = [
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_effects"),
-            models.Index(fields=["state", "brief"], name="effects_by_state"),
+            models.Index(fields=["state", "job"], name="effects_by_state"),
             models.Index(fields=["key"], name="effects_by_key"),
+            models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="dependent_effects"),
         ]
 
     def __str__(self) -> str:
         return self.key
 
     @property
-    def waits_for_resume(self) -> bool:
-        """A pause holds back scheduled posts, but not extra ones or replies."""
-        is_paused = self.brief.paused and not self.brief.archived
-        return is_paused and self.part == self.Part.POST and bool(self.edition.run.slot)
+    def is_proven(self) -> bool:
+        """Whether the destination itself has shown it, by an answer or to a look."""
+        return self.evidence not in ("", self.Evidence.ATTESTED)
+
+    @property
+    def parent_remote_id(self) -> str:
+        """Empty without a parent, and until the parent has an id."""
+        return Effect.objects.values_list("remote_id", flat=True).get(pk=self.parent_id) if self.parent_id else ""
 
 
 class Attempt(models.Model):
@@ -174,7 +135,7 @@ class Attempt(models.Model):
         UNKNOWN = "unknown"
 
     effect = models.ForeignKey(Effect, models.PROTECT, related_name="attempts")
-    is_repost = models.BooleanField(default=False)
+    is_retry = models.BooleanField(default=False)
     started_at = models.DateTimeField()
     deadline = models.DateTimeField()
     outcome = models.CharField(max_length=16, choices=Outcome, default=Outcome.IN_FLIGHT)
@@ -192,7 +153,7 @@ class Attempt(models.Model):
 
 
 class Copy(models.Model):
-    """A post that the destination is known to have held. An effect should have one."""
+    """An id under which the destination is known to have held an effect. A second one is a duplicate."""
 
     effect = models.ForeignKey(Effect, models.PROTECT, related_name="copies")
     remote_id = models.TextField()

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import models
 
 from ledger import clock
+from ledger.models.delivery import Effect
 
 
 class Door(models.TextChoices):
@@ -45,7 +46,7 @@ class Event(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, blank=True, related_name="+")
     actor = models.TextField(help_text="The name at the time.")
     door = models.CharField(max_length=16, choices=Door)
-    brief = models.ForeignKey("Brief", models.PROTECT, null=True, blank=True, related_name="events")
+    job = models.ForeignKey("Job", models.PROTECT, null=True, blank=True, related_name="events")
     subject_type = models.CharField(max_length=32)
     subject_id = models.BigIntegerField()
     action = models.CharField(max_length=32)
@@ -76,7 +77,7 @@ class Event(models.Model):
     @classmethod
     def record(
         cls,
-        brief_id: int | None,
+        job_id: int | None,
         subject: models.Model,
         action: str,
         by: Actor = MACHINE,
@@ -88,8 +89,10 @@ class Event(models.Model):
             user=by.user,
             actor=str(by),
             door=by.door,
-            brief_id=brief_id,
-            subject_type=str(subject._meta.model_name),
+            job_id=job_id,
+            subject_type="effect"
+            if isinstance(subject, Effect)
+            else str(subject._meta.model_name),  # of any kind of job
             subject_id=subject.pk,
             action=action,
             reason=reason,
@@ -98,7 +101,7 @@ class Event(models.Model):
 
     @staticmethod
     def record_each(kind: type[models.Model], action: str, details: Mapping[int, dict[str, object]]) -> None:
-        """The machine did this to many subjects of no brief, given by their ids."""
+        """The machine did this to many subjects of no job, given by their ids."""
         shared = {"at": clock.now(), "actor": str(MACHINE), "door": MACHINE.door, "subject_type": kind._meta.model_name}
         events = [Event(**shared, subject_id=pk, action=action, detail=own) for pk, own in details.items()]
         Event.objects.bulk_create(events)

@@ -1,4 +1,4 @@
-"""What has been read. It is shared by all briefs."""
+"""What has been read. It is shared by all jobs."""
 
 from django.db import models
 from django.db.models import Q

@@ -21,14 +21,13 @@ from django.db.models import F
 
 from briefs.compose import rows
 from briefs.connectors import Connectors
+from briefs.models import Brief, Edition, Post
 from ledger import clock
 from ledger.bulk import time_parameter
 from ledger.models import (
     Attempt,
     Bookmark,
-    Brief,
     Copy,
-    Edition,
     Effect,
     Entry,
     Event,
@@ -47,7 +46,7 @@ from reconciliation.models import Review
 DAYS, ITEMS_A_DAY, DAYS_WITH_TEXT = 730, 7, 90
 LAST, STEP = DAYS - 1, 10_000  # more ids than any table needs for a day
 TEXT = "the deploy of the api is failing after we merged a fix for the login cache, please check the logs"
-EACH_EDITION, EDITION_ID = "day d, ledger_brief b", f"d.n * {STEP} + b.id"
+EACH_EDITION, EDITION_ID = "day d, ledger_job b", f"d.n * {STEP} + b.id"
 
 
 def sql(statement, *parameters):
@@ -57,12 +56,14 @@ def sql(statement, *parameters):
 
 def insert(model, tables, **columns):
     """The columns are SQL. Those left out get their defaults."""
-    for field in model._meta.concrete_fields:
+    for field in model._meta.local_concrete_fields:
         if field.column not in columns and not field.null:
             default = field.get_default()
             columns[field.column] = f"'{default}'" if isinstance(default, str | dict | list) else str(default)
     names, values = ", ".join(f'"{name}"' for name in columns), ", ".join(columns.values())
-    sql(f"INSERT INTO {model._meta.db_table} ({names}) SELECT {values} FROM {tables} ORDER BY {columns['id']}")
+    sql(
+        f"INSERT INTO {model._meta.db_table} ({names}) SELECT {values} FROM {tables} ORDER BY {columns[model._meta.pk.column]}"
+    )
 
 
 def scratch(name, columns, values):
@@ -118,20 +119,21 @@ def patterns():
 
 
 def editions():
-    own, joined = {"id": EDITION_ID, "brief_id": "b.id"}, f"{EACH_EDITION}, pattern p WHERE p.id = b.id"
+    own = {"id": EDITION_ID, "job_id": "b.id"}
+    joined = f"{EACH_EDITION}, briefs_brief f, pattern p WHERE f.job_ptr_id = b.id AND p.id = b.id"
     insert(Run, EACH_EDITION, **own, state="'done'", slot="d.at", created_at="d.at", started_at="d.at")
-    made = {"created_at": "d.at", "rules": "b.rules", "coverage": "p.coverage", "bookmarks_after": "p.marks"}
-    insert(Edition, joined, **own, **made, run_id=EDITION_ID, state="'confirmed'")
+    made = {"created_at": "d.at", "rules": "f.rules", "coverage": "p.coverage", "bookmarks_after": "p.marks"}
+    insert(Edition, joined, id=EDITION_ID, brief_id="b.id", **made, run_id=EDITION_ID, state="'confirmed'")
     post = {
-        "part": "'post'",
         "key": "b.slug || '/' || d.stamp || '/post'",
-        "target": "b.target",
-        "address": "b.address",
+        "target": "f.target",
+        "address": "f.address",
     }
-    text = {"payload": "p.payload", "rows": "p.told", "entry_count": "p.lines"}
+    text = {"payload": "p.payload", "entry_count": "p.lines"}
     copy = {"remote_id": "d.stamp", "link": "'https://sandbox.slack.example/' || d.stamp"}
     proof = {"state": "'confirmed'", "evidence": "'response'", "confirmed_at": "d.at"}
-    insert(Effect, joined, **own, **post, **text, **copy, **proof, edition_id=EDITION_ID)
+    insert(Effect, joined, **own, **post, **text, **copy, **proof)
+    insert(Post, joined, effect_ptr_id=EDITION_ID, edition_id=EDITION_ID, part="'post'", rows="p.told")
     times = dict.fromkeys(["started_at", "deadline", "finished_at"], "d.at")
     insert(Attempt, EACH_EDITION, id=EDITION_ID, effect_id=EDITION_ID, outcome="'succeeded'", **times)
     insert(Copy, EACH_EDITION, id=EDITION_ID, effect_id=EDITION_ID, seen_at="d.at", **copy)
@@ -139,7 +141,7 @@ def editions():
 
 def entries():
     """Each day, each bookmark reports one item and skips another."""
-    edition = f"d.n * {STEP} + k.brief_id"
+    edition = f"d.n * {STEP} + k.job_id"
     insert(
         Entry,
         "day d, ledger_bookmark k, (SELECT 0 AS n UNION SELECT 1) skip",
@@ -158,7 +160,7 @@ def entries():
 
 def events(place, tables, subject, action, subject_id=EDITION_ID, owner="b.id", **columns):
     """Each kind of event has its place among a day's ids."""
-    columns = {"actor": "'Daybook'", "door": "'worker'", "brief_id": "b.id"} | columns
+    columns = {"actor": "'Daybook'", "door": "'worker'", "job_id": "b.id"} | columns
     about = {"subject_type": f"'{subject}'", "subject_id": subject_id, "action": f"'{action}'"}
     insert(Event, tables, id=f"d.n * {STEP} + {place * 1000} + {owner}", at="d.at", **about, **columns)
 
@@ -168,16 +170,16 @@ def audit_trail(start, member):
     events(1, EACH_EDITION, "effect", "confirmed", reason="'the destination answered with its id'")
     detail = f"'{json.dumps({'count': ITEMS_A_DAY, 'before': start.isoformat()})}'"
     aged = f"day d, ledger_source s WHERE d.n >= {DAYS_WITH_TEXT}"
-    events(2, aged, "source", "text_erased", "s.id", "s.id", brief_id="NULL", detail=detail)
+    events(2, aged, "source", "text_erased", "s.id", "s.id", job_id="NULL", detail=detail)
 
     # Every 20 days, each brief has a gap that a person closes.
-    first = "(SELECT MIN(id) FROM ledger_bookmark WHERE brief_id = b.id)"
+    first = "(SELECT MIN(id) FROM ledger_bookmark WHERE job_id = b.id)"
     gaps = f"{EACH_EDITION}, ledger_bookmark k WHERE k.id = {first} AND (d.n + b.id) % 20 = 0"
     closed = {"opened_at": "d.at", "closed_at": "d.at", "closed_by_id": str(member.pk), "reason": "'Nothing there.'"}
     closed |= {"id": EDITION_ID, "cause": "'Slack did not answer'"}
     span = {"follow_id": "k.follow_id", "bookmark_id": "k.id", "start": "d.at", "end": "d.at"}
     insert(Gap, gaps, **closed, **span, kind="'unreadable'", state="'written_off'")
-    about = {"brief_id": "b.id", "gap_id": EDITION_ID, "subject": f"'gap ' || ({EDITION_ID})"}
+    about = {"job_id": "b.id", "gap_id": EDITION_ID, "subject": f"'gap ' || ({EDITION_ID})"}
     insert(Review, gaps, **closed, **about, kind="'coverage_gap'", resolution="'unrecoverable'")
     person = {"actor": f"'{member}'", "door": "'web'", "user_id": str(member.pk)}
     events(3, gaps, "review", "opened")
@@ -204,8 +206,8 @@ def open_troubles(slot):
         effect.attempts.update(outcome=Attempt.Outcome.UNKNOWN)
         effect.entries.update(state=Entry.State.HELD, pin=F("since"))
         Effect.objects.filter(pk=effect.pk).update(state="uncertain", evidence="", remote_id="", link="", due_at=later)
-        Edition.objects.filter(pk=effect.edition_id).update(state="uncertain")
-        reviews.open_for_effect(Review.Kind.UNCERTAIN_POST, effect, "Slack did not answer")
+        Edition.objects.filter(pk=effect.post.edition_id).update(state="uncertain")
+        reviews.open_for_effect(Review.Kind.UNCERTAIN, effect, "Slack did not answer")
     unreadable = Source.objects.filter(name__in=[f"#channel{n}" for n in range(20, 200, 40)])
     for mark in Bookmark.objects.filter(source__in=unreadable):
         span = {"start": slot, "end": slot, "opened_at": slot, "cause": f"Daybook is not in {mark.source}"}
@@ -223,7 +225,7 @@ def main():
     with transaction.atomic():
         calendar(slots)
         patterns()
-        for model in (Event, Copy, Attempt, Effect, Edition, Run, Read):
+        for model in (Event, Copy, Attempt, Post, Effect, Edition, Run, Read):
             sql(f"DELETE FROM {model._meta.db_table}")
         member = people()
         sources(start)

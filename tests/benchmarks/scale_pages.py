@@ -21,11 +21,12 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import reverse
 
-from briefs.models import Request
+from briefs.models import Brief
+from daybook.models import Request
 from daybook.web.admin.tables import TABLES
 from daybook.workers import page_tasks
 from ledger import access, clock
-from ledger.models import Brief, Event
+from ledger.models import Event
 from reconciliation.models import Review
 
 FRAGMENT = " (htmx)"
@@ -71,7 +72,7 @@ def site_pages(user):
     paths = ["/", home, f"{home}sources/", f"{home}sources/{FRAGMENT}", f"{home}preview/", f"{home}why/?link={link}"]
     paths += ["/?page=2", "/why/", "/accounts/password/", *lists(brief)]
     paths += [f"/editions/{edition.pk}/" for edition in (brief.editions.earliest("pk"), brief.editions.latest("pk"))]
-    reviews = Review.objects.filter(brief__in=access.visible_briefs(user))
+    reviews = Review.objects.filter(job__in=access.visible_briefs(user))
     gaps = reviews.open().filter(kind=Review.Kind.COVERAGE_GAP)
     paths += [f"/reviews/{one.pk}/" for one in (reviews.first(), reviews.open().first(), gaps.first()) if one]
     if gaps:

@@ -49,7 +49,7 @@ def test_process_killed_during_the_send_never_sends_again(daybook, slack, suppor
         slack.say(support, text, ago=HOUR)
     assert killed(slack.on("chat.postMessage", skip=skip), applied=applied)
     assert [slack.times_posted(text) for text in words] == ([1, 1] if applied else [skip, 0])
-    assert [review.kind for review in daybook.reviews()] == ([] if applied else ["uncertain_post"])
+    assert [review.shown_kind for review in daybook.reviews()] == ([] if applied else ["uncertain_post"])
 
 
 @exhaustive

@@ -1,9 +1,10 @@
 import pytest
 from django.db import IntegrityError
 
+from briefs.models import Edition
 from ledger import clock, reading
 from ledger.items import State
-from ledger.models import Attempt, Bookmark, Edition, Effect, Entry, Event, Gap, Item, Read, Run, Source
+from ledger.models import Attempt, Bookmark, Effect, Entry, Event, Gap, Item, Read, Run, Source
 from reconciliation.models import Review
 from tests.driver import HOUR, MINUTE
 
@@ -30,7 +31,7 @@ def test_database_allows_only_one_of_each(ledger):
 def test_database_refuses_a_claim_without_its_grounds(ledger):
     for model, claim in [
         (Effect, {"state": "confirmed"}),
-        (Effect, {"state": "confirmed", "evidence": "response"}),
+        (Effect, {"state": "confirmed", "evidence": "read_back"}),
         (Effect, {"state": "confirmed", "evidence": "attested"}),
         (Entry, {"effect": None}),
         (Entry, {"state": "written_off", "pin": None}),

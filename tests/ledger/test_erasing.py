@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from django.db import connection
 
+from briefs.models import Post
 from daybook.workers import housekeeping
-from ledger.models import Effect, Entry, Event, Gap, Item, Source
+from ledger.models import Entry, Event, Gap, Item, Source
 from tests.driver import DAY, HOUR, MONDAY
 
 
@@ -55,8 +56,8 @@ def test_edition_that_was_never_posted_loses_its_text(daybook, slack, support):
     slack.on("chat.postMessage").error("not_in_channel")
     daybook.run()
     days_pass(daybook)
-    kept = {effect.state for effect in Effect.objects.all() if "walrus" in f"{effect.rows}{effect.payload}"}
-    assert Effect.objects.filter(state="superseded").exists()
+    kept = {effect.state for effect in Post.objects.all() if "walrus" in f"{effect.rows}{effect.payload}"}
+    assert Post.objects.filter(state="superseded").exists()
     assert kept == {"confirmed"}
 
 
@@ -126,7 +127,7 @@ def test_erased_text_that_cannot_be_read_again_is_a_gap(daybook, slack, support)
     slack.retention = 2 * DAY
     start()
     assert daybook.run_tomorrow() == 3
-    assert [(gap.kind, gap.bookmark.brief.slug) for gap in Gap.objects.all()] == [("lost", "idle")]
+    assert [(gap.kind, gap.bookmark.job.slug) for gap in Gap.objects.all()] == [("lost", "idle")]
     assert slack.times_posted("meanwhile") == 0
 
 
@@ -148,7 +149,7 @@ def test_a_stopped_briefs_rejected_edition_keeps_no_text_and_loses_nothing(daybo
     daybook.apply(**ALL | STOPS[how])
     days_pass(daybook)
     assert stored(memo) == ("", True)
-    assert "walrus" not in str(list(Effect.objects.values("rows", "payload")))
+    assert "walrus" not in str(list(Post.objects.values("rows", "payload")))
     slack.heal()
     daybook.apply(**ALL)
     daybook.run_tomorrow()

@@ -3,8 +3,10 @@ from functools import partial
 import pytest
 
 from briefs.connectors import Connectors
+from briefs.delivery.sending import Sender
+from briefs.models import Edition, Post
 from ledger.errors import Trouble
-from ledger.models import Attempt, Edition, Effect, Entry
+from ledger.models import Attempt, Effect, Entry
 from reconciliation import attempts, decisions, delivery
 from reconciliation.destination import NotApplied, Sent
 from tests.driver import DAY, HOUR, MINUTE
@@ -166,7 +168,7 @@ def test_slow_workers_late_answer_is_evidence(daybook, pending, late, state):
 def test_worker_that_froze_before_its_request_does_not_make_it(daybook, slack, pending, monkeypatch):
     begin = attempts.begin
     monkeypatch.setattr(attempts, "begin", lambda effect: (begin(effect), daybook.wait(MINUTE))[0])
-    delivery.deliver(pending.pk, Connectors().destination, lambda effect: "")
+    delivery.deliver(pending.pk, Sender(Connectors()))
     assert (requests(slack), daybook.edition()[0]) == (0, "pending")
 
 
@@ -200,7 +202,7 @@ def test_lost_answer_to_the_overflow_is_read_back_from_the_thread(daybook, slack
     slack.on("chat.postMessage", skip=1).apply().hang_up()
     news(max_lines=1)
     assert daybook.run() == 0
-    assert (requests(slack), Effect.objects.get(part="reply").evidence) == (2, "read_back")
+    assert (requests(slack), Post.objects.get(part="reply").evidence) == (2, "read_back")
 
 
 @pytest.fixture

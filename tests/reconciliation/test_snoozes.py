@@ -2,9 +2,10 @@ from datetime import date
 
 import pytest
 
+from briefs import snoozes
+from briefs.models import Brief
 from ledger.errors import Refused
-from ledger.models import Brief, Entry
-from reconciliation import snoozes
+from ledger.models import Entry
 from tests.driver import DAY, HOUR
 
 

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from itertools import pairwise
 
+from briefs.delivery import keys
 from briefs.pipeline import between_runs
 from daybook.reports.verify import verify
-from ledger import clock, keys
+from ledger import clock
 from ledger.models import Bookmark, Effect, Read, Run
 from reconciliation.models import Review
 from tests.driver import DAY, HOUR
@@ -171,7 +172,7 @@ def _lost_openly(stage, slug, said):
     kept = stage.slack.retention
     if not kept or not said.source.startswith("#"):
         return False
-    for gap in (review.gap for review in stage.reviews if review.gap and review.brief.slug == slug):
+    for gap in (review.gap for review in stage.reviews if review.gap and review.job.slug == slug):
         is_over_it = gap.start.timestamp() <= said.visible_at and said.at <= gap.end.timestamp()
         if gap.source_name == said.source and is_over_it and (gap.kind == "lost" or gap.closed_by_id):
             return True

@@ -50,7 +50,7 @@ def not_found_taken_for_not_posted(patch):
 
     def read_back(seen, *args):
         look(seen, *args)
-        with locked(seen.brief_id):
+        with locked(seen.job_id):
             for effect in Effect.objects.filter(pk=seen.pk, state="uncertain", trouble="the post was not found"):
                 effects.move(effect, Effect.State.PENDING)
 
@@ -63,7 +63,7 @@ def self_approval(patch):
         approvals._act_if_approved(request, by, reason)
 
     patch.setattr(approvals, "vote", vote)
-    patch.setattr(approvals, "approvers", lambda request: access.deciders(request.effect.brief))
+    patch.setattr(approvals, "approvers", lambda request: access.deciders(request.effect.job.brief))
 
 
 # Each with the words in which the judge must object.

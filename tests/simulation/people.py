@@ -25,7 +25,7 @@ class Ask:
 def ask(stage, review, name, fold=False):
     decisions.retry(review, stage.people[name], "it is not there", fold=fold)
     if review.kind == "uncertain_post":
-        needed = stage.briefs[review.brief.slug].get("repost_approvals", 1)
+        needed = stage.briefs[review.job.slug].get("repost_approvals", 1)
         stage.record.orders.asks[review.effect.key] = Ask(name, fold, needed)
         _count_approvals(stage, review.effect.key)
 
@@ -64,12 +64,12 @@ def write_off(stage, review, name):
 
 
 def _give_up(stage, review):
-    stage.record.given_up[review.brief.slug] += lines_of(words_of(review.effect.payload))
+    stage.record.given_up[review.job.slug] += lines_of(words_of(review.effect.payload))
 
 
 def decide(world):
     """Somebody does something with a review, sensible or not."""
-    if not (reviews := list(Review.objects.open().select_related("brief", "effect"))):
+    if not (reviews := list(Review.objects.open().select_related("job", "effect"))):
         return
     random = world.random
     review, name = random.choice(reviews), random.choice(list(world.people))
@@ -99,7 +99,7 @@ def decide(world):
 def move(stage, bookmark, to):
     was = Bookmark.objects.with_time().get(pk=bookmark.pk).time
     moves.move(bookmark, to, was, stage.people["root"], "by hand")
-    orders, pair, moment = stage.record.orders, (bookmark.brief.slug, bookmark.source.name), to.timestamp()
+    orders, pair, moment = stage.record.orders, (bookmark.job.slug, bookmark.source.name), to.timestamp()
     if to > was:
         orders.moved_over[pair] = max(moment, orders.moved_over.get(pair, 0))
     else:
@@ -111,7 +111,7 @@ def move(stage, bookmark, to):
 
 
 def move_some_bookmark(world):
-    if marks := list(Bookmark.objects.select_related("brief", "source").order_by("pk")):
+    if marks := list(Bookmark.objects.select_related("job", "source").order_by("pk")):
         hours = world.random.choice([0.01, 0.01, 5, 30, 100, 300])
         with suppress(Refused):
             move(world, world.random.choice(marks), datetime.fromtimestamp(world.time, UTC) - timedelta(hours=hours))
@@ -139,7 +139,7 @@ def act(world):
 
 def clear_queue(stage):
     """End every review in the way that gives up least."""
-    for review in Review.objects.open().select_related("brief", "effect"):
+    for review in Review.objects.open().select_related("job", "effect"):
         try:
             _end(stage, review)
         except Refused as refusal:

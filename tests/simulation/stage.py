@@ -11,10 +11,11 @@ from django.test import override_settings
 
 from briefs.config import editing
 from briefs.config.spec import parse
+from briefs.models import Brief
 from daybook.sandbox import GitHub, Slack
 from daybook.workers import agenda
 from daybook.workers.cron import run_once
-from ledger.models import Actor, Brief, Door, Membership, Team
+from ledger.models import Actor, Door, Membership, Team
 from reconciliation.models import Review
 from tests.simulation.record import Broken, Record, Witness
 from tests.simulation.tap import Tap
@@ -84,7 +85,7 @@ class Stage(ExitStack):
 
     def keep_reviews(self):
         """What people have been shown outlives a restore."""
-        self.reviews += Review.objects.select_related("brief", "effect", "gap__follow", "gap__bookmark__source")
+        self.reviews += Review.objects.select_related("job", "effect", "gap__follow", "gap__bookmark__source")
 
     def cron(self, extra=False):
         """As `daybook run`."""

@@ -7,7 +7,7 @@ from random import Random
 from django.db import connection
 from django.db.models import Min
 
-from ledger.models import Brief
+from briefs.models import Brief
 from tests.driver import DAY, HOUR, MINUTE
 from tests.simulation import faults, judge, people, talk
 from tests.simulation.record import Broken, posts

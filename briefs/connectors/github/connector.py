@@ -11,9 +11,10 @@ from briefs.connectors.github import lines, markdown, queries, reader, repositor
 from briefs.connectors.github.answers import Archived, lacks_scopes
 from briefs.connectors.github.client import Client
 from briefs.connectors.github.destination import IssueComments
+from briefs.models import Brief
 from briefs.verdicts import Candidate, Occasion, Verdict
 from ledger.errors import Trouble
-from ledger.models import Bookmark, Brief, Entry, Item, Source
+from ledger.models import Bookmark, Entry, Item, Source
 from ledger.reading import Window
 from reconciliation.destination import Destination
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from briefs.compose.layout import Room
 from briefs.compose.rows import Row
-from ledger import keys
+from briefs.delivery import keys
 
 _KEY = re.compile(rf"<!-- daybook:({keys.PATTERN.pattern}) -->")
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")

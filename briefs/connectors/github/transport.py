@@ -17,8 +17,7 @@ from github.Requester import Requester
 
 from briefs.connectors.github.answers import TRY_LATER, Answer, InDoubt, Json, Overloaded
 from briefs.connectors.github.queries import GRAPHQL
-from briefs.network import deadlines, web
-from daybook.monitoring import calls
+from briefs.network import calls, deadlines, web
 from ledger.errors import Trouble
 
 

@@ -16,9 +16,10 @@ from briefs.connectors.slack.names import Names
 from briefs.connectors.slack.reader import Scan
 from briefs.connectors.slack.timestamps import from_ts
 from briefs.connectors.slack.workspace import Workspace
+from briefs.models import Brief
 from briefs.verdicts import Candidate, Occasion, Verdict
 from ledger.errors import Trouble
-from ledger.models import Bookmark, Brief, Entry, Item, Source
+from ledger.models import Bookmark, Entry, Item, Source
 from ledger.reading import Window
 
 

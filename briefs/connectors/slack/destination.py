@@ -9,9 +9,9 @@ from briefs.connectors.slack.client import Client, incomplete
 from briefs.connectors.slack.errors import SlackTrouble
 from briefs.connectors.slack.timestamps import from_ts, to_ts
 from briefs.connectors.slack.workspace import Channel, Workspace
+from briefs.models import Post
 from ledger import clock
 from ledger.errors import Trouble
-from ledger.models import Effect
 from reconciliation.destination import AddressExpired, NotApplied, Outcome, Sent, Sighting, Unknown
 
 MOST_SKEW = timedelta(days=1)
@@ -147,7 +147,7 @@ class SlackDestination:
 
     def _was_ours(self, bot: str, address: str, ts: str) -> bool:
         """Whether this bot wrote a post that the ledger has confirmed there. An app made anew has another bot."""
-        posts = Effect.objects.filter(address=address, part=Effect.Part.POST).exclude(remote_id="").order_by("-pk")
+        posts = Post.objects.filter(address=address, part=Post.Part.POST).exclude(remote_id="").order_by("-pk")
         known = posts.values_list("remote_id", flat=True)
         before, after = known.filter(remote_id__lte=ts), known.filter(remote_id__gt=ts).reverse()
         return any(

@@ -25,12 +25,12 @@ def lines(leads: Sequence[Entry], directory: Names) -> list[list[Span]]:
     quoted = [lead.item for lead in leads] + [thread[-1] for thread in replies.values()]
     ids = {one for item in quoted for one in markup.named_ids(item.text[:ENOUGH])}
     known = directory.of(ids | {item.data["user"] for item in quoted if "user" in item.data and "bot" not in item.data})
-    return [_line(lead, replies.get((lead.item.source_id, lead.line), []), known) for lead in leads]
+    return [_line(lead, replies.get((lead.item.source_id, lead.topic), []), known) for lead in leads]
 
 
 def _replies(leads: Sequence[Entry]) -> dict[tuple[int, str], list[Item]]:
     """Each lead's thread, oldest first, without what was deleted."""
-    wanted = {(lead.item.source_id, lead.line) for lead in leads if lead.item.thread or "latest" in lead.item.data}
+    wanted = {(lead.item.source_id, lead.topic) for lead in leads if lead.item.thread or "latest" in lead.item.data}
     if not wanted:
         return {}
     found: dict[tuple[int, str], list[Item]] = {}

@@ -7,12 +7,12 @@ from urllib.request import AbstractHTTPHandler, OpenerDirector, ProxyHandler, Re
 
 from slack_sdk import WebClient
 
+from briefs.network import calls
 from briefs.network.deadlines import DeadlineConnection
-from daybook.monitoring import calls
 
 
 class DeadlineWebClient(WebClient):
-    """The library has no public way to choose its connection. tests/briefs/network fails if this method is not called."""
+    """The library has no public way to choose its connection. A test fails if this method is not called."""
 
     def _perform_urllib_http_request_internal(self, url: str, req: Request) -> dict[str, Any]:
         opener = OpenerDirector()

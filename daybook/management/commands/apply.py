@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from briefs.config import editing, file
+from briefs.models import Brief
 from daybook.management.base import SHELL, DaybookCommand
 from daybook.reports.times import local
-from ledger.models import Brief
 from ledger.transactions import writing
 
 

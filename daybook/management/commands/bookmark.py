@@ -6,11 +6,12 @@ from django.core.management.base import CommandParser
 from briefs.compose.text import counted
 from briefs.config import spelling, values
 from briefs.connectors import Connectors
+from briefs.models import Brief
 from daybook.management.base import DaybookCommand, add_decider, find_actor, find_brief
 from daybook.reports.times import instant, local
 from ledger import access
 from ledger.errors import Refused
-from ledger.models import Bookmark, Brief
+from ledger.models import Bookmark
 from reconciliation import moves
 
 
@@ -53,7 +54,7 @@ def _find_bookmark(brief: Brief, typed: str) -> Bookmark:
         wanted.add(spelling.source(values.text(typed), Connectors()).lower())
     follows = [follow for follow in brief.follows.filter(active=True) if follow.target.lower() in wanted]
     meant = {follow.source_id for follow in follows}
-    marks = list(brief.bookmarks.followed().select_related("source", "brief"))
+    marks = list(brief.bookmarks.followed().select_related("source", "job"))
     found = [mark for mark in marks if mark.source_id in meant] or [mark for mark in marks if wanted & _names(mark)]
     if len(found) == 1:
         return found[0]

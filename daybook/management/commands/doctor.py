@@ -2,10 +2,10 @@ from collections import defaultdict
 from typing import Any
 
 from briefs.connectors import Check
+from briefs.models import Brief
 from daybook.management import status_text
 from daybook.management.base import FAILED, DaybookCommand
 from daybook.reports.doctor import diagnose
-from ledger.models import Brief
 
 
 class Command(DaybookCommand):

@@ -1,8 +1,8 @@
 from typing import Any
 
 from briefs.config import editing, file
+from briefs.models import Brief
 from daybook.management.base import DaybookCommand
-from ledger.models import Brief
 
 
 class Command(DaybookCommand):

@@ -35,14 +35,14 @@ class Command(DaybookCommand):
             if options[option] not in (None, False) and options["decision"] != decision:
                 raise CommandError(f"--{option.replace('_', '-')} goes with {decision}.", returncode=WRONG_USAGE)
         asked = Review.objects.filter(pk=options["id"])
-        if not (review := asked.select_related("brief").first()):
+        if not (review := asked.select_related("job").first()):
             raise Refused(f"There is no review {options['id']}. `daybook status` lists the open ones.")
         [shown] = describe(asked)
         seen = shown.seen if options["seen"] is None else options["seen"]  # so that what is printed is what is decided
         outcome = _decide(review, find_actor(options["person"]), seen, options)
         if shown.end:
             shown = replace(shown, end=Seen.parse(seen).gap_end)
-        self.say(status_text.decided(shown, review.brief.shown_zone), outcome)
+        self.say(status_text.decided(shown, review.job.shown_zone), outcome)
 
 
 def _decide(review: Review, by: Actor, seen: str, options: dict[str, Any]) -> str:

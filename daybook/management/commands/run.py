@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from briefs.compose.rows import as_text
+from briefs.models import Brief
 from daybook.management import status_text
 from daybook.management.base import NEEDS_ATTENTION, SHELL, WRONG_USAGE, DaybookCommand, find_brief
 from daybook.management.progress import Progress
@@ -10,7 +11,6 @@ from daybook.reports.status import BriefStatus, latest_editions, statuses
 from daybook.workers import housekeeping
 from daybook.workers.cron import run_once
 from ledger import runs
-from ledger.models import Brief
 
 EDITIONS_COMPARED = 3
 

@@ -6,12 +6,12 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.db.models import Q
 
+from briefs.models import Brief
 from daybook.management import status_text
 from daybook.management.base import NEEDS_ATTENTION, DaybookCommand
 from daybook.reports.sources import SourceStatus
 from daybook.reports.status import BriefStatus, statuses
 from daybook.reports.times import local
-from ledger.models import Brief
 from reconciliation.models import Review
 from reconciliation.seen import bookmark_token
 
@@ -23,7 +23,7 @@ class Command(DaybookCommand):
         parser.add_argument("--json", action="store_true", help="print JSON, with the latest 20 editions of each brief")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        briefs = Brief.objects.filter(Q(archived=False) | Q(pk__in=Review.objects.open().values("brief")))
+        briefs = Brief.objects.filter(Q(archived=False) | Q(pk__in=Review.objects.open().values("job")))
         found = statuses(briefs, editions=20 if options["json"] else 1)
         if options["json"]:
             self.stdout.write(json.dumps(_document(found), default=_iso))

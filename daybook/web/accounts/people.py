@@ -12,8 +12,9 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
 from briefs.config import values
+from briefs.models import Inbox
 from ledger.errors import Refused
-from ledger.models import Actor, Door, Event, Inbox, Membership, Team
+from ledger.models import Actor, Door, Event, Membership, Team
 from ledger.transactions import writing
 
 MADE_ADMIN = "made_admin"

@@ -27,18 +27,18 @@ class MoveForm(forms.Form):
 
 
 class BookmarkAdmin(ForAdmins):
-    list_display = ["name", "brief", "stands_at", "cursor"]
+    list_display = ["name", "job", "stands_at", "cursor"]
     list_title = "Bookmarks to move"
-    ordering = ["brief__slug", "source__name"]
-    search_fields = ["brief__slug", "source__name"]
+    ordering = ["job__slug", "source__name"]
+    search_fields = ["job__slug", "source__name"]
     search_help_text = "Part of a brief's slug, of a source's name, or of both."
     sortable_by = ()
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Bookmark]:
-        return Bookmark.objects.followed().with_time().select_related("brief", "source")
+        return Bookmark.objects.followed().with_time().select_related("job", "source")
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Bookmark | None:
-        marks = Bookmark.objects.with_time().select_related("brief", "source", "follow")
+        marks = Bookmark.objects.with_time().select_related("job", "source", "follow")
         return marks.filter(pk__in=ids([object_id])).first()
 
     @admin.display(description="source")
@@ -47,10 +47,10 @@ class BookmarkAdmin(ForAdmins):
 
     @admin.display(description="bookmark")
     def stands_at(self, mark: Bookmark) -> str:
-        return local(mark.time, mark.brief.shown_zone)
+        return local(mark.time, mark.job.shown_zone)
 
     def cursor(self, mark: Bookmark) -> str:
-        return local(mark.source.cursor, mark.brief.shown_zone)
+        return local(mark.source.cursor, mark.job.shown_zone)
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
@@ -59,7 +59,7 @@ class BookmarkAdmin(ForAdmins):
             raise PermissionDenied
         if not (mark := self.get_object(request, object_id)):
             raise Http404
-        zone, form = mark.brief.zone, MoveForm(request.POST or None)
+        zone, form = mark.job.zone, MoveForm(request.POST or None)
         plan = _preview(form, mark) if form.is_valid() else None
         if plan and "move" in request.POST:
             if _move(form, plan, actor(request)):
@@ -85,7 +85,7 @@ class BookmarkAdmin(ForAdmins):
 
 def _preview(form: MoveForm, mark: Bookmark) -> moves.Preview | None:
     try:
-        return moves.preview(mark, instant(form.cleaned_data["to"], mark.brief.zone))
+        return moves.preview(mark, instant(form.cleaned_data["to"], mark.job.zone))
     except Refused as refusal:
         form.add_error("to", str(refusal))
         return None

@@ -207,7 +207,7 @@ class TeamAdmin(Editable):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Team]:
         active = Membership.objects.filter(user__is_active=True).select_related("user").order_by("user__username")
-        return Team.objects.prefetch_related(Prefetch("memberships", active), "briefs")
+        return Team.objects.prefetch_related(Prefetch("memberships", active), "jobs")
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         return self.list_display if obj else []
@@ -223,7 +223,7 @@ class TeamAdmin(Editable):
 
     @admin.display(description="briefs")
     def its_briefs(self, team: Team) -> str:
-        return _links([(reverse("brief", args=[brief.slug]), brief) for brief in team.briefs.all()])
+        return _links([(reverse("brief", args=[brief.slug]), brief) for brief in team.jobs.all()])
 
     def save_model(self, request: HttpRequest, obj: Team, form: Any, change: bool) -> None:
         obj.pk = people.team_called(obj.slug, actor(request)).pk

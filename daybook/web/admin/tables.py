@@ -8,9 +8,9 @@ from django.contrib.admin.views.main import ChangeList
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
+from briefs import models as briefs
 from daybook.web.admin.base import ForAdmins
-from daybook.web.narrowing import narrowed
-from daybook.web.paging import ids
+from daybook.web.paging import ids, narrowed
 from ledger import models as ledger
 from ledger.items import storable
 from reconciliation import models as reconciliation
@@ -24,27 +24,30 @@ class Table:
     filters: str = ""
 
 
-BRIEF, SOURCE = "brief__slug", "source__name"
+JOB, SOURCE = "job__slug", "source__name"
 TABLES: dict[type[Model], Table] = {
-    ledger.Brief: Table("slug team schedule timezone destination paused archived", "team", "slug", "paused archived"),
-    ledger.Inbox: Table("user target", "user"),
-    ledger.Follow: Table("brief spelling include active start", "brief", BRIEF),
+    ledger.Job: Table("slug kind team schedule timezone paused archived", "team", "slug", "paused archived"),
+    briefs.Brief: Table("slug team schedule timezone destination paused archived", "team", "slug", "paused archived"),
+    briefs.Fault: Table("job step cause", "job", JOB),
+    briefs.Post: Table("key edition part state", "edition", JOB),
+    briefs.Inbox: Table("user target", "user"),
+    ledger.Follow: Table("job spelling include active start", "job", JOB),
     ledger.Source: Table("name kind cursor read_at error", found_by="name"),
     ledger.Read: Table("source purpose since until finished_at", "source", SOURCE),
     ledger.Loss: Table("source start end cause", "source", SOURCE),
     ledger.Item: Table("source remote_id at is_open is_erased", "source"),
     ledger.Name: Table("kind remote_id name fetched_at"),
     ledger.Throttle: Table("scope until"),
-    ledger.Entry: Table("bookmark item state reason created_at", "bookmark__brief bookmark__source item"),
-    ledger.Gap: Table("follow__brief follow kind start end state", "follow__brief", f"follow__{BRIEF}", "state"),
-    ledger.Run: Table("brief slot state note created_at", "brief", BRIEF),
-    ledger.Edition: Table("brief state created_at", "brief", BRIEF, "state"),
-    ledger.Effect: Table("key state evidence confirmed_at", found_by=BRIEF, filters="state"),
-    ledger.Attempt: Table("effect outcome is_repost started_at detail", "effect"),
+    ledger.Entry: Table("bookmark item state reason created_at", "bookmark__job bookmark__source item"),
+    ledger.Gap: Table("follow__job follow kind start end state", "follow__job", f"follow__{JOB}", "state"),
+    ledger.Run: Table("job slot state note created_at", "job", JOB),
+    briefs.Edition: Table("brief state created_at", "brief", "brief__slug", "state"),
+    ledger.Effect: Table("key state evidence confirmed_at", found_by=JOB, filters="state"),
+    ledger.Attempt: Table("effect outcome is_retry started_at detail", "effect"),
     ledger.Copy: Table("effect remote_id seen_at deleted_at", "effect"),
-    ledger.Event: Table("at actor door brief subject_type action", "brief", BRIEF),
-    reconciliation.Review: Table("brief kind cause opened_at resolution", "brief", BRIEF, "kind resolution"),
-    reconciliation.RepostRequest: Table("review requested_by fold state expires_at", "review requested_by"),
+    ledger.Event: Table("at actor door job subject_type action", "job", JOB),
+    reconciliation.Review: Table("job kind cause opened_at resolution", "job", JOB, "kind resolution"),
+    reconciliation.RetryRequest: Table("review requested_by fold state expires_at", "review requested_by"),
     reconciliation.Vote: Table("request user approves at", "request user"),
 }
 

@@ -19,7 +19,7 @@ COLUMNS = ["id", "time (UTC)", "who", "door", "brief", "subject", "subject id", 
 
 def as_csv(events: QuerySet[Event], by: str) -> Iterator[str]:
     yield "\ufeff" + _lines([COLUMNS])  # without the mark, Excel misreads UTF-8
-    events, mark = events.prefetch_related("brief"), 0
+    events, mark = events.prefetch_related("job"), 0
     while batch := list(onward(events, mark, descends=True, by=by)[:BATCH]):
         with timezone.override(UTC):
             lines = _lines(map(_row, tell(batch)))
@@ -30,7 +30,7 @@ def as_csv(events: QuerySet[Event], by: str) -> Iterator[str]:
 def _row(told: Told) -> list[str]:
     event = told.event
     at = f"{event.at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    about = [event.brief or "", event.subject_type, event.subject_id, told.action]
+    about = [event.job or "", event.subject_type, event.subject_id, told.action]
     return [_inert(str(cell)) for cell in [event.pk, at, told.who, event.door, *about, told.sentence, event.reason]]
 
 

@@ -6,8 +6,9 @@ from django import forms
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from briefs.models import Brief
 from daybook.web.filters import DayFilters, LongSelect
-from daybook.web.narrowing import are_many, narrowed, unindexed
+from daybook.web.paging import are_many, narrowed, unindexed
 from ledger import access
 from ledger.models import Bookmark, Door, Event, Membership
 
@@ -24,8 +25,8 @@ ANY_PERSON = "*"
 def _of_briefs(brief_ids: list[int]) -> Q:
     """The briefs' own events, and those of the sources that they follow, which belong to no one brief."""
     # As subqueries, these ids and the teams' would keep PostgreSQL from its indexes.
-    sources = set(Bookmark.objects.filter(brief__in=brief_ids).values_list("source", flat=True))
-    return Q(brief__in=brief_ids) | Q(subject_type="source", subject_id__in=sources)
+    sources = set(Bookmark.objects.filter(job__in=brief_ids).values_list("source", flat=True))
+    return Q(job__in=brief_ids) | Q(subject_type="source", subject_id__in=sources)
 
 
 def _of_person(user: User) -> Q:
@@ -40,7 +41,7 @@ class EventFilters(DayFilters):
     field_order = ["brief", "about", "who"]
 
     def __init__(self, data: Any, user: User) -> None:
-        super().__init__(data, access.visible_briefs(user))
+        super().__init__(data, access.visible(Brief.objects.all(), user))
         self.user, known = user, User.objects.all()
         if not user.is_superuser:
             teams = Membership.objects.filter(user=user).values("team")

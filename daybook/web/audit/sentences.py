@@ -10,11 +10,12 @@ from django.urls import reverse
 from django.utils import timezone
 
 from briefs.compose.text import counted
+from briefs.models import Post
 from daybook.reports import offline
 from daybook.reports.write_offs import spans_of_posts
-from ledger.models import Bookmark, Door, Effect, Event, Gap, Item, Source
+from ledger.models import Bookmark, Door, Event, Gap, Item, Source
 from reconciliation.gaps import is_partly_lost
-from reconciliation.models import Review
+from reconciliation.models import Review, label, shown_kind
 
 # By subject and action. {who} acted; {it} is the subject's name; the rest is the event's detail.
 SENTENCES = {
@@ -170,11 +171,13 @@ def _subjects(events: Sequence[Event]) -> dict[tuple[str, int], Subject]:
         ids[event.subject_type].add(event.subject_id)
     found = {("edition", pk): Subject("edition", reverse("edition", args=[pk])) for pk in ids["edition"]}
     lost = spans_of_posts({e.subject_id for e in events if (e.subject_type, e.action) == ("effect", "unrecoverable")})
-    for pk, part, edition in Effect.objects.filter(pk__in=ids["effect"]).values_list("pk", "part", "edition"):
+    for pk, part, edition in Post.objects.filter(pk__in=ids["effect"]).values_list("pk", "part", "edition"):
         spans = ";".join(f" in {one.source} {_span(one.start, one.end)}" for one in lost[pk])
         found["effect", pk] = Subject(part, reverse("edition", args=[edition]), spans)
-    for pk, kind in Review.objects.filter(pk__in=ids["review"]).values_list("pk", "kind"):
-        found["review", pk] = Subject(f"review {pk} ({Review.Kind(kind).label.lower()})", reverse("review", args=[pk]))
+    for pk, *kinds in Review.objects.filter(pk__in=ids["review"]).values_list("pk", "kind", "job__kind"):
+        found["review", pk] = Subject(
+            f"review {pk} ({label(shown_kind(*kinds)).lower()})", reverse("review", args=[pk])
+        )
     gaps = Gap.objects.filter(pk__in=ids["gap"]).select_related("bookmark__source", "follow")
     for gap in gaps.annotate(is_partly_lost=is_partly_lost()):
         found["gap", gap.pk] = Subject(gap.source_name, "", f" {_span(gap.start, gap.end)}", gap.is_partly_lost)

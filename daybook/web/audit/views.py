@@ -12,7 +12,7 @@ from daybook.web.paging import paged
 
 def timeline(request: HttpRequest) -> HttpResponse:
     filters = EventFilters(request.GET, permissions.person(request))
-    page = paged(request, filters.events().prefetch_related("brief"), by=filters.order)
+    page = paged(request, filters.events().prefetch_related("job"), by=filters.order)
     return render(request, "audit/timeline.html", {"filters": filters, "page": page, "told": tell(page.rows)})
 
 

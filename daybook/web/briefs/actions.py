@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from datetime import date
 
 from briefs.config import editing, values
+from briefs.models import Brief
 from briefs.pipeline import slots
 from ledger import runs
 from ledger.errors import Refused
-from ledger.models import Actor, Brief
+from ledger.models import Actor
 
 
 def perform(brief: Brief, typed: Mapping[str, object], by: Actor) -> str:

@@ -9,9 +9,10 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim
 
 from briefs.compose.text import counted
+from briefs.models import Brief
 from briefs.rules import Rules
 from ledger import clock, schedule
-from ledger.models import Brief, Name
+from ledger.models import Name
 
 SLOTS_SHOWN = 4
 _INCLUDES = {

@@ -7,10 +7,11 @@ from typing import Any
 from django import forms
 
 from briefs.config import editing, spec
+from briefs.models import Brief
 from briefs.rules import Rules
 from daybook.web.briefs import boxes
 from ledger.errors import Refused
-from ledger.models import Actor, Brief
+from ledger.models import Actor
 from ledger.transactions import locked, writing
 
 READER = "reader_"

@@ -7,10 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from briefs.connectors.slack import manifest
+from briefs.models import Brief
 from daybook.web import permissions
 from daybook.web.briefs import waiting
 from daybook.workers import page_tasks
-from ledger.models import Brief
 
 
 def setup(request: HttpRequest, request_id: UUID | None = None) -> HttpResponse:

@@ -7,14 +7,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
+from briefs import snoozes
 from briefs.audience import Clearance
+from briefs.models import Brief
 from daybook.web import permissions
 from daybook.web.editions import record
 from daybook.web.paging import ids, paged
 from ledger import access
 from ledger.errors import Refused
-from ledger.models import Brief, Entry
-from reconciliation import snoozes
+from ledger.models import Entry
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -40,6 +41,6 @@ def snoozed_lines(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _named_entry(request: HttpRequest, brief: Brief) -> Entry:
-    if not (entry := Entry.objects.filter(bookmark__brief=brief, pk__in=ids(request.POST.getlist("entry"))).first()):
+    if not (entry := Entry.objects.filter(bookmark__job=brief, pk__in=ids(request.POST.getlist("entry"))).first()):
         raise Refused("This brief has no such snooze. Choose one from the list.")
     return entry

@@ -5,12 +5,12 @@ from uuid import UUID
 
 from django.http import HttpRequest
 
-from briefs.models import Request
+from briefs.models import Brief
+from daybook.models import Request
 from daybook.web import permissions
 from daybook.workers import page_tasks
 from daybook.workers.housekeeping import RESULTS_KEPT
 from ledger import clock
-from ledger.models import Brief
 
 
 def outcome(request: HttpRequest, request_id: UUID | None, name: str, brief: Brief | None) -> dict[str, Any]:

@@ -8,10 +8,11 @@ from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
+from briefs.models import Edition, Post
 from daybook.web.editions import record
 from daybook.web.filters import DayFilters
-from daybook.web.narrowing import are_many, narrowed, unindexed
-from ledger.models import Edition, Effect, Run
+from daybook.web.paging import are_many, narrowed, unindexed
+from ledger.models import Effect, Run
 
 _WITHOUT_EDITION = (Run.State.MISSED, Run.State.SKIPPED)
 
@@ -29,12 +30,12 @@ class HistoryFilters(DayFilters):
 
     def runs(self) -> QuerySet[Run]:
         ids = self.brief_ids()
-        found = narrowed(Run.objects.all(), Q(brief__in=ids)).alias(at=Coalesce("slot", "created_at"))
+        found = narrowed(Run.objects.all(), Q(job__in=ids)).alias(at=Coalesce("slot", "created_at"))
         if (state := self.cleaned_data.get("state")) in _WITHOUT_EDITION:
             found = found.filter(state=state)
         elif state:
             found = found.filter(_has_edition(state, ids))
-        return found.filter(self.within_days()).prefetch_related("brief")
+        return found.filter(self.within_days()).prefetch_related("job")
 
 
 def _has_edition(state: str, brief_ids: list[int]) -> Q:
@@ -64,7 +65,7 @@ class Line:
 def lines(runs: list[Run], state: str) -> list[Line]:
     """One for each edition in this state, or in any, and one for each run that has none."""
     effects, editions = defaultdict(list), defaultdict(list)
-    sent = Effect.objects.filter(edition__run__in=runs).select_related("decided_by").defer("payload", "rows")
+    sent = Post.objects.filter(edition__run__in=runs).select_related("decided_by").defer("payload", "rows")
     for effect in sent.order_by("part"):
         effects[effect.edition_id].append(effect)
     for edition in Edition.objects.filter(run__in=runs).defer("rules").order_by("-pk"):

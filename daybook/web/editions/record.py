@@ -10,8 +10,9 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from briefs.audience import PRIVATE_TEXT, Clearance, discreet_reason
 from briefs.compose.rows import Row
+from briefs.models import Edition
 from daybook.reports import offline
-from ledger.models import Edition, Effect, Entry, Gap, Item
+from ledger.models import Effect, Entry, Gap, Item
 from reconciliation.models import Review
 
 COVERED = "covered"
@@ -59,19 +60,14 @@ def _open_gaps(editions: Sequence[Edition]) -> dict[int, list[Gap]]:
     times = [edition.created_at for edition in made]
     reviews = Review.objects.filter(
         Q(closed_at=None) | Q(closed_at__gt=min(times)),
-        brief__in={edition.brief_id for edition in made},
+        job__in={edition.brief_id for edition in made},
         opened_at__lte=max(times),
         kind=Review.Kind.COVERAGE_GAP,
     )
     for review in reviews.select_related("gap__follow", "gap__bookmark__source"):
         for edition in made:
             was_open = not review.closed_at or edition.created_at < review.closed_at
-            if (
-                review.gap
-                and review.brief_id == edition.brief_id
-                and review.opened_at <= edition.created_at
-                and was_open
-            ):
+            if review.gap and review.job_id == edition.brief_id and review.opened_at <= edition.created_at and was_open:
                 found[edition.pk].append(review.gap)
     return found
 

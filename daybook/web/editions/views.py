@@ -6,7 +6,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
+from briefs import snoozes
 from briefs.audience import Clearance
+from briefs.models import Edition
 from daybook.reports import offline
 from daybook.web import history, permissions
 from daybook.web.editions import record
@@ -14,8 +16,7 @@ from daybook.web.editions.listing import HistoryFilters, lines
 from daybook.web.paging import ids, paged
 from ledger import access
 from ledger.errors import Refused
-from ledger.models import Edition, Entry
-from reconciliation import snoozes
+from ledger.models import Entry
 from reconciliation.models import Review
 
 
@@ -39,8 +40,8 @@ def edition(request: HttpRequest, pk: int) -> HttpResponse:
         except Refused as refused:
             refusal = refused
 
-    effects = list(shown.effects.select_related("decided_by").order_by("part"))
-    reviews = list(Review.objects.filter(effect__in=effects))
+    effects = list(shown.posts.select_related("decided_by").order_by("part"))
+    reviews = list(Review.objects.filter(effect__in=effects).select_related("job"))
     siblings = Edition.objects.filter(brief=shown.brief_id).values_list("pk", flat=True)
     page = paged(request, record.left_out(shown, effects), size=20, newest_first=False)
     clearance = Clearance(permissions.person(request), shown.brief)
@@ -67,7 +68,7 @@ def edition(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _snooze(request: HttpRequest, shown: Edition) -> str:
     typed, named = request.POST.get("until", "").strip(), ids(request.POST.getlist("entry"))
-    if not (entry := Entry.objects.filter(bookmark__brief=shown.brief_id, pk__in=named).first()):
+    if not (entry := Entry.objects.filter(bookmark__job=shown.brief_id, pk__in=named).first()):
         raise Refused("That line has been replaced since this edition. Snooze it from the next one.")
     try:
         until = date.fromisoformat(typed) if typed else None

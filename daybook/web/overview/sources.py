@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from briefs.models import Brief
 from daybook.reports.sources import SourceStatus, source_statuses
 from daybook.web.overview.strips import Month, Strip
 from ledger import clock
-from ledger.models import Brief
 from reconciliation.models import Review
 
 
@@ -20,7 +20,7 @@ def source_rows(brief: Brief) -> list[SourceRow]:
     """Those that are not covered come first."""
     month, rows = Month(clock.now()), []
     troubles, starts = month.troubles([brief.pk], by_source=True), dict(brief.bookmarks.values_list("pk", "start"))
-    asking = Review.objects.open().filter(brief=brief, kind=Review.Kind.COVERAGE_GAP)
+    asking = Review.objects.open().filter(job=brief, kind=Review.Kind.COVERAGE_GAP)
     places = asking.values_list("pk", "gap__bookmark", "gap__follow__spelling")
     reviews = {bookmark_id or spelling: pk for pk, bookmark_id, spelling in places}
     for source in source_statuses([brief.pk])[brief.pk]:

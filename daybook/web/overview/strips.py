@@ -69,7 +69,7 @@ class Month:
 
     def troubles(self, brief_ids: list[int], *, by_source: bool) -> dict[Any, list[Span]]:
         """Gaps and write-offs: by brief or else by bookmark, under None for follows that have none."""
-        gaps, key = Gap.objects.filter(follow__brief__in=brief_ids), "bookmark" if by_source else "follow__brief"
+        gaps, key = Gap.objects.filter(follow__job__in=brief_ids), "bookmark" if by_source else "follow__job"
         still_open, found = gaps.filter(state=Gap.State.OPEN), defaultdict(list)
         for owner, start in still_open.exclude(kind=Gap.Kind.LOST).values_list(key).annotate(Min("start")):
             found[owner].append(("gap", start, self.now))
@@ -77,13 +77,13 @@ class Month:
         ended = gaps.filter(is_ended, end__gte=self.start).values_list(key, "state", "start", "end")
         for owner, state, start, end in ended.distinct():
             found[owner].append(("gap" if state == Gap.State.OPEN else "off", start, end))
-        for owner, _, start, end in self._written_off(brief_ids, "bookmark" if by_source else "bookmark__brief"):
+        for owner, _, start, end in self._written_off(brief_ids, "bookmark" if by_source else "bookmark__job"):
             found[owner].append(("off", start, end))
         return found
 
     def _written_off(self, brief_ids: list[int], key: str) -> QuerySet[Any, Any]:
         """When the news in each unrecoverable post happened."""
-        lost = Effect.objects.filter(brief__in=brief_ids, state=Effect.State.UNRECOVERABLE)
+        lost = Effect.objects.filter(job__in=brief_ids, state=Effect.State.UNRECOVERABLE)
         entries = Entry.objects.filter(effect__in=lost, state=Entry.State.WRITTEN_OFF, carried=0, since__gte=self.start)
         return entries.values_list(key, "effect").annotate(Min("since"), Max("since"))
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from django.db.models import Count, Min, Q, QuerySet
 
+from briefs.models import Brief
 from briefs.pipeline import faults
 from daybook.reports import status
 from daybook.web.overview.strips import Month, Strip
 from ledger import clock
-from ledger.models import Bookmark, Brief, Follow, Gap
+from ledger.models import Bookmark, Follow, Gap
 from reconciliation.models import Review
 
 
@@ -50,7 +51,7 @@ class Summary:
 
 def attention_first(briefs: QuerySet[Brief]) -> list[Brief]:
     """Those with an open review, a fault or an overdue slot or run, and then the rest."""
-    asking, now = set(Review.objects.open().values_list("brief", flat=True).order_by().distinct()), clock.now()
+    asking, now = set(Review.objects.open().values_list("job", flat=True).order_by().distinct()), clock.now()
     loaded = list(briefs.defer("rules"))
     asking |= status.stuck_runs(now).keys() | faults.of(loaded).keys()
     return sorted(loaded, key=lambda brief: not (brief.pk in asking or status.is_due(brief, now)))
@@ -61,14 +62,14 @@ def summaries(briefs: Sequence[Brief], editions: int = 1) -> list[Summary]:
     ids, month = [brief.pk for brief in briefs], Month(clock.now())
     schedules, unsettled = status.schedules_of(briefs), status.unsettled_of(ids)
     latest = status.latest_editions(ids, editions)
-    reviews = dict(Review.objects.open().filter(brief__in=ids).values_list("brief").annotate(Count("pk")).order_by())
+    reviews = dict(Review.objects.open().filter(job__in=ids).values_list("job").annotate(Count("pk")).order_by())
     troubles, found = month.troubles(ids, by_source=False), []
 
     open_gaps = Gap.objects.filter(state=Gap.State.OPEN)
-    marks = Bookmark.objects.followed().filter(brief__in=ids).with_time()
+    marks = Bookmark.objects.followed().filter(job__in=ids).with_time()
     has_gap = Q(pk__in=open_gaps.filter(bookmark__isnull=False).values("bookmark"))
     marked = _tally(marks, has_gap, Q(rejudge=True), through=Min("time"))
-    follows = Follow.objects.filter(brief__in=ids, active=True)
+    follows = Follow.objects.filter(job__in=ids, active=True)
     has_gap = Q(pk__in=open_gaps.filter(bookmark=None).values("follow"))
     unresolved = _tally(
         follows.filter(has_gap | Q(resolved_at=None)), has_gap, Q(resolved_at=None), through=Min("start")
@@ -87,11 +88,11 @@ def summaries(briefs: Sequence[Brief], editions: int = 1) -> list[Summary]:
 
 
 def _tally(rows: QuerySet[Any], has_gap: Q, is_unjudged: Q, through: Min) -> dict[int, dict[str, Any]]:
-    tallies = rows.values("brief").annotate(
+    tallies = rows.values("job").annotate(
         sources=Count("pk"),
         gaps=Count("pk", filter=has_gap),
         unjudged=Count("pk", filter=is_unjudged & ~has_gap),
         first=Min("start"),
         through=through,
     )
-    return {tally["brief"]: tally for tally in tallies.order_by()}
+    return {tally["job"]: tally for tally in tallies.order_by()}

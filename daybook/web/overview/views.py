@@ -27,13 +27,13 @@ def overview(request: HttpRequest) -> HttpResponse:
     rows, archived = summaries(page), list(briefs.filter(archived=True).only("slug"))
     if not rows and not archived and permissions.person(request).is_superuser:
         return redirect("setup")
-    waiting = Review.objects.open().filter(brief__in=briefs)
-    causes = waiting.values("kind", "cause").annotate(
+    waiting = Review.objects.open().filter(job__in=briefs)
+    causes = waiting.values("kind", "job__kind", "cause").annotate(
         count=Count("pk"),
         first=Min("pk"),
         since=Min("opened_at"),
-        briefs=Count("brief", distinct=True),
-        slug=Min("brief__slug"),
+        briefs=Count("job", distinct=True),
+        slug=Min("job__slug"),
         source=Min("gap__bookmark__source__name"),
         asked=Count("pk", filter=awaiting_approval()),
     )

@@ -11,13 +11,13 @@ from daybook.web import history
 from daybook.web.reviews import choices
 from ledger import access
 from ledger.models import Bookmark, Effect, Entry, Event
-from reconciliation import approvals
-from reconciliation.models import RepostRequest, Review
+from reconciliation import approvals, policy
+from reconciliation.models import RetryRequest, Review
 
 
 @dataclass(frozen=True)
 class Approval:
-    request: RepostRequest
+    request: RetryRequest
     missing: int
     given: list[str]  # the names of those whose approval counts
     others: list[str]  # and of those who could still give one
@@ -39,7 +39,7 @@ class Progress:
 
 def case(review: Review, user: User) -> dict[str, Any]:
     effect, is_open = review.effect, not review.closed_at
-    deciders = list(access.deciders(review.brief).values_list("pk", flat=True))
+    deciders = list(access.deciders(review.job).values_list("pk", flat=True))
     shown: dict[str, Any] = {
         "review": review,
         "may_decide": user.pk in deciders,
@@ -47,15 +47,15 @@ def case(review: Review, user: User) -> dict[str, Any]:
     }
     approval, copies = None, []
     if effect:
-        approval = _approval(effect, user) if is_open and review.kind == Review.Kind.UNCERTAIN_POST else None
+        approval = _approval(effect, user) if is_open and review.kind == Review.Kind.UNCERTAIN else None
         copies = list(effect.copies.all())
         held = effect.entries.filter(state=Entry.State.HELD).values("bookmark__source__name")
         shown |= {
-            "effect": effect,
+            "effect": effect.post,
             "progress": _progress(review, effect),
             "destination_url": offline.destination_url(effect),
             "held": held.annotate(count=Count("pk"), pin=Min("pin")).order_by("bookmark__source__name"),
-            "lacks_approvers": len(deciders) <= review.brief.repost_approvals,
+            "lacks_approvers": len(deciders) <= review.job.retry_approvals,
         }
     elif review.gap:
         marks = Bookmark.objects.with_time().select_related("source")
@@ -70,11 +70,11 @@ def _progress(review: Review, effect: Effect) -> Progress | None:
         if review.closed_by_id and effect.state == Effect.State.SUPERSEDED:
             return Progress("A late answer overruled this decision: nothing was posted, so its items were owed again.")
         return None
-    if review.no_repost:
-        return Progress(f"It cannot be reposted, because {review.no_repost}. It can still be folded.")
-    if review.kind != Review.Kind.REJECTED_POST:
+    if review.no_retry:
+        return Progress(f"It cannot be reposted, because {review.no_retry}. It can still be folded.")
+    if review.kind != Review.Kind.REJECTED:
         return None
-    if effect.waits_for_resume:
+    if policy.of(review.job).is_on_hold(effect):
         return Progress("The brief is paused, so nothing is sent until it is resumed.", "warn")
     if effect.state == Effect.State.SUPERSEDED:
         return Progress("A fresh edition is being made in its place.", "busy", "Being made again")

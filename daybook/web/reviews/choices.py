@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from briefs.compose.text import counted
 from ledger.models import Effect, Gap
-from reconciliation.models import RepostRequest, Review
+from reconciliation import policy
+from reconciliation.models import RetryRequest, Review
 
 Kind = Review.Kind
 
@@ -132,9 +133,9 @@ _WITHDRAW = replace(
 
 # Nothing here posts.
 TOGETHER: dict[str, list[Choice]] = {
-    Kind.UNCERTAIN_POST: [_ARRIVED, _GIVE_UP],
-    Kind.REJECTED_POST: [_GIVE_UP],
-    Kind.DUPLICATE_POST: [_ACKNOWLEDGE],
+    Kind.UNCERTAIN: [_ARRIVED, _GIVE_UP],
+    Kind.REJECTED: [_GIVE_UP],
+    Kind.DUPLICATE: [_ACKNOWLEDGE],
     Kind.COVERAGE_GAP: [_READ, _CHECKED, _WRITE_OFF],
 }
 
@@ -142,19 +143,19 @@ TOGETHER: dict[str, list[Choice]] = {
 def for_review(review: Review, *, has_request: bool, has_extra_copy: bool) -> list[Choice]:
     if review.gap:
         return [_CHECKED, _WRITE_OFF, _READ_LOST] if review.gap.kind == Gap.Kind.LOST else TOGETHER[review.kind]
-    if review.kind == Kind.REJECTED_POST:
+    if review.kind == Kind.REJECTED:
         return _for_rejection(review)
-    if review.kind == Kind.DUPLICATE_POST:
+    if review.kind == Kind.DUPLICATE:
         return [_ACKNOWLEDGE, _DELETE] if has_extra_copy else [_ACKNOWLEDGE]
-    retries = [] if has_request else [_FOLD] if review.no_repost or review.brief.archived else [_REPOST, _FOLD]
-    return [_ARRIVED, *(_with_approvals(retry, review.brief.repost_approvals) for retry in retries), _GIVE_UP]
+    retries = [] if has_request else [_FOLD] if review.no_retry or review.job.archived else [_REPOST, _FOLD]
+    return [_ARRIVED, *(_with_approvals(retry, review.job.retry_approvals) for retry in retries), _GIVE_UP]
 
 
 def _for_rejection(review: Review) -> list[Choice]:
     assert review.effect
-    if review.brief.archived or review.effect.state == Effect.State.PENDING:
+    if review.job.archived or review.effect.state == Effect.State.PENDING:
         return [_GIVE_UP]
-    return [_SEND_ON_RESUME if review.effect.waits_for_resume else _SEND, _GIVE_UP]
+    return [_SEND_ON_RESUME if policy.of(review.job).is_on_hold(review.effect) else _SEND, _GIVE_UP]
 
 
 def _with_approvals(retry: Choice, needed: int) -> Choice:
@@ -164,7 +165,7 @@ def _with_approvals(retry: Choice, needed: int) -> Choice:
     return replace(retry, consequence=f"{first} {retry.consequence}")
 
 
-def for_request(request: RepostRequest, missing: int, *, is_own: bool, has_approved: bool) -> list[Choice]:
+def for_request(request: RetryRequest, missing: int, *, is_own: bool, has_approved: bool) -> list[Choice]:
     if is_own:
         return [_WITHDRAW]
     if has_approved or not missing:

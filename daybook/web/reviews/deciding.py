@@ -45,7 +45,7 @@ def decide_together(reviews: Sequence[Review], by: Actor, form: QueryDict) -> st
     if form.get("link") or any(action not in [choice.action for choice in TOGETHER[one.kind]] for one in reviews):
         raise Refused(_NOT_OFFERED)
     with writing():
-        for review in sorted(reviews, key=lambda review: review.brief_id):  # locks are always taken in one order
+        for review in sorted(reviews, key=lambda review: review.job_id):  # locks are always taken in one order
             decide(review, by, form, form.get(f"seen-{review.pk}"))
     if action == "retry":
         return f"Reading {counted(len(reviews), 'span')} again. Each review closes if its span is then covered."

@@ -6,14 +6,17 @@ from django import forms
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
+from briefs.models import Brief
 from daybook.web.filters import Filters
 from ledger.models import Membership, Team
 from reconciliation import seen
-from reconciliation.models import RepostRequest, Review
+from reconciliation.models import RetryRequest, Review, label, shown_kind
+
+_KINDS = {shown_kind(kind, Brief.KIND): kind for kind in Review.Kind}
 
 
 class QueueFilters(Filters):
-    kind = forms.ChoiceField(required=False, choices=[("", "All kinds"), *Review.Kind.choices])
+    kind = forms.ChoiceField(required=False, choices=[("", "All kinds"), *((shown, label(shown)) for shown in _KINDS)])
     show = forms.ChoiceField(
         required=False, choices=[("", "Open"), ("approval", "Approval asked for"), ("closed", "Closed")]
     )
@@ -23,21 +26,23 @@ class QueueFilters(Filters):
         return self.data.get("show") == "closed"
 
     def reviews(self) -> QuerySet[Review]:
-        found = listed().filter(brief__in=self.brief_ids(), closed_at__isnull=not self.shows_closed)
+        found = listed().filter(job__in=self.brief_ids(), closed_at__isnull=not self.shows_closed)
         if kind := self.cleaned_data.get("kind"):
-            found = found.filter(kind=kind)
+            found = found.filter(kind=_KINDS[kind])
         return found.filter(awaiting_approval()) if self.cleaned_data.get("show") == "approval" else found
 
 
 def awaiting_approval() -> Q:
-    return Q(pk__in=RepostRequest.objects.live().values("review"))
+    return Q(pk__in=RetryRequest.objects.live().values("review"))
 
 
 def listed() -> QuerySet[Review]:
     """With what it takes to name each."""
-    related = ("brief", "closed_by", "effect__edition__run", "gap__follow", "gap__bookmark__source")
-    bulky = ("effect__payload", "effect__rows", "effect__edition__coverage", "effect__edition__bookmarks_after")
-    return Review.objects.select_related(*related).defer(*bulky, "effect__edition__rules", "brief__rules")
+    related = ("job", "closed_by", "effect__post__edition__run", "gap__follow", "gap__bookmark__source")
+    bulky = ("rows", "edition__coverage", "edition__bookmarks_after", "edition__rules")
+    return Review.objects.select_related(*related).defer(
+        "effect__payload", *(f"effect__post__{field}" for field in bulky)
+    )
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,9 @@ def by_cause(reviews: list[Review]) -> list[Group]:
     """In the order of each group's first review."""
     groups: dict[tuple[str, str], Group] = {}
     for review in reviews:
-        groups.setdefault((review.kind, review.cause), Group(review.kind, review.cause, [])).reviews.append(review)
+        groups.setdefault((review.shown_kind, review.cause), Group(review.kind, review.cause, [])).reviews.append(
+            review
+        )
     return list(groups.values())
 
 
@@ -69,7 +76,7 @@ class Row:
 
     review: Review
     seen: str
-    request: RepostRequest | None
+    request: RetryRequest | None
     may_decide: bool
     is_ticked: bool
 
@@ -77,14 +84,14 @@ class Row:
 def to_tick(reviews: list[Review], user: User, ticked: list[int] | None) -> list[Row]:
     """A review with a live request is never ticked for the person, since deciding it ends that request."""
     tokens, teams = seen.of_reviews(reviews), decidable_teams(user)
-    live = RepostRequest.objects.live().filter(review__in=reviews).select_related("requested_by")
+    live = RetryRequest.objects.live().filter(review__in=reviews).select_related("requested_by")
     requests = {request.review_id: request for request in live}
     return [
         Row(
             review,
             tokens[review.pk].token,
             requests.get(review.pk),
-            may_decide=review.brief.team_id in teams,
+            may_decide=review.job.team_id in teams,
             is_ticked=review.pk not in requests and (ticked is None or review.pk in ticked),
         )
         for review in reviews

@@ -27,17 +27,17 @@ def queue(request: HttpRequest) -> HttpResponse:
     groups = by_cause(page.rows)
     teams = decidable_teams(permissions.person(request))
     for group in groups:
-        group.together.extend(review.pk for review in group.reviews if review.brief.team_id in teams)
+        group.together.extend(review.pk for review in group.reviews if review.job.team_id in teams)
     context = {"filters": filters, "page": page, "groups": groups, "asked": asked}
     return render(request, "reviews/queue.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def review(request: HttpRequest, pk: int) -> HttpResponse:
-    visible, refusal = listed().defer(None).filter(brief__in=permissions.briefs(request)), None
+    visible, refusal = listed().defer(None).filter(job__in=permissions.briefs(request)), None
     shown = get_object_or_404(visible, pk=pk)
     if request.method == "POST":
-        permissions.require_member(request, shown.brief)
+        permissions.require_member(request, shown.job)
         try:
             outcome = deciding.decide(shown, permissions.actor(request), request.POST, request.POST.get("seen"))
             messages.success(request, outcome)
@@ -60,17 +60,15 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def together(request: HttpRequest) -> HttpResponse:
     """The address names the reviews, so none that opened since is closed unseen."""
-    named = listed().filter(
-        brief__in=permissions.briefs(request), pk__in=ids(request.GET.getlist("id"))[:MOST_TOGETHER]
-    )
+    named = listed().filter(job__in=permissions.briefs(request), pk__in=ids(request.GET.getlist("id"))[:MOST_TOGETHER])
     groups = by_cause(list(named))
     if len({group.kind for group in groups}) != 1:
         raise Http404
     ticked, refusal = ids(request.POST.getlist("review")), None
     if request.method == "POST":
         chosen = list(named.filter(pk__in=ticked))
-        for brief in {review.brief for review in chosen}:
-            permissions.require_member(request, brief)
+        for job in {review.job for review in chosen}:
+            permissions.require_member(request, job)
         try:
             messages.success(request, deciding.decide_together(chosen, permissions.actor(request), request.POST))
             return redirect("reviews")

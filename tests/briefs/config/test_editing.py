@@ -4,9 +4,10 @@ import pytest
 
 from briefs.config import editing
 from briefs.config.spec import parse
+from briefs.models import Brief
 from daybook.management.base import SHELL
 from ledger.errors import Refused
-from ledger.models import Brief, Event
+from ledger.models import Event
 from tests.briefs.config.test_spec import EVERYTHING, USUAL
 from tests.driver import DAY, HOUR, MONDAY
 

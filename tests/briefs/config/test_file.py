@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from briefs.config import file
+from briefs.models import Brief
 from ledger.errors import Refused
-from ledger.models import Brief
 from tests.driver import DAY, HOUR
 
 pytestmark = pytest.mark.django_db

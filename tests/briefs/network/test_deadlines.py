@@ -13,8 +13,8 @@ from briefs.connectors.github.answers import InDoubt
 from briefs.connectors.github.client import Client as GitHub
 from briefs.connectors.slack.client import Client as Slack
 from briefs.models import Tally
-from briefs.network import deadlines, mail
-from daybook.monitoring import calls, outbound
+from briefs.network import calls, deadlines, mail
+from daybook.monitoring import outbound
 from ledger.errors import Trouble
 from reconciliation import attempts
 

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from briefs.delivery import lookup
+from briefs.models import Brief
 from briefs.pipeline import collecting, coverage, slots
 from daybook.monitoring import alert_rules
-from ledger.models import Brief, Run
-from reconciliation import delivery
+from ledger.models import Run
 from tests.driver import DAY, HOUR, MINUTE
 
 
@@ -55,8 +56,8 @@ def test_missing_connector_stops_only_its_own_brief(daybook, slack, briefs, sett
 STEPS = {
     "slot": (slots, "_why_skipped", lambda brief, *rest: brief.slug),
     "run": (collecting, "gather", lambda occasion, *rest: occasion.brief.slug),
-    "delivery": (delivery, "_look_first_since", lambda effect: effect.brief.slug),
-    "gap": (coverage, "shortfall", lambda mark, *rest: mark.brief.slug),
+    "delivery": (lookup, "_last_sure_of_the_destination", lambda effect: effect.job.slug),
+    "gap": (coverage, "shortfall", lambda mark, *rest: mark.job.slug),
 }
 
 
@@ -85,7 +86,7 @@ def test_exception_in_one_briefs_gap_leaves_the_others_to_be_covered(daybook, su
     plant(monkeypatch, "gap")
     daybook.wait(MINUTE)
     daybook.work()
-    assert [review.brief.slug for review in daybook.reviews()] == ["code"]
+    assert [review.job.slug for review in daybook.reviews()] == ["code"]
 
 
 def test_extra_run_in_a_vanished_time_zone_is_refused_and_leaves_nothing_behind(daybook, slack, briefs):

@@ -3,10 +3,11 @@
 import pytest
 
 from briefs.config import editing
+from briefs.models import Brief, Post
 from daybook.reports.doctor import diagnose
 from daybook.reports.verify import verify
 from ledger.errors import Refused
-from ledger.models import MACHINE, Brief, Effect, Entry, Follow
+from ledger.models import MACHINE, Entry, Follow
 from reconciliation import decisions
 from tests.driver import DAY, HOUR, MINUTE
 
@@ -141,10 +142,10 @@ def test_overflow_of_a_post_found_late_stays_away_too(daybook, slack, support, l
     daybook.follow_all(support, max_lines=1, **leaving)
     daybook.wait(2 * HOUR)
     daybook.work()
-    assert (len(slack.posts), Effect.objects.get(part="reply").state) == (1, "superseded")
+    assert (len(slack.posts), Post.objects.get(part="reply").state) == (1, "superseded")
 
 
-def test_approved_repost_stays_away_from_a_destination_that_was_left(daybook, slack, support, leaving, ana):
+def test_approved_retry_stays_away_from_a_destination_that_was_left(daybook, slack, support, leaving, ana):
     slack.on("chat.postMessage").hang_up()
     daybook.follow_all(support, repost_approvals=0)
     daybook.run()

@@ -11,10 +11,11 @@ from django.test.utils import CaptureQueriesContext
 from slack_sdk import WebClient
 
 from briefs import parallel
+from briefs.models import Brief
 from briefs.pipeline import judging, preview
 from briefs.pipeline.candidates import Changes
 from daybook.workers import agenda
-from ledger.models import Bookmark, Brief, Entry, Follow, Read, Run, Source
+from ledger.models import Bookmark, Entry, Follow, Read, Run, Source
 from tests.driver import DAY, HOUR, MINUTE, MONDAY
 
 

@@ -1,11 +1,7 @@
 """A brief owes from the moment a source is saved, less the 24 hours of a first look."""
 
 import pytest
-from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 
-from ledger.models import Follow
 from tests.driver import DAY, HOUR
 
 
@@ -52,23 +48,3 @@ def test_a_source_that_is_respelt_before_its_first_run_keeps_its_start(daybook, 
     daybook.follow_all(support)
 
     assert (daybook.run(), times_told(slack, 3)) == (0, [1, 1, 1])
-
-
-def test_a_follow_that_the_last_release_had_not_started_is_owed_from_its_saving(daybook, slack, support):
-    sales = slack.add_channel("sales")
-    daybook.follow_all(support)
-    daybook.run()
-    daybook.wait(DAY)
-    daybook.follow_all(support, sales, paused=True)
-    daybook.follow_all(sales, slug="never-run")
-    saved = dict(Follow.objects.values_list("pk", "start"))
-    daybook.wait(3 * DAY)
-
-    executor = MigrationExecutor(connection)
-    old = executor.migrate([("ledger", "0003_entry_carry_and_count")]).apps
-    try:
-        assert old.get_model("ledger", "Follow").objects.filter(resolved_at=None).update(start=None) == 2
-    finally:
-        call_command("migrate", verbosity=0)
-
-    assert all(abs(follow.start - saved[follow.pk]).total_seconds() < 60 for follow in Follow.objects.all())

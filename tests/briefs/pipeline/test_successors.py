@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from briefs.models import Brief, Edition
 from briefs.pipeline.preview import preview
-from ledger.models import Brief, Edition, Gap
+from ledger.models import Gap
 from tests.driver import DAY, HOUR
 
 NOTICE = "now followed instead"

@@ -93,7 +93,7 @@ def test_entries_of_the_first_release_are_still_counted_and_carried_once_a_day(d
     github.open_pull(repository, "Add retries", "ben", reviewers=["ada"], ago=HOUR)
     daybook.apply(sources=["github:acme/api"], reader={"github": "ada"}, schedule="0 9,10 * * *")
     daybook.run()
-    migration = import_module("ledger.migrations.0003_entry_carry_and_count")
+    migration = import_module("ledger.migrations.0002_entry_carry_and_count")
     assert Entry.objects.filter(counted=True).update(counted=False, look_again=migration.COUNTED_MARK) == 1
     Entry.objects.update(scheduled_at=None)
     migration.fill(apps, SimpleNamespace(connection=connection))

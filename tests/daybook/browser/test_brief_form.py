@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
 from briefs.config import editing
-from briefs.models import Request
+from briefs.models import Brief
+from daybook.models import Request
 from daybook.workers import page_tasks
-from ledger.models import Brief
 from tests.daybook.web.test_brief_form import EVERY_KEY
 from tests.driver import HOUR
 

@@ -19,7 +19,7 @@ CUT_OFF = """[...document.querySelectorAll('.card :is(td, th, time, .strip i)')]
 def test_a_refresh_keeps_the_focus_and_a_click_that_has_begun(daybook, support, visit):
     review = uncertain_post(daybook, support)
     page = visit(daybook.person("ana").user, f"/reviews/{review.pk}/")
-    link = page.get_by_role("link", name=f"Edition {review.effect.edition_id}")
+    link = page.get_by_role("link", name=f"Edition {review.effect.post.edition_id}")
     link.focus()
     decisions.retry(review, daybook.person("bo"), "not there")
     refresh(page)
@@ -30,7 +30,7 @@ def test_a_refresh_keeps_the_focus_and_a_click_that_has_begun(daybook, support, 
     page.mouse.down()
     refresh(page)
     page.mouse.up()
-    page.wait_for_url(f"**/editions/{review.effect.edition_id}/")
+    page.wait_for_url(f"**/editions/{review.effect.post.edition_id}/")
 
 
 def test_a_refreshed_queue_reads_as_a_fresh_one(daybook, slack, visit):

@@ -4,8 +4,9 @@ import pytest
 from django.utils.html import escape
 from playwright.sync_api import expect
 
+from briefs import snoozes
 from ledger.models import Entry, Name
-from reconciliation import decisions, snoozes
+from reconciliation import decisions
 from tests.daybook.browser.test_reviews import PHONE, press
 from tests.daybook.web.situations import uncertain_post
 from tests.driver import DAY, HOUR
@@ -25,7 +26,7 @@ def test_a_direct_message_is_named_and_not_numbered(daybook, slack, support, cli
     )
     client.force_login(daybook.person("bo").user)
     home = "/briefs/ops/"
-    for path in ["/", home, f"{home}preview/", f"/reviews/{review.pk}/", f"/editions/{review.effect.edition_id}/"]:
+    for path in ["/", home, f"{home}preview/", f"/reviews/{review.pk}/", f"/editions/{review.effect.post.edition_id}/"]:
         page = client.get(path).text
         assert escape(shown) in page, path
         assert reader not in page, path

@@ -75,11 +75,16 @@ def unsealed(content):
     return content[:68] + bytes(4) + content[72:]
 
 
+def page_with(text, content):
+    start = content.index(text) // 4096 * 4096
+    return content[start : start + 4096]
+
+
 DAMAGE = {
     "short by a byte": lambda content: content[:-1],
     "short by part of a page": lambda content: unsealed(content)[:-1000],
     "short by a page": lambda content: unsealed(content)[:-4096],
-    "a page of zeros": lambda content: unsealed(content)[:-4096] + bytes(4096),
+    "a page of zeros": lambda content: unsealed(content).replace(page_with(b"walrus memo", content), bytes(4096)),
     "a changed letter": lambda content: content.replace(b"walrus memo", b"walrus demo"),
 }
 

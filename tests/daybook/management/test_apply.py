@@ -4,7 +4,8 @@ import sys
 
 import tomli_w
 
-from ledger.models import Brief, Event
+from briefs.models import Brief
+from ledger.models import Event
 from tests.briefs.config.test_spec import EVERYTHING, USUAL
 
 

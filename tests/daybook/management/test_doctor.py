@@ -1,5 +1,6 @@
 from briefs.connectors.slack.manifest import create_app_url
-from ledger.models import Brief, Event, Source
+from briefs.models import Brief
+from ledger.models import Event, Source
 
 
 def failures(result):

@@ -76,5 +76,5 @@ def test_text_from_a_source_cannot_act_on_the_terminal(daybook, slack, support):
 
 def test_refusal_in_a_shell_is_its_sentence_alone(daybook, capsys):
     with pytest.raises(SystemExit) as stop:
-        load_command_class("briefs", "run").run_from_argv(["daybook", "run", "--dry-run"])
+        load_command_class("daybook", "run").run_from_argv(["daybook", "run", "--dry-run"])
     assert (stop.value.code, capsys.readouterr().err) == (2, "--extra and --dry-run need the slug of a brief.\n")

@@ -4,9 +4,9 @@ import pytest
 from django.contrib.auth.models import User
 
 from briefs.connectors import Check
+from briefs.models import Brief
 from daybook.workers import housekeeping
 from ledger import clock
-from ledger.models import Brief
 from reconciliation import decisions
 from tests.driver import DAY, HOUR, MINUTE
 

@@ -1,9 +1,9 @@
 import json
 
+from briefs.models import Brief
 from briefs.pipeline import slots
 from daybook.monitoring import metrics
 from daybook.workers import housekeeping
-from ledger.models import Brief
 from tests.driver import MINUTE
 
 

@@ -3,12 +3,13 @@
 import pytest
 from django_q.signing import SignedPackage
 
-from briefs.models import Request
+from briefs.models import Brief
+from daybook.models import Request
 from daybook.monitoring import health
 from daybook.workers import agenda, broker, housekeeping, page_tasks, queues, scheduler, tasks
 from ledger import runs
 from ledger.errors import Refused
-from ledger.models import MACHINE, Brief
+from ledger.models import MACHINE
 from tests.driver import DAY, HOUR, MINUTE
 
 

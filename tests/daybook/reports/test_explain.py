@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
+from briefs.models import Brief
 from daybook.reports.explain import explain
 from ledger.errors import Refused
-from ledger.models import Brief
 from reconciliation import decisions, moves
 from tests.driver import DAY, HOUR, MONDAY
 

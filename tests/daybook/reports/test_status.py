@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from briefs.models import Brief
 from daybook.reports.status import latest_editions, statuses
-from ledger.models import Brief
 from tests.driver import DAY, HOUR, MINUTE, MONDAY
 
 

@@ -3,10 +3,11 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import F
 
+from briefs.models import Edition
 from daybook.reports.verify import CHECKS, verify
-from ledger.models import Attempt, Bookmark, Copy, Edition, Effect, Entry, Run, Source
+from ledger.models import Attempt, Bookmark, Copy, Effect, Entry, Run, Source
 from reconciliation import decisions
-from reconciliation.models import RepostRequest, Review, Vote
+from reconciliation.models import RetryRequest, Review, Vote
 from tests.driver import HOUR, MONDAY
 
 
@@ -25,17 +26,17 @@ DAMAGE = {
         decided_through=F("decided_through") + timedelta(days=1)
     ),
     "no change number is past its source's counter": lambda: Source.objects.update(changes=0),
-    "a second attempt that may have been applied used an approval": lambda: RepostRequest.objects.update(attempt=None),
+    "a second attempt that may have been applied used an approval": lambda: RetryRequest.objects.update(attempt=None),
     "nothing that may have been applied counts as unsent": lambda: Effect.objects.update(state="pending"),
-    "nobody approved their own request": lambda: Vote.objects.update(user=RepostRequest.objects.get().requested_by),
+    "nobody approved their own request": lambda: Vote.objects.update(user=RetryRequest.objects.get().requested_by),
     "every used request had its approvals": lambda: Vote.objects.all().delete(),
     "every reported entry has a confirmed effect": lambda: Entry.objects.update(state="reported", pin=None),
     "every response and read-back is on record": lambda: Attempt.objects.update(outcome="unknown"),
     "every edition has its post's state": lambda: Edition.objects.update(state="confirmed"),
     "no quiet edition had an unread source": lambda: Edition.objects.update(state="quiet"),
     "every open gap of a followed source has a review": drop_review("coverage_gap"),
-    "every uncertain effect has a review": drop_review("uncertain_post"),
-    "every rejected effect has a review": drop_review("rejected_post"),
+    "every uncertain effect has a review": drop_review("uncertain_effect"),
+    "every rejected effect has a review": drop_review("rejected_effect"),
     "every extra copy has had a review": lambda: Copy.objects.create(
         effect=confirmed().first(), remote_id="another", seen_at=MONDAY
     ),

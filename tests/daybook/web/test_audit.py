@@ -7,9 +7,10 @@ import pytest
 from django.contrib.auth.models import User
 
 from briefs.config import editing
+from briefs.models import Brief
 from daybook.web.accounts import links, people
 from daybook.web.audit import export
-from ledger.models import MACHINE, Actor, Brief, Door, Event, Source, Team
+from ledger.models import MACHINE, Actor, Door, Event, Source, Team
 from reconciliation import decisions
 from tests.daybook.web.situations import uncertain_post
 from tests.driver import DAY, HOUR
@@ -102,7 +103,7 @@ def test_pages_and_batches_give_each_event_once(ada, client, monkeypatch):
 @pytest.mark.parametrize(("bound", "day"), [("until", 1), ("since", 20)])
 def test_within_days_events_go_by_time_even_if_the_clock_was_set_back(ada, client, monkeypatch, bound, day):
     brief, noon = Brief.objects.get(slug="ops"), datetime(2027, 6, day, 12, tzinfo=UTC)
-    fields = {"brief": brief, "subject_type": "brief", "subject_id": brief.pk, "action": "paused"}
+    fields = {"job": brief, "subject_type": "brief", "subject_id": brief.pk, "action": "paused"}
     events = [Event.objects.create(at=noon + timedelta(minutes=n % 3), **fields) for n in range(60)]
     expected = sorted(events, key=lambda event: (event.at, event.pk), reverse=True)
     first = client.get("/audit/", {bound: noon.date()}).context["page"]

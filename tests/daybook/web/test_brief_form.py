@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from briefs.config import editing, spec
+from briefs.models import Brief
 from daybook.web.briefs import boxes
 from daybook.web.briefs.form import SECTIONS, BriefForm
-from ledger.models import Brief, Event
+from ledger.models import Event
 
 NEW, EDIT = "/new-brief/", "/briefs/ops/edit/"
 LEAST = {"slug": "ops", "schedule": "0 9 * * *", "timezone": "UTC", "sources": "slack:#a", "destination": "slack:#b"}

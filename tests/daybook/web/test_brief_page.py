@@ -1,8 +1,9 @@
 import pytest
 
-from briefs.models import Request
+from briefs.models import Brief
+from daybook.models import Request
 from daybook.workers import page_tasks
-from ledger.models import Brief, Event, Run
+from ledger.models import Event, Run
 from tests.driver import HOUR
 
 PAGE = "/briefs/ops/"

@@ -3,7 +3,7 @@
 import pytest
 from django.contrib.auth.models import User
 
-from briefs.models import Request
+from daybook.models import Request
 from ledger.models import Event
 
 ID = "00000000-0000-4000-8000-000000000000"

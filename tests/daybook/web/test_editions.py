@@ -2,8 +2,9 @@ import re
 
 import pytest
 
+from briefs.models import Edition
 from daybook.web.paging import paged
-from ledger.models import Edition, Entry, Event, Team
+from ledger.models import Entry, Event, Team
 from tests.driver import DAY, HOUR
 
 

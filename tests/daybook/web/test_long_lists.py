@@ -15,7 +15,7 @@ from tests.daybook.web.situations import uncertain_post
         "/editions/?state=confirmed&brief=ops",
         "/audit/?about=Editions",
         "/audit/?about=Reviews&brief=ops",
-        "/admin/ledger/edition/?state__exact=confirmed",
+        "/admin/briefs/edition/?state__exact=confirmed",
         "/admin/ledger/effect/?state__exact=uncertain",
     ],
 )
@@ -29,7 +29,7 @@ def test_a_filter_finds_the_same_rows_whether_they_are_few_or_many(daybook, slac
         return re.findall(r'href="(/[a-z/]+/\d+/)', client.get(path).text)
 
     few = rows()
-    monkeypatch.setattr("daybook.web.narrowing.MANY", 0)
+    monkeypatch.setattr("daybook.web.paging.MANY", 0)
     assert few
     assert rows() == few
 

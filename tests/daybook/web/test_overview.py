@@ -5,13 +5,13 @@ import pytest
 from django.template.loader import render_to_string
 from django.utils.html import strip_tags
 
+from briefs.models import Brief
 from daybook.monitoring import health
 from daybook.reports.status import statuses
 from daybook.web.overview import views
 from daybook.web.overview.sources import source_rows
 from daybook.web.overview.summaries import summaries
 from ledger import clock
-from ledger.models import Brief
 from reconciliation import decisions
 from reconciliation.models import Review
 from tests.daybook.web.situations import gaps, uncertain_post

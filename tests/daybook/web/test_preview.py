@@ -2,10 +2,10 @@
 
 import pytest
 
-from briefs.models import Request
+from briefs.models import Brief
 from briefs.pipeline.preview import preview
+from daybook.models import Request
 from daybook.workers import page_tasks
-from ledger.models import Brief
 from tests.driver import HOUR
 
 

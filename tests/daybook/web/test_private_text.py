@@ -6,10 +6,11 @@ import re
 import pytest
 from django.contrib.auth.models import User
 
-from briefs.models import Request
+from briefs.models import Edition, Inbox
+from daybook.models import Request
 from daybook.web.accounts import people
 from daybook.workers import page_tasks
-from ledger.models import Edition, Entry, Inbox
+from ledger.models import Entry
 from tests.driver import HOUR
 
 ADA, BEN = "U0000000ADA", "U0000000BEN"

@@ -4,9 +4,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, resolve
 
+from briefs.models import Brief, Edition
 from daybook.web import urls
 from daybook.workers import page_tasks
-from ledger.models import Brief, Edition, Membership, Team
+from ledger.models import Membership, Team
 from reconciliation import decisions
 from tests.driver import DAY, HOUR
 

@@ -5,7 +5,7 @@ from django.test import Client
 
 from ledger.models import Event, Gap
 from reconciliation import decisions, seen
-from reconciliation.models import RepostRequest
+from reconciliation.models import RetryRequest
 from tests.daybook.web.situations import gaps, uncertain_post
 from tests.driver import HOUR
 
@@ -39,7 +39,7 @@ def test_a_review_shows_the_frozen_text_as_text_with_each_attempt_and_look(clien
 
 
 def test_a_viewer_looks_and_an_outsider_finds_nothing(daybook, client, doubt):
-    edition, review = f"/editions/{doubt.effect.edition_id}/", f"/reviews/{doubt.pk}/"
+    edition, review = f"/editions/{doubt.effect.post.edition_id}/", f"/reviews/{doubt.pk}/"
     form = {"action": "confirm", "reason": "x", "review": doubt.pk}
     client.force_login(daybook.person("vi", "viewer").user)
     assert 'name="reason"' not in client.get(review).text
@@ -152,7 +152,7 @@ def test_reviews_with_one_cause_are_closed_together_or_not_at_all(daybook, slack
 @pytest.mark.parametrize("action", ["retry", "fold", "approve"])
 def test_reposts_never_go_together(client, ana, doubt, action):
     answer = client.post(together([doubt]), {"action": action, "reason": "all of them", "review": doubt.pk})
-    assert (answer.status_code, RepostRequest.objects.count()) == (422, 0)
+    assert (answer.status_code, RetryRequest.objects.count()) == (422, 0)
 
 
 def test_the_queue_is_filtered(client, ana, doubt):

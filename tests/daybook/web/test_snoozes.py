@@ -1,7 +1,7 @@
 import pytest
 
+from briefs import snoozes
 from ledger.models import Entry
-from reconciliation import snoozes
 from tests.driver import HOUR
 
 PAGE = "/briefs/ops/snoozes/"

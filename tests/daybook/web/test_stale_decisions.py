@@ -7,7 +7,7 @@ import pytest
 
 from ledger.models import Entry, Gap
 from reconciliation import decisions
-from reconciliation.models import RepostRequest
+from reconciliation.models import RetryRequest
 from tests.daybook.web.situations import gaps, uncertain_post
 from tests.driver import HOUR
 
@@ -56,7 +56,7 @@ def test_a_request_that_was_not_seen_is_not_ended(daybook, support, look, action
     decide = look(review)
     decisions.retry(review, daybook.person("bo"), "not there")
     assert "bo has asked for a repost" in decide(action)
-    assert RepostRequest.objects.live().count() == 1
+    assert RetryRequest.objects.live().count() == 1
 
 
 @pytest.mark.parametrize(("action", "state"), [("confirm", "checked"), ("unrecoverable", "written_off")])
@@ -96,7 +96,9 @@ def test_a_command_prints_what_it_decided(daybook, support):
     decisions.retry(review, daybook.person("bo"), "not there")
     assert status(daybook)["reviews"][0]["request"] == {"by": "bo", "kind": "repost", "reason": "not there"}
     output = daybook("review", "unrecoverable", review.pk, "--as=bo", "--reason=x").output
-    assert f"post of Mon 2027-06-07 09:00 UTC (edition {review.effect.edition_id}), for which bo has asked" in output
+    assert (
+        f"post of Mon 2027-06-07 09:00 UTC (edition {review.effect.post.edition_id}), for which bo has asked" in output
+    )
 
 
 def test_a_token_that_is_not_the_reviews_own_decides_nothing(daybook, slack):

@@ -12,8 +12,8 @@ import psycopg
 import pytest
 from django.db import connection
 
+from briefs.models import Brief, Edition
 from ledger import clock
-from ledger.models import Brief, Edition
 from tests.daybook.workers import postgres
 from tests.daybook.workers.processes import Server, command, environment, until
 from tests.driver import Daybook
@@ -194,12 +194,12 @@ def test_two_servers_moved_to_postgresql_outlast_its_crash(daybook, slack, suppo
         with psycopg.connect(private_postgres.url) as database:
             return database.execute(sql).fetchone()[0]
 
-    until(lambda: ask("SELECT count(*) FROM briefs_node") == 2)
+    until(lambda: ask("SELECT count(*) FROM daybook_node") == 2)
     crashed = threading.Event()
     slack.say(support, "after the move")
     all_in_flight = threading.Barrier(4, lambda: (private_postgres.crash(), crashed.set()), timeout=60)
     slack.on("chat.postMessage", times=4).after(all_in_flight.wait)
-    ask("UPDATE ledger_brief SET next_slot = now() RETURNING 1")
+    ask("UPDATE ledger_job SET next_slot = now() RETURNING 1")
     assert crashed.wait(60)
     until(lambda: servers[0].get("/healthz")[0] == 503)
     private_postgres.start()

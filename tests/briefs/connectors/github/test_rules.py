@@ -1,6 +1,7 @@
 import pytest
 
-from ledger.models import Effect, Entry
+from briefs.models import Post
+from ledger.models import Entry
 from tests.driver import DAY, HOUR
 
 ADA = {"github": "ada"}
@@ -16,7 +17,7 @@ def brief(daybook, api):
             daybook.apply(**{"sources": ["github:acme/api"], "max_lines": 20} | options)
         daybook.wait(days * DAY)
         assert daybook.run() == 0
-        rows = [row for row in Effect.objects.latest("pk").rows if row["kind"] in ("heading", "line", "note")]
+        rows = [row for row in Post.objects.latest("pk").rows if row["kind"] in ("heading", "line", "note")]
         texts = ["".join(span["text"] for span in row["spans"]) for row in rows]
         return [text for text in texts if text != "Nothing needs attention."]
 
@@ -161,7 +162,7 @@ def test_an_idle_one_joins_a_linked_count_until_it_wakes_or_closes(brief, github
     waking, closing = (github.open_pull(api, "T", reviewers=["ada"], ago=days * DAY) for days in (19, 60))
     assert brief(reader=ADA)[2:] == ["1 pull request idle for 20 days or more"]
     assert brief(1) == ["2 pull requests idle for 20 days or more"]
-    assert "repo%3Aacme%2Fapi" in str(Effect.objects.latest("pk").payload)
+    assert "repo%3Aacme%2Fapi" in str(Post.objects.latest("pk").payload)
     github.comment(waking, "Any news?")
     github.close(closing)
     assert [line[:6] for line in brief(1)] == ["Review", "api#1 "]

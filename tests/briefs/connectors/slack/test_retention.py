@@ -1,9 +1,10 @@
 import pytest
 
 from briefs.connectors import Connectors
+from briefs.models import Post
 from briefs.pipeline import between_runs
 from ledger.errors import Refused
-from ledger.models import Effect, Gap, Item, Source
+from ledger.models import Gap, Item, Source
 from reconciliation import decisions
 from tests.driver import DAY, HOUR
 
@@ -63,7 +64,7 @@ def test_untold_message_that_retention_took_is_a_gap_and_is_not_quoted(daybook, 
     daybook.apply({"sources": sources}, other)
     assert daybook.run_tomorrow() == 3
     assert "kept for later" not in slack.posts_in("daily")[-1].words
-    assert [(gap.kind, gap.bookmark.brief.slug) for gap in Gap.objects.all()] == [("lost", "ops")]
+    assert [(gap.kind, gap.bookmark.job.slug) for gap in Gap.objects.all()] == [("lost", "ops")]
 
 
 def test_undeclared_retention_is_inferred_when_stored_messages_vanish(daybook, slack, support):
@@ -169,7 +170,7 @@ def regret(request, daybook, slack, support):
     daybook.follow_all(support, repost_approvals=0)
 
     def delete():
-        assert "hunter2" in str(Effect.objects.get().rows)
+        assert "hunter2" in str(Post.objects.get().rows)
         slack.heal()
         slack.delete(support, regretted)
         daybook.wait(11 * 60)
@@ -188,7 +189,7 @@ def test_unsent_edition_is_made_again_without_a_message_that_vanished(daybook, s
     daybook.run()
     regret()
     daybook.run()
-    assert "hunter2" not in str(list(Effect.objects.values("rows", "payload")))
+    assert "hunter2" not in str(list(Post.objects.values("rows", "payload")))
     daybook.run()
     assert (slack.times_posted("topic"), slack.times_posted("hunter2")) == (1, 0)
 

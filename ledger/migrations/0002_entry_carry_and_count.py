@@ -19,7 +19,7 @@ def fill(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("ledger", "0002_inbox"),
+        ("ledger", "0001_initial"),
     ]
 
     operations = [

@@ -27,7 +27,7 @@ def give_starts(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("ledger", "0003_entry_carry_and_count")]
+    dependencies = [("ledger", "0002_entry_carry_and_count")]
 
     operations = [
         migrations.RunPython(give_starts, migrations.RunPython.noop),

@@ -2,33 +2,41 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import OuterRef, Subquery
 
 from briefs import audience
 from briefs.connectors import Connectors
-from ledger import erasing
+from briefs.delivery import editions
+from briefs.models import Brief, Edition, Post
+from ledger import clock, items
 from ledger.errors import Trouble
-from ledger.models import Bookmark, Brief, Edition, Effect, Gap, Source
+from ledger.models import WAITS_FOR_PARENT, Bookmark, Effect, Gap, Item, Source
 from ledger.transactions import locked, writing
-from reconciliation import editions, effects
+from reconciliation import effects
 from reconciliation.models import Review
 
 State = Effect.State
+STALE = timedelta(minutes=30)
 VANISHED = "a message in it has since vanished"
 
 
 @dataclass(frozen=True)
 class Permission:
-    """A `delivery.Objection`. With `just_read`, the run that read the sources is sending, so their privacy is known."""
+    """With `just_read`, the run that read the sources is sending, so their privacy is known."""
 
     connectors: Connectors
     just_read: bool = False
 
-    def __call__(self, effect: Effect) -> str:
-        edition = Edition.objects.select_related("brief").only("coverage", "brief").get(pk=effect.edition_id)
-        brief, marks = edition.brief, _quoted(edition)
+    def objection(self, effect: Post) -> str:
+        """Why the post may no longer be sent, or nothing. It raises `Trouble` if it cannot tell."""
+        if effect.state == State.PENDING and not effect.parent_id and clock.now() - effect.edition.created_at > STALE:
+            return "it was over 30 minutes old"
+        brief, marks = effect.edition.brief, _quoted(effect.edition)
         if cause := _lost(effect, brief, marks):
             return cause
-        if erasing.quotes_vanished(effect):
+        if _quotes_vanished(effect):
             return VANISHED
         if not self.just_read:
             self._learn_privacy(brief, marks)
@@ -73,26 +81,26 @@ def restricted(brief: Brief) -> set[int]:
 def withdraw_after_edit(brief: Brief, restricted_before: Collection[int]) -> None:
     """Stop at once what the saved brief no longer allows. No network: the caller holds the lock."""
     unshared = restricted(brief).difference(restricted_before)
-    unsettled = brief.effects.filter(state__in=[*effects.UNSENT, State.SENDING, State.UNCERTAIN])
-    for effect in unsettled.exclude(part=Effect.Part.REPLY, thread="").defer("payload", "rows").order_by("-pk"):
+    unsettled = brief.posts.filter(state__in=[*effects.UNSENT, State.SENDING, State.UNCERTAIN])
+    for effect in unsettled.exclude(WAITS_FOR_PARENT).defer("payload", "rows").order_by("-pk"):
         marks = _quoted(effect.edition)
         hidden = (f"{mark.source} is no longer shared" for mark in marks if mark.pk in unshared)
         if cause := _lost(effect, brief, marks) or next(hidden, ""):
             editions.withdraw(effect, cause)
-        elif not erasing.quotes_vanished(effect):
-            effect.reviews.filter(kind=Review.Kind.UNCERTAIN_POST, closed_at=None).update(no_repost="")
+        elif not _quotes_vanished(effect):
+            effect.reviews.filter(kind=Review.Kind.UNCERTAIN, closed_at=None).update(no_retry="")
 
 
 def withdraw_erased() -> None:
     """Give up each unsent post that holds text which is no longer kept. Its entries are owed again."""
-    unsent = Effect.objects.filter(state__in=effects.UNSENT).defer("payload", "rows")
+    unsent = Post.objects.filter(state__in=effects.UNSENT).defer("payload", "rows")
     for effect in unsent.select_related("edition").order_by("pk"):
-        has_vanished = erasing.quotes_vanished(effect)
+        has_vanished = _quotes_vanished(effect)
         if has_vanished or effect.entries.filter(item__is_erased=True).exists():
-            with locked(effect.brief_id):
+            with locked(effect.job_id):
                 # A reply that still waits for its post goes with that post.
-                waits = effect.part == Effect.Part.REPLY and not effect.thread
-                post = unsent.filter(edition=effect.edition_id, part=Effect.Part.POST).first() if waits else None
+                waits = effect.parent_id and not effect.parent_remote_id
+                post = unsent.filter(pk=effect.parent_id or 0).first() if waits else None
                 if current := post or unsent.filter(pk=effect.pk).first():
                     editions.withdraw(current, VANISHED if has_vanished else "its text passed the age limit")
 
@@ -110,3 +118,16 @@ def _lost(effect: Effect, brief: Brief, marks: Sequence[Bookmark]) -> str:
         return "the destination changed"
     followed = set(brief.bookmarks.filter(follow__active=True).values_list("pk", flat=True))
     return next((f"{mark.source} was taken out of the brief" for mark in marks if mark.pk not in followed), "")
+
+
+def _quotes_vanished(effect: Post) -> bool:
+    """Whether its frozen text may quote a message that has vanished since, as a line or as a line's latest reply."""
+    if effect.entries.filter(item__data__has_key=items.DELETED).exists():
+        return True
+    judged_through = {span["bookmark"]: span["changes"][1] for span in effect.edition.coverage if "changes" in span}
+    replies = Item.objects.filter(
+        source=OuterRef("bookmark__source"), thread=OuterRef("topic"), thread__gt="", data__has_key=items.DELETED
+    )
+    last_deletion = Subquery(replies.order_by("-change").values("change")[:1])
+    deletions = effect.entries.annotate(last=last_deletion).filter(last__isnull=False).values_list("bookmark", "last")
+    return any(change > judged_through.get(bookmark_id, change) for bookmark_id, change in deletions)

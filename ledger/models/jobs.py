@@ -1,4 +1,4 @@
-"""Who answers for a brief, and what it was told to do."""
+"""Who answers for a job, and what it was told to do."""
 
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -36,23 +36,14 @@ class Membership(models.Model):
         return f"{self.user}, {self.role} of {self.team}"
 
 
-class Inbox(models.Model):
-    """The destination that reaches one person alone. It tells which editions were addressed to that account."""
+class Job(models.Model):
+    """Owns its runs, bookmarks, effects and reviews. It is the unit that is locked, and that a team may see."""
 
-    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, related_name="inbox")
-    target = models.TextField(unique=True, help_text="As a brief's destination is spelt.")
+    PLAIN = "job"
 
-    class Meta:
-        verbose_name_plural = "inboxes"
-
-    def __str__(self) -> str:
-        return self.target
-
-
-class Brief(models.Model):
     slug = models.SlugField(max_length=64, unique=True)
-    team = models.ForeignKey(Team, models.PROTECT, related_name="briefs")
-    title = models.TextField()
+    team = models.ForeignKey(Team, models.PROTECT, related_name="jobs")
+    kind = models.CharField(max_length=16, default=PLAIN, help_text="Chooses its policy, and the app that runs it.")
     created_at = models.DateTimeField()
 
     schedule = models.TextField()
@@ -62,13 +53,7 @@ class Brief(models.Model):
     resumed_at = models.DateTimeField(null=True, blank=True)
     archived = models.BooleanField(default=False)
 
-    destination = models.TextField(help_text="As it was typed.")
-    target = models.TextField(help_text="The destination in its one canonical spelling.")
-    address = models.TextField(blank=True, help_text="What the target resolved to, once it has.")
-    share_outside = models.BooleanField(default=False)
-    repost_approvals = models.PositiveSmallIntegerField(default=1)
-
-    rules = models.JSONField(default=dict, blank=True)
+    retry_approvals = models.PositiveSmallIntegerField(default=1)
 
     class Meta:
         ordering = ["slug"]
@@ -81,7 +66,7 @@ class Brief(models.Model):
         try:
             return ZoneInfo(self.timezone)
         except ZoneInfoNotFoundError:  # it was set on a machine with other zone data
-            advice = "upgrade the tzdata package, or give the brief another zone"
+            advice = "upgrade the tzdata package, or choose another zone"
             raise Refused(f"This machine does not know {self.timezone}, the time zone of {self}: {advice}.") from None
 
     @property
@@ -94,14 +79,14 @@ class Brief(models.Model):
 
     @property
     def shown_zone(self) -> ZoneInfo:
-        """For lists, which one brief's trouble must not spoil."""
+        """For lists, which one job's trouble must not spoil."""
         return ZoneInfo("UTC") if self.zone_trouble else self.zone
 
 
 class Follow(models.Model):
-    """A source as a brief spells it. It resolves to one bookmark or, ending in `*`, to many."""
+    """A source as a job spells it. It resolves to one bookmark or, ending in `*`, to many."""
 
-    brief = models.ForeignKey(Brief, models.PROTECT, related_name="follows")
+    job = models.ForeignKey(Job, models.PROTECT, related_name="follows")
     spelling = models.TextField(help_text="As it was typed.")
     target = models.TextField(help_text="The one canonical spelling.")
     position = models.PositiveIntegerField(default=0)
@@ -125,7 +110,7 @@ class Follow(models.Model):
 
     class Meta:
         ordering = ["position"]
-        constraints = [models.UniqueConstraint(fields=["brief", "target"], name="one_follow_per_spelling")]
+        constraints = [models.UniqueConstraint(fields=["job", "target"], name="one_follow_per_spelling")]
 
     def __str__(self) -> str:
         return self.spelling

@@ -6,9 +6,10 @@ from datetime import date, datetime, time, timedelta
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from briefs.models import Brief
 from ledger import access, clock, entries
 from ledger.errors import Refused
-from ledger.models import Actor, Brief, Entry, Event
+from ledger.models import Actor, Entry, Event
 from ledger.transactions import locked
 
 LONGEST = timedelta(days=366)
@@ -26,13 +27,15 @@ def asleep(brief: Brief) -> QuerySet[Entry]:
 
 def lines_asleep(brief: Brief) -> QuerySet[Entry]:
     """The first of those entries in each line."""
-    same_line = Entry.objects.filter(bookmark=OuterRef("bookmark"), line=OuterRef("line"), snoozed=True, is_latest=True)
-    return asleep(brief).exclude(Exists(same_line.filter(pk__lt=OuterRef("pk")).exclude(line="")))
+    same_line = Entry.objects.filter(
+        bookmark=OuterRef("bookmark"), topic=OuterRef("topic"), snoozed=True, is_latest=True
+    )
+    return asleep(brief).exclude(Exists(same_line.filter(pk__lt=OuterRef("pk")).exclude(topic="")))
 
 
 def snooze(entry: Entry, until: date | None, by: Actor) -> str:
     """Hide the entry's line until its turn changes or, if that comes first, until the date."""
-    brief = entry.bookmark.brief
+    brief = entry.bookmark.job.brief
     person = access.require_member(by, brief)
     with locked(brief.pk):
         latest, now = latest_entry(entry), clock.now()
@@ -51,7 +54,7 @@ def snooze(entry: Entry, until: date | None, by: Actor) -> str:
 
 def end(entry: Entry, by: Actor) -> str:
     """End this snooze now, so that the next edition has the line again if it still waits."""
-    brief = entry.bookmark.brief
+    brief = entry.bookmark.job.brief
     person = access.require_member(by, brief)
     with locked(brief.pk):
         latest, now = latest_entry(entry), clock.now()
@@ -65,8 +68,8 @@ def end(entry: Entry, by: Actor) -> str:
 
 
 def _others_in_line(entry: Entry) -> QuerySet[Entry]:
-    same_line = Entry.objects.filter(bookmark=entry.bookmark_id, line=entry.line, is_latest=True)
-    return same_line.exclude(pk=entry.pk).exclude(line="")
+    same_line = Entry.objects.filter(bookmark=entry.bookmark_id, topic=entry.topic, is_latest=True)
+    return same_line.exclude(pk=entry.pk).exclude(topic="")
 
 
 def _snoozed_with(entry: Entry) -> QuerySet[Entry]:
@@ -87,7 +90,7 @@ def _record(line: Sequence[Entry], wakes: datetime | None, reason: str, person: 
             entry.finding,
             reason,
             entry.since,
-            line=entry.line,
+            topic=entry.topic,
             look_again=wakes,
             carried=entry.carried,
             extras=entry.extras,

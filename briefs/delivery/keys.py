@@ -1,4 +1,4 @@
-"""An effect's key: `platform/20270105T123200Z/post`. It travels inside the post."""
+"""A post's key: `platform/20270105T123200Z/post`. It travels inside the post."""
 
 import re
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ class Key(NamedTuple):
 
 
 def make(run: Run, part: str) -> str:
-    return f"{run.brief.slug}/{run.moment.astimezone(UTC).strftime(_SLOT if run.slot else _EXTRA)}/{part}"
+    return f"{run.job.slug}/{run.moment.astimezone(UTC).strftime(_SLOT if run.slot else _EXTRA)}/{part}"
 
 
 def parse(key: str) -> Key | None:

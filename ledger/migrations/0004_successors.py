@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("ledger", "0004_follow_start"),
+        ("ledger", "0003_follow_start"),
     ]
 
     operations = [

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from ledger import clock, entries, keys, runs
-from ledger.models import Brief, Edition, Effect, Event, Run
-from ledger.transactions import locked
+from briefs.delivery import keys
+from briefs.models import Brief, Edition, Post
+from ledger import bookmarks, clock, entries, runs
+from ledger.models import WAITS_FOR_PARENT, Effect, Event, Job, Run
+from ledger.transactions import locked, writing
 from reconciliation import approvals, effects, reviews
 from reconciliation.models import Review
 
 
 @dataclass(frozen=True)
 class Part:
-    name: Effect.Part
+    name: Post.Part
     payload: dict[str, Any]
     rows: list[Any]
     entry_ids: Sequence[int]
@@ -25,34 +26,34 @@ class Part:
 
 def make_way(run: Run) -> bool:
     """Supersede what is unsent, since this run's edition will say it. False if the run is over."""
-    with locked(run.brief_id):
+    with locked(run.job_id):
         if not Run.objects.filter(pk=run.pk, state=Run.State.READING).exists():
             return False
         # A reply that still waits for its post shares that post's fate.
-        unsent = Effect.objects.filter(brief=run.brief_id, state__in=effects.UNSENT)
-        for effect in unsent.exclude(part=Effect.Part.REPLY, thread=""):
+        unsent = Effect.objects.filter(job=run.job_id, state__in=effects.UNSENT)
+        for effect in unsent.exclude(WAITS_FOR_PARENT):
             effects.supersede(effect, "a newer edition is being made")
     return True
 
 
-def replace(post: Effect, cause: str) -> None:
+def replace(post: Post, cause: str) -> None:
     """Have a fresh edition made in place of this unsent one. The caller holds the lock."""
     effects.supersede(post, cause)
     runs.reopen(post.edition.run)
 
 
-def withdraw(effect: Effect, cause: str) -> None:
+def withdraw(effect: Post, cause: str) -> None:
     """The effect may no longer be sent. An unsent one is made again or dropped. The caller holds the lock."""
     if effect.state not in effects.UNSENT:
-        approvals.forbid_repost(effect, cause)
-    elif effect.part == Effect.Part.REPLY or effect.brief.archived:
+        approvals.forbid_retry(effect, cause)
+    elif effect.part == Post.Part.REPLY or effect.job.archived:
         effects.supersede(effect, cause)
     else:
         replace(effect, cause)
-    end_stranded_rejections(effect.brief)
+    end_stranded_rejections(effect.job)
 
 
-def end_stranded_rejections(brief: Brief) -> None:
+def end_stranded_rejections(brief: Job) -> None:
     """A superseded post's review waits for the edition that takes its place. Close it if none is coming."""
     coming = brief.runs.filter(state=Run.State.READING)
     if brief.archived or not (coming.filter(slot=None) if brief.paused else coming).exists():
@@ -60,54 +61,61 @@ def end_stranded_rejections(brief: Brief) -> None:
         reviews.close(_superseded_rejections(brief), Review.Resolution.CAUSE_ENDED, reason)
 
 
-def _superseded_rejections(brief: Brief) -> QuerySet[Review]:
-    kind, state = Review.Kind.REJECTED_POST, Effect.State.SUPERSEDED
-    return Review.objects.open().filter(brief=brief, kind=kind, effect__state=state)
+def _superseded_rejections(brief: Job) -> QuerySet[Review]:
+    kind, state = Review.Kind.REJECTED, Effect.State.SUPERSEDED
+    return Review.objects.open().filter(job=brief, kind=kind, effect__state=state)
 
 
-def overrule(effect: Effect) -> None:
-    """A person settled the effect, and an answer now proves that it was never applied. The caller holds the lock."""
-    edition, was_folded = effect.edition, effect.state == Effect.State.FOLDED
-    pins = {span["bookmark"]: datetime.fromisoformat(span["before"]) for span in edition.coverage if "before" in span}
-    effects.take_back(effect, pins)
-    is_latest = not effect.brief.editions.filter(pk__gt=edition.pk).exists()
-    if is_latest and effect.part == Effect.Part.POST and not was_folded and not effect.brief.archived:
-        runs.reopen(edition.run)
+def freeze(run: Run, drafted_for: Brief, parts: Sequence[Part], coverage: list[dict[str, Any]]) -> Edition | None:
+    """Record the edition and hold its entries. The post is the first part, and no parts means a quiet edition.
 
-
-def freeze(run: Run, parts: Sequence[Part], coverage: list[dict[str, Any]]) -> Edition | None:
-    """Record the edition and hold its entries; no parts means a quiet one. None if its draft is out of date."""
-    with locked(run.brief_id):
-        brief, now = Brief.objects.get(pk=run.brief_id), clock.now()
+    Returns None if the draft is out of date.
+    """
+    with locked(run.job_id):
+        brief, now = Brief.objects.get(pk=run.job_id), clock.now()
         same_run = Run.objects.filter(pk=run.pk, state=Run.State.READING, started_at=run.started_at)
-        if brief.target != run.brief.target or not same_run.update(state=Run.State.DONE, due_at=None):
+        if brief.target != drafted_for.target or not same_run.update(state=Run.State.DONE, due_at=None):
             return None
         state = Edition.State.PENDING if parts else Edition.State.QUIET
         edition = Edition.objects.create(
-            brief=brief, run=run, created_at=now, state=state, rules=run.brief.rules, coverage=coverage
+            brief=brief, run=run, created_at=now, state=state, rules=drafted_for.rules, coverage=coverage
         )
         rejections = _superseded_rejections(brief)
+        post = None
         for part in parts:
-            is_post = part.name == Effect.Part.POST
-            effect = Effect.objects.create(
-                brief=brief,
+            effect = Post.objects.create(
+                job=brief,
                 edition=edition,
                 part=part.name,
+                parent=post,
                 key=keys.make(run, part.name),
                 target=brief.target,
                 address=brief.address,
                 payload=part.payload,
                 rows=part.rows,
                 entry_count=len(part.entry_ids),
-                due_at=now if is_post else None,
+                due_at=None if post else now,
             )
             if not entries.hold(effect, part.entry_ids):
                 transaction.set_rollback(True)
                 return None
-            if is_post:
-                rejections.update(effect=effect)
-        if not parts:
+            post = post or effect
+        if post:
+            rejections.update(effect=post)
+        else:
             reviews.close(rejections, Review.Resolution.CAUSE_ENDED, "nothing is left to send")
-            effects.note_bookmarks(edition.pk, brief.pk)
+            note_bookmarks(Edition.objects.filter(pk=edition.pk), brief.pk)
         Event.record(brief.pk, edition, "frozen" if parts else "quiet")
     return edition
+
+
+def note_bookmarks(edition: QuerySet[Edition], brief_id: int) -> None:
+    """Keep with a settled edition where it left the bookmarks."""
+    edition.update(bookmarks_after={str(pk): time.isoformat() for pk, time in bookmarks.times(brief_id).items()})
+
+
+def erase_unposted() -> None:
+    """Editions keep what was posted, or may have been. A superseded one certainly was not."""
+    if (unposted := Post.objects.filter(state=Effect.State.SUPERSEDED).exclude(rows=[])).exists():
+        with writing():
+            unposted.update(payload={}, rows=[])

@@ -1,0 +1,112 @@
+"""What a look at the destination proves. Found proves posted; not found proves nothing."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from briefs.delivery import editions, keys
+from briefs.models import Brief, Edition, Post
+from ledger import clock, entries, runs
+from ledger.models import Effect, Entry, Event, Run
+from ledger.transactions import locked
+from reconciliation import effects, moves
+from reconciliation.destination import Destination, Sighting, find_at
+
+MARGIN = timedelta(hours=1)
+
+State = Effect.State
+
+
+def look(post: Post, destination: Destination, *, before_sending: bool) -> None:
+    """Search the destination for the brief's posts, and record them. Before sending, also check that it may be used."""
+    brief, known = post.edition.brief, post.address
+    since = _last_sure_of_the_destination(post) if post.state == State.PENDING else _first_attempt(post)
+    if post.state == State.PENDING and not post.parent_id:
+        post.address, found = find_at(destination, post.target, known, brief.share_outside, since - MARGIN)
+    else:
+        if before_sending:
+            destination.resolve(post.target, known, brief.share_outside)
+        found = destination.find(known, post.parent_remote_id, since - MARGIN)
+    if post.address == known and not found:
+        return
+    with locked(brief.pk):
+        if post.address != known:
+            Effect.objects.filter(pk=post.pk, address=known, state=State.PENDING).update(address=post.address)
+            Brief.objects.filter(pk=brief.pk, target=post.target).update(address=post.address)
+        record(post, found)
+
+
+def _last_sure_of_the_destination(post: Post) -> datetime:
+    """A look from here meets any post that a restored database has forgotten."""
+    brief = post.edition.brief
+    confirmed = brief.editions.filter(state=State.CONFIRMED, is_foreign=False).select_related("run")
+    last = confirmed.only("run", "brief").order_by("pk").last()
+    return min(last.run.moment if last else brief.created_at, post.edition.run.moment)
+
+
+def _first_attempt(post: Post) -> datetime:
+    first = post.attempts.first()
+    return first.started_at if first else post.edition.created_at
+
+
+def record(looker: Post, sightings: Sequence[Sighting]) -> None:
+    """Take in the brief's posts that a look for this effect came across. The caller holds the lock."""
+    brief, foreign = looker.edition.brief, []
+    for sighting in sorted(sightings, key=lambda sighting: sighting.at):
+        key = keys.parse(sighting.key)
+        if not key or key.slug != brief.slug:
+            continue
+        effect = brief.posts.exclude(state=State.SUPERSEDED).filter(key=sighting.key).first()
+        if effect and effect.address not in ("", looker.address):
+            continue  # that key's effect went elsewhere, after a change of destination
+        if effect and effect.state in effects.UNSENT:
+            foreign.append(sighting.at)
+            effect = _take_place_of(effect, looker, sighting, key)
+        elif not effect and key.part == Post.Part.POST:
+            foreign.append(sighting.at)
+            effect = _adopt(looker, sighting, key)
+        if effect:
+            effects.saw_copy(effect, sighting.remote_id, sighting.link, Effect.Evidence.READ_BACK)
+    if foreign:
+        moves.start_no_later_than(brief, min(foreign) - runs.FIRST_LOOKBACK)
+        _mark_possibly_sent(brief, max(foreign))
+
+
+def forgotten_until(brief_id: int) -> datetime | None:
+    """When the latest post that the ledger did not know was made. What is older may have been in it."""
+    foreign = Edition.objects.filter(brief=brief_id, state=State.CONFIRMED, is_foreign=True)
+    return foreign.order_by("-created_at").values_list("created_at", flat=True).first()
+
+
+def _take_place_of(effect: Post, looker: Post, sighting: Sighting, key: keys.Key) -> Post:
+    """Its key is there though it was never sent. What that post says is not known, so nothing counts as reported."""
+    if effect.part == Post.Part.REPLY:
+        entries.release(effect)
+        effect.entries.update(effect=None)
+        return effect
+    effects.supersede(effect, "its slot had been posted already")
+    return _adopt(looker, sighting, key)
+
+
+def _adopt(looker: Post, sighting: Sighting, key: keys.Key) -> Post:
+    """A post that the ledger does not know: the database was restored. Its slot must not be posted again."""
+    brief, now = looker.edition.brief, clock.now()
+    done = {"state": Run.State.DONE, "started_at": now}
+    if key.is_extra:
+        run, _ = Run.objects.get_or_create(job=brief, slot=None, created_at=key.moment, defaults=done)
+    else:
+        run, _ = Run.objects.get_or_create(job=brief, slot=key.moment, defaults=done | {"created_at": now})
+    Run.objects.filter(pk=run.pk).update(state=Run.State.DONE, due_at=None, note="")
+    run.editions.filter(state=Edition.State.QUIET).update(state=State.SUPERSEDED)
+    edition = Edition.objects.create(brief=brief, run=run, created_at=sighting.at, state=State.PENDING, is_foreign=True)
+    Event.record(brief.pk, edition, "adopted", reason="the destination holds a post that the ledger did not know")
+    return Post.objects.create(
+        job=brief, edition=edition, part=key.part, key=sighting.key, target=looker.target, address=looker.address
+    )
+
+
+def _mark_possibly_sent(brief: Brief, posted_at: datetime) -> None:
+    # Editions frozen before this was known do not carry the warning.
+    for post in brief.posts.filter(part=Post.Part.POST, state__in=effects.UNSENT):
+        editions.replace(post, "the database was restored since it was last sure what had been posted")
+    owed = Entry.objects.filter(bookmark__job=brief, state=Entry.State.OWED, carried=0)
+    owed.filter(since__lte=posted_at).update(possibly_sent=True)

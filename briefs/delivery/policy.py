@@ -1,0 +1,54 @@
+"""What a change to one of a brief's effects means for its edition."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from briefs.delivery import editions
+from briefs.models import Edition, Post
+from ledger import runs
+from ledger.models import Effect
+from reconciliation.policy import Policy, Words
+
+
+class BriefPolicy(Policy):
+    words = Words(job="brief", batch="edition", effect="post", sent="posted", retry="repost", retried="reposted")
+    remakes_effects = True
+
+    def moved(self, effect: Effect) -> None:
+        if not effect.parent_id:
+            _edition_of(effect).update(state=effect.state)
+
+    def settled(self, effect: Effect) -> None:
+        editions.note_bookmarks(_edition_of(effect), effect.job_id)
+
+    def rejection_subject(self, effect: Effect) -> str:
+        """A destination that rejects one edition rejects the next. That is one question, not one a day."""
+        return f"brief {effect.job_id} {Post.Part.REPLY if effect.parent_id else Post.Part.POST}"
+
+    def is_on_hold(self, effect: Effect) -> bool:
+        """A pause holds back scheduled posts, but not extra ones or replies."""
+        is_paused = effect.job.paused and not effect.job.archived
+        return is_paused and not effect.parent_id and _edition_of(effect).exclude(run__slot=None).exists()
+
+    def may_have_repeated(self, folded: Effect) -> bool:
+        return _has_later_edition(_edition_of(folded).get())
+
+    def pins_before(self, effect: Effect) -> Mapping[int, datetime]:
+        spans = _edition_of(effect).get().coverage
+        return {span["bookmark"]: datetime.fromisoformat(span["before"]) for span in spans if "before" in span}
+
+    def disproved(self, effect: Effect, was: str) -> None:
+        """A fresh edition takes the post's place at once, unless people chose to wait for the next one."""
+        edition = _edition_of(effect).get()
+        if not (effect.parent_id or was == Effect.State.FOLDED or effect.job.archived or _has_later_edition(edition)):
+            runs.reopen(edition.run)
+
+
+def _edition_of(effect: Effect) -> QuerySet[Edition]:
+    return Edition.objects.filter(pk__in=Post.objects.filter(pk=effect.pk).values("edition"))
+
+
+def _has_later_edition(edition: Edition) -> bool:
+    return Edition.objects.filter(brief=edition.brief_id, pk__gt=edition.pk).exists()

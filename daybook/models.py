@@ -1,0 +1,45 @@
+"""What running unattended keeps. None of it is the ledger's: losing a row here repeats or delays a chore."""
+
+import uuid
+
+from django.conf import settings
+from django.db import models
+
+from briefs.models import Brief
+
+
+class Node(models.Model):
+    """One `serve` or `worker`."""
+
+    name = models.CharField(max_length=64, unique=True)
+    key_digest = models.CharField(max_length=64, help_text="Tells whether two nodes have the same secret key.")
+    beat_at = models.DateTimeField(help_text="When a task last made the trip from its clock to one of its workers.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Request(models.Model):
+    """Slow work that a page asked for, and its result."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    name = models.CharField(max_length=16)
+    brief = models.ForeignKey(Brief, models.CASCADE, null=True, blank=True, related_name="+")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField()
+    result = models.JSONField(null=True, blank=True)
+    error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.pk}"
+
+
+class Chore(models.Model):
+    """When a recurring chore, a heartbeat or an alert by one route may next happen. Whoever moves it does it."""
+
+    name = models.TextField(unique=True)
+    due_at = models.DateTimeField()
+    notes = models.JSONField(default=dict, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
