@@ -61,9 +61,8 @@ def insert(model, tables, **columns):
             default = field.get_default()
             columns[field.column] = f"'{default}'" if isinstance(default, str | dict | list) else str(default)
     names, values = ", ".join(f'"{name}"' for name in columns), ", ".join(columns.values())
-    sql(
-        f"INSERT INTO {model._meta.db_table} ({names}) SELECT {values} FROM {tables} ORDER BY {columns[model._meta.pk.column]}"
-    )
+    order = columns[model._meta.pk.column]
+    sql(f"INSERT INTO {model._meta.db_table} ({names}) SELECT {values} FROM {tables} ORDER BY {order}")
 
 
 def scratch(name, columns, values):

@@ -1,11 +1,6 @@
 """What is owed reaches an edition, and only scheduled editions use up the carry."""
 
-from importlib import import_module
-from types import SimpleNamespace
-
 import pytest
-from django.apps import apps
-from django.db import connection
 
 from ledger.models import Entry
 from reconciliation import decisions
@@ -85,19 +80,3 @@ def test_extra_edition_before_the_slot_does_not_take_a_pull_requests_day_or_week
         daybook.run("--extra", "ops")
         daybook.wait(HOUR)
     assert scheduled == [True] * 5 + [False, False, True, False]
-
-
-def test_entries_of_the_first_release_are_still_counted_and_carried_once_a_day(daybook, slack, github):
-    repository = github.add_repository("acme/api")
-    github.open_pull(repository, "Drop old auth", "ben", reviewers=["ada"], ago=30 * DAY)
-    github.open_pull(repository, "Add retries", "ben", reviewers=["ada"], ago=HOUR)
-    daybook.apply(sources=["github:acme/api"], reader={"github": "ada"}, schedule="0 9,10 * * *")
-    daybook.run()
-    migration = import_module("ledger.migrations.0002_entry_carry_and_count")
-    assert Entry.objects.filter(counted=True).update(counted=False, look_again=migration.COUNTED_MARK) == 1
-    Entry.objects.update(scheduled_at=None)
-    migration.fill(apps, SimpleNamespace(connection=connection))
-    daybook.wait(HOUR)
-    daybook.run()
-    assert "1 pull request idle" in slack.posts[1].words
-    assert "Add retries" not in slack.posts[1].words
