@@ -1,1 +1,1 @@
-"""A run: reconcile, read, decide, compose, send, settle."""
+"""From a brief's slot to its edition. `running` tells a run in order, and the other modules are its steps."""

@@ -1,4 +1,12 @@
-"""Taking runs as far as they can go without waiting. Any number of workers may do so at once."""
+"""A brief's run, from its opened slot to its post. Any number of workers may take runs on at once, and none waits.
+
+1. Resolve: give each follow its bookmarks, or a gap.
+2. Read: bring every source up to date, once for all the runs that need it.
+3. Judge: give each new, changed or carried item a fate.
+4. Compose: put what is owed into words, and lay it out for the destination.
+5. Freeze: record the edition and hold its entries, in one transaction.
+6. Send: hand the post to reconciliation. Its confirmation settles the entries, which frees the bookmarks.
+"""
 
 import logging
 import threading
@@ -37,7 +45,7 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
     changes, failed = Changes(), set[int]()
     runs = _resolve(run_records.under_way(run_ids), connectors, failed)
     erasing.read_again_for([run.job_id for run in runs])
-    needs = _needs(runs, connectors, changes, failed)
+    needs = _plan_reads(runs, connectors, changes, failed)
     wants = reading.merged(want for own in needs.values() for want in own.items())
     lock = threading.Lock()
 
@@ -61,24 +69,6 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
     reading.read(wants, connectors, finish_ready)
     finish_ready()
     return failed
-
-
-@contextmanager
-def _isolated(run: Run, failed: set[int]) -> Iterator[None]:
-    with faults.isolated(run.job_id, faults.Step.RUN):
-        yield
-        return
-    failed.add(run.pk)
-    _take_up_at(run, clock.now() + AFTER_A_FAULT)
-
-
-def _want(run: Run, rejudge: bool) -> Want:
-    return Want(run.started_at, run.started_at, backfill=rejudge, may_top_up=bool(run.slot))
-
-
-def _take_up_at(run: Run, moment: datetime) -> None:
-    with writing():
-        Run.objects.filter(pk=run.pk, state=Run.State.READING).update(due_at=moment)
 
 
 def _resolve(runs: Sequence[Run], connectors: Connectors, failed: set[int]) -> list[Run]:
@@ -124,10 +114,13 @@ def _settle(run: Run, follows: Sequence[Follow], resolved: resolving.Resolved) -
     return True
 
 
-def _needs(
+def _plan_reads(
     runs: Sequence[Run], connectors: Connectors, changes: Changes, failed: set[int]
 ) -> dict[Run, dict[int, Want]]:
-    """By source id. A top-up checks the items that are about to get a line, so what was read ahead is judged first."""
+    """What each run needs of each source, by source id.
+
+    A top-up checks the items that are about to get a line, so whatever was read ahead is judged here.
+    """
     marks, by_brief = Bookmark.objects.followed().filter(job__in=[run.job_id for run in runs]), defaultdict(list)
     for brief_id, source_id, rejudge in marks.values_list("job", "source", "rejudge"):
         by_brief[brief_id].append((source_id, rejudge))
@@ -142,6 +135,7 @@ def _needs(
 
 
 def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
+    """Steps 3 to 6, once the run's sources have answered or its patience has run out."""
     brief = Brief.objects.get(pk=run.job_id)
     marks = list(coverage.followed(brief))
     if successors.any_lookup_due(marks, run.started_at):
@@ -165,3 +159,21 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     for post_id in edition.posts.filter(part=Post.Part.POST).values_list("pk", flat=True):
         with faults.isolated(brief.pk, faults.Step.DELIVERY):
             sending.deliver_with_reply(post_id, connectors, just_read=True)
+
+
+@contextmanager
+def _isolated(run: Run, failed: set[int]) -> Iterator[None]:
+    with faults.isolated(run.job_id, faults.Step.RUN):
+        yield
+        return
+    failed.add(run.pk)
+    _take_up_at(run, clock.now() + AFTER_A_FAULT)
+
+
+def _want(run: Run, rejudge: bool) -> Want:
+    return Want(run.started_at, run.started_at, backfill=rejudge, may_top_up=bool(run.slot))
+
+
+def _take_up_at(run: Run, moment: datetime) -> None:
+    with writing():
+        Run.objects.filter(pk=run.pk, state=Run.State.READING).update(due_at=moment)
