@@ -31,7 +31,7 @@ bench: $(READY)
 
 # Needs uv.
 lock:
-	uv pip compile -q pyproject.toml --extra postgres --group dev --universal --python-version 3.11 \
+	uv pip compile -q pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
 		--generate-hashes --no-header --no-annotate -o requirements.lock
 
 $(READY): requirements.lock pyproject.toml

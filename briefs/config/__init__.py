@@ -1,1 +1,1 @@
-"""Describing briefs: the file, its validation (shared with the web form), and saving."""
+"""Describing briefs: their validation, which the file and the web form share, and saving."""

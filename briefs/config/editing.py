@@ -11,7 +11,7 @@ from briefs.delivery import editions, permission
 from briefs.models import Brief
 from ledger import bookmarks, clock, runs, schedule
 from ledger.errors import Refused
-from ledger.models import Actor, Event, Follow, Team
+from ledger.models import Actor, Event, Follow, Job, Team
 from ledger.transactions import locked, writing
 from reconciliation import gaps
 
@@ -48,10 +48,17 @@ def changed_keys(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
     return [key for key in before | after if before.get(key) != after.get(key)]
 
 
+def require_kind(slug: str, kind: str) -> None:
+    """A slug names one history for good, so it stays with its kind even when that is archived."""
+    if other := Job.objects.filter(slug=slug).exclude(kind=kind).first():
+        raise Refused(f"There is already a {other.kind} called {slug}, so this {kind} needs another slug.")
+
+
 def save(spec: Spec, by: Actor) -> Brief:
     """Create the brief, or make the one with this slug match."""
     columns = {name: getattr(spec, name) for name in (*_COLUMNS, *_OPTIONS)}
     with writing():
+        require_kind(spec.slug, Brief.KIND)
         now, team = clock.now(), Team.objects.get_or_create(slug=spec.team)[0]
         at_birth = {"kind": Brief.KIND, "team": team, "created_at": now, "next_slot": _next_slot(spec, now)}
         brief, is_new = Brief.objects.get_or_create(slug=spec.slug, defaults=columns | at_birth)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from django.contrib.auth.models import User
 
-from briefs.config import editing, file
+from briefs.config import editing
 from briefs.models import Brief
+from daybook.config import file
 from daybook.demo import chatter
 from daybook.demo.world import BILLING_RETENTION, DESTINATION, World, person_id
 from daybook.sandbox import Fault, PullRequest
@@ -56,7 +57,7 @@ def _moved_clock() -> Iterator[Callable[[datetime], None]]:
 class Month:
     def __init__(self, world: World, end: datetime) -> None:
         self.world, self.slack, self.github, self.end = world, world.slack, world.github, end
-        self.specs = file.load(Path(__file__).with_name("briefs.toml"))
+        self.specs = file.load(Path(__file__).with_name("briefs.toml")).briefs
         team = Brief(schedule=self.specs[0].schedule, timezone=self.specs[0].timezone)
         self.zone, last = team.zone, end - AFTERMATH
         slots = schedule.slots_after(team.schedule, team.zone, last - timedelta(days=2 * DAYS))

@@ -1,13 +1,11 @@
 from typing import Any
 
-from briefs.config import editing, file
-from briefs.models import Brief
+from daybook.config import file
 from daybook.management.base import DaybookCommand
 
 
 class Command(DaybookCommand):
-    help = "Print every brief, as a file that `apply` takes."
+    help = "Print every brief and job, as a file that `apply` takes."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        briefs = Brief.objects.select_related("team").prefetch_related("follows")
-        self.stdout.write(file.dump(map(editing.describe, briefs)), ending="")
+        self.stdout.write(file.dump((job.kind, described) for job, described in file.describe_all()), ending="")

@@ -1,4 +1,4 @@
-"""The brief file: TOML, with `[defaults]` and any number of `[[brief]]`."""
+"""The file: TOML, with `[defaults]` and any number of `[[brief]]` and `[[job]]`."""
 
 import io
 import json
@@ -6,18 +6,24 @@ import re
 import tomllib
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import tomli_w
 
-from briefs.config import schema, values
+from briefs.config import editing, schema, values
 from briefs.config.schema import plain_key
 from briefs.config.spec import Spec, mistakes_in_defaults, parse
 from briefs.config.values import Invalid
+from briefs.models import Brief
+from daybook.config import jobs
+from daybook.config.jobs import JobSpec
 from ledger.errors import Refused
+from ledger.models import Job
+
+S = TypeVar("S")
 
 MOST_BYTES = 5_000_000
 MOST_MISTAKES_SHOWN = 50
@@ -46,16 +52,23 @@ RawTable = Annotated[dict[str, Any], _raw_table]
 
 @dataclass(frozen=True)
 class File:
-    """The file's own keys. A brief's are checked once the defaults have been added to them."""
+    """The file's own keys. A brief's and a job's are checked once the defaults have been added to them."""
 
     defaults: RawTable = field(default_factory=dict)
     brief: tuple[RawTable, ...] = ()
+    job: tuple[RawTable, ...] = ()
 
 
-def load(path: Path) -> list[Spec]:
+@dataclass(frozen=True)
+class Contents:
+    briefs: list[Spec]
+    jobs: list[JobSpec]
+
+
+def load(path: Path) -> Contents:
     """Raises `Refused`, naming every mistake, unless the whole file is right."""
     try:
-        return _specs(_document(_text(path)))
+        return _contents(_document(_text(path)))
     except Invalid as invalid:
         lines = [f"{key}: {message}" if key else message for key, message in invalid.mistakes]
         if (more := len(lines) - MOST_MISTAKES_SHOWN) > 0:
@@ -63,8 +76,22 @@ def load(path: Path) -> list[Spec]:
         raise Refused("\n  ".join([f"Nothing in {path} was applied.", *lines])) from invalid
 
 
-def dump(descriptions: Iterable[dict[str, Any]]) -> str:
-    return "\n".join(tomli_w.dumps({"brief": [description]}) for description in descriptions)
+def describe(job: Job) -> dict[str, Any]:
+    return editing.describe(job) if isinstance(job, Brief) else jobs.describe(job)
+
+
+def describe_all() -> list[tuple[Job, dict[str, Any]]]:
+    briefs = Brief.objects.select_related("team").prefetch_related("follows")
+    return [(job, describe(job)) for job in [*briefs, *Job.objects.filter(kind=Job.PLAIN).select_related("team")]]
+
+
+def dump(tables: Iterable[tuple[str, dict[str, Any]]]) -> str:
+    """Each table is a kind and a description. tomli-w would put a short one inline, which can be done only once."""
+    return "\n".join(f"[[{kind}]]\n{_keys(kind, description)}" for kind, description in tables)
+
+
+def _keys(kind: str, description: dict[str, Any]) -> str:
+    return tomli_w.dumps({kind: description}).removeprefix(f"[{kind}]\n")
 
 
 def _text(path: Path) -> str:
@@ -111,23 +138,36 @@ def _document(text: str) -> dict[str, Any]:
         raise Invalid([("", message)]) from error
 
 
-def _specs(document: dict[str, Any]) -> list[Spec]:
+def _contents(document: dict[str, Any]) -> Contents:
     top = schema.check(document, File)
-    defaults, briefs = top.get("defaults", {}), top.get("brief", [])
-    if not briefs:
-        raise Invalid([("", "It has no brief. Begin each one with a line that says [[brief]].")])
+    if not top.get("brief") and not top.get("job"):
+        raise Invalid([("", "It has no brief and no job. Begin each one with a line that says [[brief]] or [[job]].")])
+    defaults = top.get("defaults", {})
     in_defaults = mistakes_in_defaults(defaults)
-    specs, mistakes, inherited = [], [(f"[defaults], {key}", why) for key, why in in_defaults], set(in_defaults)
-    for position, own in enumerate(briefs, 1):
-        own_keys = {plain_key(key): value for key, value in own.items()}
-        try:
-            specs.append(parse({key: value for key, value in defaults.items() if plain_key(key) not in own_keys} | own))
-        except Invalid as invalid:
-            name = f"brief {values.shown(own_keys['slug']) if 'slug' in own_keys else f'number {position}'}"
-            mistakes += [(f"{name}, {key}", why) for key, why in invalid.mistakes if (key, why) not in inherited]
-    for slug, count in Counter(spec.slug for spec in specs).items():
-        if count > 1:
-            mistakes.append((f'brief "{slug}", slug', f"{count} briefs have it, and each needs its own"))
+    mistakes, inherited = [(f"[defaults], {key}", why) for key, why in in_defaults], set(in_defaults)
+
+    def read(kind: str, parse: Callable[[dict[str, Any]], S], defaults: dict[str, Any]) -> Iterator[S]:
+        for position, own in enumerate(top.get(kind, []), 1):
+            own_keys = {plain_key(key): value for key, value in own.items()}
+            try:
+                yield parse({key: value for key, value in defaults.items() if plain_key(key) not in own_keys} | own)
+            except Invalid as invalid:
+                name = f"{kind} {values.shown(own_keys['slug']) if 'slug' in own_keys else f'number {position}'}"
+                mistakes.extend((f"{name}, {key}", why) for key, why in invalid.mistakes if (key, why) not in inherited)
+
+    for_jobs = {key: value for key, value in defaults.items() if plain_key(key) in jobs.INHERITED}
+    contents = Contents(list(read("brief", parse, defaults)), list(read("job", jobs.parse, for_jobs)))
+    mistakes.extend(_repeated_slugs(contents))
     if mistakes:
         raise Invalid(mistakes)
-    return specs
+    return contents
+
+
+def _repeated_slugs(contents: Contents) -> Iterator[tuple[str, str]]:
+    of_briefs, of_jobs = Counter(one.slug for one in contents.briefs), Counter(one.slug for one in contents.jobs)
+    for kind, slugs in (("brief", of_briefs), ("job", of_jobs)):
+        for slug, count in slugs.items():
+            if count > 1:
+                yield f'{kind} "{slug}", slug', f"{count} {kind}s have it, and each needs its own"
+    for slug in of_jobs & of_briefs:
+        yield f'job "{slug}", slug', "a brief has it too, and each needs its own"

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from briefs.config import file
 from briefs.models import Brief
+from daybook.config import file
 from ledger.errors import Refused
 from tests.driver import DAY, HOUR
 
@@ -27,7 +27,7 @@ def test_a_file_saved_on_another_system_means_the_same(tmp_path, encoding, newli
 
 def test_a_briefs_own_value_wins_in_any_letter_case(tmp_path):
     (path := tmp_path / "briefs.toml").write_text(EXAMPLE.read_text().replace('timezone = "Eur', 'TimeZone = "Eur'))
-    assert [spec.timezone for spec in file.load(path)] == ["America/New_York"] * 3 + ["Europe/Berlin"]
+    assert [spec.timezone for spec in file.load(path).briefs] == ["America/New_York"] * 3 + ["Europe/Berlin"]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_file_of_countless_tables_is_refused(tmp_path):
 def test_dots_and_brackets_in_text_are_no_nesting(tmp_path, quote):
     title = ".[" * 40
     (path := tmp_path / "briefs.toml").write_text(f"{EXAMPLE.read_text()}title = {quote}{title}{quote} # {title}")
-    assert file.load(path)[-1].title == title
+    assert file.load(path).briefs[-1].title == title
 
 
 def test_an_empty_huge_or_missing_file_is_refused(tmp_path):

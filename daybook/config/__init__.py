@@ -1,0 +1,1 @@
+"""The file that `apply` takes and `export` prints, which holds briefs and plain jobs."""
