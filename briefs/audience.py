@@ -20,6 +20,9 @@ PRIVATE = Trouble(
     "set share_private = true on the source if its text may be shown there",
     lasting=True,
 )
+NOT_JOINED = Trouble(
+    "the owner of this brief is no longer in it", "join it again, or take it out under My brief", lasting=True
+)
 
 
 def is_restricted(bookmark: Bookmark) -> bool:
@@ -29,13 +32,15 @@ def is_restricted(bookmark: Bookmark) -> bool:
 
 def destination_trouble(bookmark: Bookmark, brief: Brief, connectors: Connectors) -> Trouble | None:
     """Why the source's text may not go to the brief's destination, or None if it may. It may ask the service."""
-    if not is_restricted(bookmark):
+    if not (is_restricted(bookmark) or brief.owner_id):  # an own brief holds only what its owner is in, public or not
         return None
     try:
         if connectors[bookmark.source.kind].may_show(bookmark.source, brief):
             return None
     except Trouble as trouble:
         return trouble
+    if brief.owner_id:
+        return NOT_JOINED
     if not bookmark.follow.share_private:
         return PRIVATE
     target = f"{bookmark.source.kind}:{bookmark.source.remote_id}"

@@ -97,6 +97,19 @@ class Inbox(models.Model):
         return self.target
 
 
+class SelfService(models.Model):
+    """What admins decided about people's own briefs. There is at most one row, and without it they are off."""
+
+    is_on = models.BooleanField(default=False)
+    repositories = models.JSONField(default=list, blank=True, help_text="The targets that own briefs may follow.")
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(id=1), name="one_self_service")]
+
+    def __str__(self) -> str:
+        return "own briefs"
+
+
 class Fault(models.Model):
     """An exception that stopped one step of a brief's work. The row goes when that step succeeds."""
 

@@ -1,4 +1,4 @@
-"""What running unattended keeps. None of it is the ledger's: losing a row here repeats or delays a chore."""
+"""What the doors keep. None of it is the ledger's."""
 
 import uuid
 
@@ -6,6 +6,21 @@ from django.conf import settings
 from django.db import models
 
 from briefs.models import Brief
+
+
+class Identity(models.Model):
+    """A person as an OpenID Connect provider knows them. An address can pass to someone else, and a subject cannot."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="identities")
+    issuer = models.TextField()
+    subject = models.TextField()
+
+    class Meta:
+        verbose_name_plural = "identities"
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_account_per_identity")]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"
 
 
 class Node(models.Model):

@@ -1,4 +1,7 @@
-"""Who may see and decide what. Viewers look, members decide, both per team; admins do everything."""
+"""Who may see and decide what. Viewers look, members decide, both per team; admins do everything.
+
+A job with an owner has no team. Its owner stands in for the members.
+"""
 
 from typing import TypeVar
 
@@ -16,12 +19,13 @@ J = TypeVar("J", bound=Job)
 def visible(jobs: QuerySet[J], user: User) -> QuerySet[J]:
     if user.is_superuser:
         return jobs
-    return jobs.filter(team__in=Membership.objects.filter(user=user).values("team"))
+    return jobs.filter(Q(team__in=Membership.objects.filter(user=user).values("team")) | Q(owner=user))
 
 
 def deciders(job: Job) -> QuerySet[User]:
-    members = Membership.objects.filter(team=job.team_id, role=Membership.Role.MEMBER)
-    return User.objects.filter(Q(is_superuser=True) | Q(pk__in=members.values("user")), is_active=True)
+    members = Membership.objects.filter(team=job.team_id or 0, role=Membership.Role.MEMBER)
+    answerable = Q(pk=job.owner_id) if job.owner_id else Q(pk__in=members.values("user"))
+    return User.objects.filter(Q(is_superuser=True) | answerable, is_active=True)
 
 
 def may_decide(user: User, job: Job) -> bool:
@@ -30,7 +34,8 @@ def may_decide(user: User, job: Job) -> bool:
 
 def require_member(by: Actor, job: Job) -> User:
     if not by.user or not may_decide(by.user, job):
-        raise Refused(f"Only a member of the team {job.team} or an admin may do this, and {by} is neither.")
+        who = "its owner" if job.owner_id else f"a member of the team {job.team}"
+        raise Refused(f"Only {who} or an admin may do this, and {by} is neither.")
     return by.user
 
 

@@ -42,7 +42,15 @@ class Job(models.Model):
     PLAIN = "job"
 
     slug = models.SlugField(max_length=64, unique=True)
-    team = models.ForeignKey(Team, models.PROTECT, related_name="jobs")
+    team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="jobs")
+    owner = models.OneToOneField(
+        settings.AUTH_USER_MODEL,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="own_job",
+        help_text="In place of a team, the one person who answers for it.",
+    )
     kind = models.CharField(max_length=16, default=PLAIN, help_text="Chooses its policy, and the app that runs it.")
     created_at = models.DateTimeField()
 
@@ -57,6 +65,12 @@ class Job(models.Model):
 
     class Meta:
         ordering = ["slug"]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(team__isnull=False, owner=None) | models.Q(team=None, owner__isnull=False),
+                name="a_team_or_an_owner",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.slug

@@ -20,6 +20,7 @@ class Identity:
     bot_id: str
     url: str
     team: str
+    team_id: str
     scopes: frozenset[str]
 
     def wrote(self, message: dict[str, Any]) -> bool:
@@ -89,6 +90,12 @@ class Workspace:
         self._client.places[channel.id] = channel.name
         return channel
 
+    def shared_with(self, member_id: str) -> list[Channel]:
+        """The channels in use that both this person and the bot are in, by name."""
+        theirs, joined = self._list("users.conversations", False, user=member_id), self._once("joined", self._joined)
+        shared = {channel for channel in joined.values() if channel.id in theirs and not channel.is_archived}
+        return sorted(shared, key=lambda channel: channel.name)
+
     def members(self, channel_id: str) -> list[str]:
         method = "conversations.members"
         return self._once(
@@ -104,7 +111,8 @@ class Workspace:
             raise self._client.refusal("not_allowed_token_type")
         self._client.bot = body.get("user") or self._client.bot
         url = body["url"].rstrip("/") + "/"
-        return Identity(body["user_id"], body["bot_id"], url, body.get("team", ""), frozenset(scopes))
+        team, team_id = body.get("team", ""), body.get("team_id", "")
+        return Identity(body["user_id"], body["bot_id"], url, team, team_id, frozenset(scopes))
 
     def _joined(self) -> dict[str, Channel]:
         """Whoever needs a channel needs the identity next, so both are fetched together."""
@@ -113,8 +121,8 @@ class Workspace:
         self._client.places.update((channel.id, channel.name) for channel in channels.values())
         return channels
 
-    def _list(self, method: str, is_member: bool) -> dict[str, Channel]:
-        rows = listings.whole(self._client, method, "channels", _channel_rows, types=_TYPES)
+    def _list(self, method: str, is_member: bool, **params: str) -> dict[str, Channel]:
+        rows = listings.whole(self._client, method, "channels", _channel_rows, types=_TYPES, **params)
         channels = [Channel.of(raw, is_member=is_member) for raw in rows]
         channels.sort(key=lambda channel: not channel.is_archived)  # a name goes to the channel that is in use
         return {key: channel for channel in channels for key in (channel.id, channel.name.lower())}

@@ -137,12 +137,13 @@ class Slack(Workspace):
             for channel in self.channels.values()
             if channel.type in types
             and (channel.is_member or not (joined_only or channel.is_private))
+            and ("user" not in args or args["user"] in channel.members)
             and not (channel.is_archived and is_set(args.get("exclude_archived")))
         ]
         return self._listing("channels", channels, args)
 
     def _joined(self, args: Json) -> Json:
-        listing = self._conversations(args, joined_only=True)
+        listing = self._conversations(args, joined_only="user" not in args)
         for channel in listing["channels"]:
             # Slack leaves these two out of this one method.
             channel.pop("is_member", None)

@@ -1,0 +1,62 @@
+"""Who belongs to the workspace. Slack is asked each time, since the answer decides what a person may do."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from briefs.connectors.slack import listings
+from briefs.connectors.slack.client import Client, incomplete
+from briefs.connectors.slack.errors import SlackTrouble
+from briefs.connectors.slack.workspace import Channel, Workspace, has_id
+from ledger.items import storable
+
+_NOT_FULL = ("deleted", "is_bot", "is_app_user", "is_restricted", "is_ultra_restricted", "is_stranger")
+
+
+@dataclass(frozen=True)
+class Member:
+    id: str
+    name: str  # of their own choosing, so it proves nothing
+    timezone: str
+
+
+class Members:
+    """Each method raises `Trouble` if Slack cannot say."""
+
+    def __init__(self) -> None:
+        self._client = Client()
+        self._workspace = Workspace(self._client)
+
+    def full_member(self, member_id: str) -> Member | None:
+        """None for a guest, a bot, someone of another organisation, and someone who is deactivated or unknown."""
+        try:
+            raw: Any = self._client.call("users.info", user=member_id).body.get("user")
+        except SlackTrouble as trouble:
+            if trouble.code in ("user_not_found", "user_not_visible"):
+                return None
+            raise
+        if not has_id(raw):
+            raise incomplete()
+        if not self._is_full(raw):
+            return None
+        profile = raw.get("profile") or {}
+        name = profile.get("display_name") or profile.get("real_name") or raw.get("name") or member_id
+        return Member(member_id, storable(name), raw.get("tz") or "UTC")
+
+    def gone(self, member_ids: Collection[str]) -> list[str]:
+        """Those who are full members no longer. One listing answers for the rest, however many they are."""
+
+        def full_ids(page: list[Any]) -> list[str]:
+            return [raw["id"] for raw in page if has_id(raw) and self._is_full(raw)]
+
+        staying = set(listings.whole(self._client, "users.list", "members", full_ids))
+        # A listing can skip someone while the workspace changes, so each absence is checked.
+        return [one for one in sorted(set(member_ids) - staying) if not self.full_member(one)]
+
+    def channels_of(self, member_id: str) -> list[Channel]:
+        return self._workspace.shared_with(member_id)
+
+    def _is_full(self, raw: dict[str, Any]) -> bool:
+        teams = [raw.get("team_id"), *(raw.get("enterprise_user") or {}).get("teams", [])]
+        is_ours = bool(ours := self._workspace.identity.team_id) and ours in teams
+        return is_ours and raw["id"] != "USLACKBOT" and not any(raw.get(flag) for flag in _NOT_FULL)
