@@ -1,5 +1,7 @@
 """What a brief adds to a job: its rules and destination, its editions, and the posts that carry them."""
 
+from datetime import datetime
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
@@ -9,6 +11,8 @@ from ledger.models import Effect, Job, Run
 
 class Brief(Job):
     KIND = "brief"
+
+    next_slot: datetime  # type: ignore[assignment]  # a brief always has a schedule
 
     title = models.TextField()
     destination = models.TextField(help_text="As it was typed.")

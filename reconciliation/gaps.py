@@ -32,7 +32,7 @@ def grow(follow: Follow, bookmark: Bookmark | None, kind: Gap.Kind, trouble: Tro
     gap = growing().filter(follow=follow, bookmark=bookmark).first()
     if gap is None:
         start = bookmark.decided_through if bookmark else _unresolved_since(follow)
-        gap = Gap(follow=follow, bookmark=bookmark, start=min(start, now), opened_at=now)
+        gap = Gap(job_id=follow.job_id, follow=follow, bookmark=bookmark, start=min(start, now), opened_at=now)
     gap.kind, gap.end, gap.cause, gap.advice = kind, max(now, gap.start), trouble.cause, trouble.advice
     gap.due_at = now + min(max(now - gap.opened_at, SOONEST_RETRY), LONGEST_RETRY)
     gap.save()
@@ -48,6 +48,7 @@ def _unresolved_since(follow: Follow) -> datetime:
 def follows_resolved(follows: Collection[Follow]) -> None:
     """Their bookmarks now answer for the span. A single one inherits the gap, and with it the review."""
     for gap in growing().filter(follow__in=follows, bookmark=None):
+        assert gap.follow
         heir = None if gap.follow.is_wildcard else gap.follow.bookmarks.filter(listed=True).first()
         if heir and not growing().filter(bookmark=heir).exists():
             Gap.objects.filter(pk=gap.pk).update(bookmark=heir)
@@ -66,6 +67,7 @@ def _open_losses(bookmarks: Collection[Bookmark]) -> None:
         recorded = bookmark.gaps.filter(Q(kind=Gap.Kind.LOST) | Q(state__in=BY_A_PERSON), end__gte=loss.end)
         if not recorded.filter(start__lte=start).exclude(state=Gap.State.TAKEN_BACK).exists():
             gap = Gap.objects.create(
+                job_id=bookmark.job_id,
                 follow_id=bookmark.follow_id,
                 bookmark=bookmark,
                 kind=Gap.Kind.LOST,
@@ -80,7 +82,7 @@ def _open_losses(bookmarks: Collection[Bookmark]) -> None:
 def lose(bookmark: Bookmark, start: datetime, end: datetime, cause: str) -> None:
     """Open a gap that no read can close, or widen the open one that has this cause."""
     lost = {"bookmark": bookmark, "kind": Gap.Kind.LOST, "cause": cause, "state": Gap.State.OPEN}
-    new = Gap(follow_id=bookmark.follow_id, start=start, end=end, opened_at=clock.now(), **lost)
+    new = Gap(job_id=bookmark.job_id, follow_id=bookmark.follow_id, start=start, end=end, opened_at=clock.now(), **lost)
     gap = Gap.objects.filter(**lost).first() or new
     gap.start, gap.end = min(gap.start, start), max(gap.end, end)
     gap.save()
@@ -125,7 +127,7 @@ def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:
     gap.state, gap.closed_at, gap.closed_by, gap.reason = how, clock.now(), by.user, reason
     gap.due_at = None
     gap.save()
-    Event.record(gap.follow.job_id, gap, how, by, reason)
+    Event.record(gap.job_id, gap, how, by, reason)
     reviews.close(gap.reviews.all(), _RESOLUTIONS[how], reason, by)
     if how in BY_A_PERSON and gap.bookmark_id and gap.kind != Gap.Kind.LOST:
         bookmark = Bookmark.objects.filter(pk=gap.bookmark_id)
@@ -137,8 +139,8 @@ def close(gap: Gap, how: Gap.State, reason: str, by: Actor = MACHINE) -> None:
 
 def match_reviews_to_follows(job_id: int) -> None:
     """A source that was taken out of a job keeps its gap, but asks nothing of anyone until it is put back."""
-    for gap in Gap.objects.filter(follow__job=job_id, state=Gap.State.OPEN).select_related("follow__job"):
-        if gap.follow.active and not gap.follow.job.archived:
+    for gap in Gap.objects.filter(job=job_id, state=Gap.State.OPEN).select_related("follow", "job"):
+        if (not gap.follow or gap.follow.active) and not gap.job.archived:
             reviews.open_for_gap(gap)
         else:
             reviews.close(gap.reviews.all(), Review.Resolution.CAUSE_ENDED, "the source is no longer followed")

@@ -103,6 +103,7 @@ def _forward(plan: Preview, by: Actor, reason: str) -> None:
         else:
             Gap.objects.filter(pk=gap.pk).update(start=to)
     Gap.objects.create(
+        job_id=bookmark.job_id,
         follow_id=bookmark.follow_id,
         bookmark=bookmark,
         kind=Gap.Kind.MOVED,

@@ -18,7 +18,7 @@ def subject_of(kind: Review.Kind, effect: Effect) -> str:
 
 
 def open_for_gap(gap: Gap) -> None:
-    _open(gap.follow.job_id, Review.Kind.COVERAGE_GAP, f"gap {gap.pk}", gap.cause, gap=gap)
+    _open(gap.job_id, Review.Kind.COVERAGE_GAP, f"gap {gap.pk}", gap.cause, gap=gap)
 
 
 def _open(job_id: int, kind: Review.Kind, subject: str, cause: str, **about: Effect | Gap) -> None:

@@ -1,4 +1,5 @@
 from ledger.models.coverage import Bookmark, Entry, Gap
+from ledger.models.cursors import Block, Cursor, Pin
 from ledger.models.delivery import WAITS_FOR_PARENT, Attempt, Copy, Effect, Run
 from ledger.models.events import MACHINE, Actor, Door, Event
 from ledger.models.jobs import Follow, Job, Membership, Team
@@ -9,8 +10,10 @@ __all__ = [
     "WAITS_FOR_PARENT",
     "Actor",
     "Attempt",
+    "Block",
     "Bookmark",
     "Copy",
+    "Cursor",
     "Door",
     "Effect",
     "Entry",
@@ -22,6 +25,7 @@ __all__ = [
     "Loss",
     "Membership",
     "Name",
+    "Pin",
     "Read",
     "Run",
     "Source",

@@ -143,7 +143,10 @@ class Entry(models.Model):
 
 
 class Gap(models.Model):
-    """A span that a job could not cover. It has no bookmark while its follow is unresolved."""
+    """A span that a job could not cover. It has no bookmark while its follow is unresolved.
+
+    A job that reads for itself has a cursor in place of both. Its `start` and `end` say when the trouble was met.
+    """
 
     class Kind(models.TextChoices):
         UNREADABLE = "unreadable"
@@ -159,11 +162,15 @@ class Gap(models.Model):
         WRITTEN_OFF = "written_off"
         TAKEN_BACK = "taken_back"  # the bookmark was moved back over it
 
-    follow = models.ForeignKey("Follow", models.PROTECT, related_name="gaps")
+    job = models.ForeignKey("Job", models.PROTECT, related_name="gaps")
+    cursor = models.ForeignKey("Cursor", models.PROTECT, null=True, blank=True, related_name="gaps")
+    follow = models.ForeignKey("Follow", models.PROTECT, null=True, blank=True, related_name="gaps")
     bookmark = models.ForeignKey(Bookmark, models.PROTECT, null=True, blank=True, related_name="gaps")
     kind = models.CharField(max_length=16, choices=Kind)
     start = models.DateTimeField()
     end = models.DateTimeField()
+    after = models.TextField(blank=True, db_default="", help_text="The cursor's position where the span begins.")
+    resume_at = models.TextField(blank=True, db_default="", help_text="The position where a lost span ends.")
     cause = models.TextField()
     advice = models.TextField(blank=True)
     opened_at = models.DateTimeField()
@@ -182,6 +189,9 @@ class Gap(models.Model):
             models.UniqueConstraint(
                 fields=["follow"], condition=Q(state="open", bookmark__isnull=True), name="one_growing_gap_per_follow"
             ),
+            models.UniqueConstraint(
+                fields=["cursor"], condition=Q(state="open") & ~Q(kind="lost"), name="one_growing_gap_per_cursor"
+            ),
             models.CheckConstraint(
                 condition=~Q(state__in=["checked", "written_off"]) | Q(closed_by__isnull=False),
                 name="passing_a_gap_needs_a_person",
@@ -195,4 +205,6 @@ class Gap(models.Model):
 
     @property
     def source_name(self) -> str:
+        if not self.follow:
+            return str(self.cursor)
         return self.bookmark.source.name if self.bookmark else self.follow.target.partition(":")[2]

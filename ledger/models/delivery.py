@@ -13,23 +13,32 @@ class Run(models.Model):
         DONE = "done"
         MISSED = "missed"
         SKIPPED = "skipped"
+        RUNNING = "running"  # this and the rest are for a job that starts itself
+        FAILED = "failed"
+        ABANDONED = "abandoned"
 
     job = models.ForeignKey("Job", models.PROTECT, related_name="runs")
     slot = models.DateTimeField(null=True, blank=True, help_text="Empty for an extra run.")
     created_at = models.DateTimeField()
     state = models.CharField(max_length=16, choices=State, default=State.READING)
-    note = models.TextField(blank=True, help_text="Why it was skipped.")
+    note = models.TextField(blank=True, help_text="Why it was skipped, or failed.")
     started_at = models.DateTimeField(help_text="It needs reads that began after this.")
     due_at = models.DateTimeField(null=True, blank=True, help_text="When a worker should next take it up.")
+    name = models.CharField(max_length=64, blank=True, db_default="", help_text="Chosen by a job that starts itself.")
+    finished_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["job", "slot"], name="one_run_per_slot"),
+            models.UniqueConstraint(fields=["job", "name"], name="one_run_per_name", condition=Q(name__gt="")),
             models.UniqueConstraint(
                 fields=["job"], condition=Q(slot__isnull=True, state="reading"), name="one_extra_run_at_a_time"
             ),
         ]
-        indexes = [models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_runs")]
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_runs"),
+            models.Index(fields=["job"], condition=Q(state="running"), name="open_runs"),
+        ]
 
     def __str__(self) -> str:
         return f"run {self.pk}"
@@ -55,11 +64,15 @@ class Effect(models.Model):
         SUPERSEDED = "superseded"
         FOLDED = "folded"
         UNRECOVERABLE = "unrecoverable"
+        SKIPPED = "skipped"
 
     class Evidence(models.TextChoices):
         RESPONSE = "response"
         READ_BACK = "read_back"
         ATTESTED = "attested"
+        REPORTED = "reported"  # an agent's word
+
+    UNSETTLED = (State.PENDING, State.SENDING, State.UNCERTAIN, State.REJECTED)
 
     job = models.ForeignKey("Job", models.PROTECT, related_name="effects")
     key = models.TextField(help_text="Its name in its job. It travels to the destination, where a look finds it.")
@@ -90,6 +103,13 @@ class Effect(models.Model):
     looked_at = models.DateTimeField(null=True, blank=True)
     watch_until = models.DateTimeField(null=True, blank=True)
 
+    # These are for an effect that its job offers and sends itself.
+    offered_at = models.DateTimeField(null=True, blank=True, help_text="When its payload was stored.")
+    digest = models.CharField(max_length=32, blank=True, db_default="", help_text="Of its payload, if it has one.")
+    erased_at = models.DateTimeField(null=True, blank=True, help_text="When its payload was erased.")
+    review_at = models.DateTimeField(null=True, blank=True, help_text="When it gets a review, if it is still pending.")
+    idempotent_until = models.DateTimeField(null=True, blank=True, help_text="Until then a retry needs no approval.")
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -97,7 +117,7 @@ class Effect(models.Model):
             ),
             models.CheckConstraint(
                 condition=~Q(state="confirmed")
-                | Q(evidence="response")
+                | Q(evidence__in=["response", "reported"])
                 | (Q(evidence="read_back") & ~Q(remote_id=""))
                 | Q(evidence="attested", decided_by__isnull=False),
                 name="confirmed_needs_evidence",
@@ -135,6 +155,12 @@ class Attempt(models.Model):
         UNKNOWN = "unknown"
 
     effect = models.ForeignKey(Effect, models.PROTECT, related_name="attempts")
+    job = models.ForeignKey(
+        "Job", models.PROTECT, null=True, blank=True, related_name="+", db_index=False, help_text="Set with its name."
+    )
+    name = models.CharField(
+        max_length=64, blank=True, db_default="", help_text="Chosen by a job that sends for itself."
+    )
     is_retry = models.BooleanField(default=False)
     started_at = models.DateTimeField()
     deadline = models.DateTimeField()
@@ -145,8 +171,12 @@ class Attempt(models.Model):
     class Meta:
         ordering = ["pk"]
         constraints = [
-            models.UniqueConstraint(fields=["effect"], condition=Q(outcome="in_flight"), name="one_attempt_in_flight")
+            models.UniqueConstraint(fields=["effect"], condition=Q(outcome="in_flight"), name="one_attempt_in_flight"),
+            models.UniqueConstraint(
+                fields=["job", "name"], condition=Q(job__isnull=False), name="one_attempt_per_name"
+            ),
         ]
+        indexes = [models.Index(fields=["job", "id"], condition=Q(job__isnull=False), name="named_attempts")]
 
     def __str__(self) -> str:
         return f"attempt {self.pk}"

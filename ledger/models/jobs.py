@@ -54,12 +54,15 @@ class Job(models.Model):
     kind = models.CharField(max_length=16, default=PLAIN, help_text="Chooses its policy, and the app that runs it.")
     created_at = models.DateTimeField()
 
-    schedule = models.TextField()
+    schedule = models.TextField(blank=True)
     timezone = models.TextField()
-    next_slot = models.DateTimeField(help_text="The earliest slot that has no run yet.")
+    next_slot = models.DateTimeField(null=True, blank=True, help_text="The earliest slot that has no run yet.")
     paused = models.BooleanField(default=False)
     resumed_at = models.DateTimeField(null=True, blank=True)
     archived = models.BooleanField(default=False)
+    held_since = models.DateTimeField(
+        null=True, blank=True, help_text="Restored then. It sends nothing without a look until a person releases it."
+    )
 
     retry_approvals = models.PositiveSmallIntegerField(default=1)
 

@@ -210,7 +210,9 @@ def open_troubles(slot):
     unreadable = Source.objects.filter(name__in=[f"#channel{n}" for n in range(20, 200, 40)])
     for mark in Bookmark.objects.filter(source__in=unreadable):
         span = {"start": slot, "end": slot, "opened_at": slot, "cause": f"Daybook is not in {mark.source}"}
-        reviews.open_for_gap(Gap.objects.create(follow=mark.follow, bookmark=mark, kind=Gap.Kind.UNREADABLE, **span))
+        reviews.open_for_gap(
+            Gap.objects.create(job=mark.job, follow=mark.follow, bookmark=mark, kind=Gap.Kind.UNREADABLE, **span)
+        )
 
 
 def main():

@@ -1,0 +1,62 @@
+"""The ledger in the caller's own process, which has set up no Django."""
+
+import os
+import threading
+from importlib import import_module
+from typing import TypeVar
+
+import django
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from daybook.jobs import errors
+from daybook.jobs.calls import Call
+
+A = TypeVar("A")
+
+_setting_up = threading.Lock()
+
+
+class LocalLedger:
+    is_remote = False
+
+    def __init__(self, job: str) -> None:
+        with _setting_up:
+            _set_up_django()
+        from daybook.jobs.operations import Operations
+
+        self._operations = Operations.for_slug(job)
+
+    def call(self, call: Call[A]) -> A:
+        try:
+            return self._operations.perform(call)
+        except DatabaseError as error:
+            self.close()
+            raise errors.Unreachable(f"The database failed: {str(error).splitlines()[0]}") from error
+
+    def close(self) -> None:
+        if not connection.in_atomic_block:
+            connection.close()
+
+
+def _set_up_django() -> None:
+    """Settings that are given as values leave the process's time zone and logging alone, as a module's would not."""
+    if settings.configured or os.environ.get("DJANGO_SETTINGS_MODULE"):
+        if "daybook" not in settings.INSTALLED_APPS:
+            raise errors.Refused(
+                "A Django project reaches Daybook over HTTP: set DAYBOOK_API_URL and DAYBOOK_API_TOKEN."
+            )
+        return
+    from daybook.settings.environment import BadSetting
+
+    own = set(os.environ)
+    try:
+        values = vars(import_module("daybook.settings.base"))
+    except BadSetting as error:
+        raise errors.Refused(str(error)) from None
+    finally:
+        for name in set(os.environ) - own:  # Daybook's .env holds tokens that are not the caller's
+            del os.environ[name]
+    settings.configure(**{name: value for name, value in values.items() if name.isupper()} | {"LOGGING_CONFIG": None})
+    django.setup(set_prefix=False)
