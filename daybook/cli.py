@@ -5,19 +5,23 @@ import os
 import signal
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import NoReturn
 
 COMMANDS = {
     "demo": "Try everything on a stand-in Slack and GitHub",
     "serve": "Run the site, the clock and the workers",
     "worker": "Run the clock and the workers, without the site",
-    "apply": "Create or update briefs from a file",
-    "export": "Print the briefs as such a file",
+    "apply": "Create or update briefs and jobs from a file",
+    "export": "Print them as such a file",
     "run": "Do what is due, once, as from cron",
     "status": "Show each brief's schedule, coverage and delivery",
     "review": "Decide a review",
     "bookmark": "Preview or make a move of a bookmark",
     "explain": "Say what a brief did about a message or pull request",
+    "once": "Run a command once for a key, as a job's effect",
+    "mcp": "Serve a job's bookmarks and effects to an agent",
+    "token": "Make, list or revoke a job's API tokens",
     "adduser": "Add a person",
     "doctor": "Check tokens, scopes and access",
     "verify": "Check the ledger against the promises",
@@ -25,7 +29,7 @@ COMMANDS = {
     "restore": "Load a backup into an empty database",
 }
 # Commands that serve no page and need none of the site's apps.
-JOB_COMMANDS = {"apply", "export", "run", "status", "review", "bookmark", "explain", "doctor", "verify"}
+JOB_COMMANDS = {"apply", "export", "run", "status", "review", "bookmark", "explain", "doctor", "verify", "token"}
 WRONG_USAGE = 2
 
 
@@ -53,12 +57,25 @@ def _dispatch(argv: list[str]) -> None:
             from importlib.metadata import version
 
             print(version("daybook-briefs"))
-        case ["help", "demo"]:
-            _dispatch(["demo", "--help"])
+        case ["help", "demo" | "once" | "mcp" as name]:
+            _dispatch([name, "--help"])
         case ["demo", *options]:  # before any settings: it must never see this machine's tokens or database
             import_module("daybook.demo.launch").main(options)
+        case ["once" | "mcp" as name, *options]:
+            _run_with_library(name, options)
         case [name, *_]:
             _run_with_django(name)
+
+
+def _run_with_library(name: str, options: list[str]) -> None:
+    """These reach the ledger as `import daybook` does, so over HTTP they need no database on this machine."""
+    callers = dict(os.environ)
+    os.environ.pop("DJANGO_SETTINGS_MODULE", None)  # it would be the caller's project's
+    if name == "once":
+        sys.exit(import_module("daybook.jobs.once").main(options, callers))
+    if not find_spec("mcp"):
+        _stop("daybook mcp needs the MCP library: install daybook-briefs[mcp].", 1)
+    sys.exit(import_module("daybook.jobs.mcp_server").main(options))
 
 
 def _run_with_django(name: str) -> None:

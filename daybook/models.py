@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import models
 
 from briefs.models import Brief
+from ledger.models import Job
 
 
 class Identity(models.Model):
@@ -58,3 +59,17 @@ class Chore(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Token(models.Model):
+    """Lets one job use the HTTP API."""
+
+    job = models.ForeignKey(Job, models.PROTECT, related_name="tokens")
+    digest = models.CharField(max_length=64, unique=True, help_text="SHA-256. The token itself is not kept.")
+    ending = models.CharField(max_length=4, help_text="By which a person tells it from the job's others.")
+    created_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True, blank=True, help_text="When it last began a run.")
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"token {self.pk}"

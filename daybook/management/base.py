@@ -9,7 +9,7 @@ from briefs.models import Brief
 from daybook.database import schema
 from ledger.errors import Refused
 from ledger.items import storable
-from ledger.models import Actor, Door
+from ledger.models import Actor, Door, Job
 
 FAILED, WRONG_USAGE, NEEDS_ATTENTION = 1, 2, 3
 SHELL = Actor(None, Door.SHELL)
@@ -69,6 +69,13 @@ def find_brief(slug: str) -> Brief:
     if brief := Brief.objects.filter(slug=storable(slug).strip().lower()).first():
         return brief
     raise _unknown("brief", slug, list(Brief.objects.values_list("slug", flat=True)), "daybook apply FILE")
+
+
+def find_job(slug: str) -> Job:
+    """Of any kind."""
+    if job := Job.objects.filter(slug=storable(slug).strip().lower()).first():
+        return job
+    raise _unknown("job", slug, list(Job.objects.values_list("slug", flat=True)), "daybook apply FILE")
 
 
 def find_actor(name: str) -> Actor:

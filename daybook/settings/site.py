@@ -11,6 +11,7 @@ from daybook.settings.base import DATABASES, DAYBOOK_HOME, DAYBOOK_URL, INSTALLE
 DEBUG = False
 SECRET_KEY = environment.text("DAYBOOK_SECRET_KEY") or environment.secret_key(DAYBOOK_HOME / "secret-key")
 DAYBOOK_METRICS_TOKEN = environment.text("DAYBOOK_METRICS_TOKEN")
+DAYBOOK_API_CALLS_PER_MINUTE = environment.number("DAYBOOK_API_CALLS_PER_MINUTE", 30_000, least=60, most=10**9)
 # How long the workers may leave a heartbeat unanswered, and how long they get to finish when asked to stop.
 DAYBOOK_STALL_SECONDS = environment.number("DAYBOOK_STALL_SECONDS", 45, most=3600)
 DAYBOOK_DRAIN_SECONDS = environment.number("DAYBOOK_DRAIN_SECONDS", 30, most=3600)
