@@ -75,9 +75,16 @@ def as_rows(states: Iterable[State], known: Mapping[str, str]) -> list[tuple[obj
     return [row for remote_id, row in rows.items() if known.get(remote_id) != row[-1]]
 
 
-def upsert(source_id: int, rows: list[tuple[object, ...]], first_change: int, cursor: datetime | None = None) -> None:
-    """Write the rows that are new or differ. Unchanged ones keep their change number, and so do stale edits."""
+def upsert(
+    source_id: int,
+    rows: list[tuple[object, ...]],
+    first_change: int,
+    cursor: datetime | None = None,
+    no_news: Mapping[Any, int] | None = None,
+) -> None:
+    """Write the rows that are new or differ. Unchanged ones, stale edits and `no_news` keep their change numbers."""
     kept = _stale_edits(source_id, rows, cursor - STALE) if cursor else {}
+    kept.update(no_news or {})
     numbered = ((*row, source_id, kept.get(row[0], n)) for n, row in enumerate(rows, first_change))
     with _one_page_at_a_time:
         bulk.insert(Item, _COLUMNS, numbered, _UPSERT)

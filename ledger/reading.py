@@ -107,11 +107,20 @@ class Window:
         """The window ends no later than the source's own clock read, at its first answer."""
         self.read.until = min(self.read.until, source_time)
 
-    def store(self, states: Iterable[State], progress: dict[str, Any], known: Mapping[str, str] | None = None) -> None:
-        """Store a page, and with it where to resume. `known` fingerprints, by remote id, spare needless writes."""
+    def store(
+        self,
+        states: Iterable[State],
+        progress: dict[str, Any],
+        known: Mapping[str, str] | None = None,
+        no_news: Mapping[str, int] | None = None,
+    ) -> None:
+        """Store a page, and with it where to resume.
+
+        `known` fingerprints, by remote id, spare needless writes. Items in `no_news` keep their change numbers.
+        """
         rows = items.as_rows(states, known or {})
         with writing():
-            self._store(rows, lease_until=clock.now() + LEASE)
+            self._store(rows, no_news or {}, lease_until=clock.now() + LEASE)
             self.has_moved |= progress != self.read.progress
             self.read.progress = progress
             self.read.save()
@@ -123,7 +132,8 @@ class Window:
         rows, source, read = items.as_rows(states, {}), self.source, self.read
         with writing():
             now = clock.now()
-            self._store(rows, lease_until=None, wait_until=None, notes=source.notes | (notes or {}), **self._gains(now))
+            notes = source.notes | (notes or {})
+            self._store(rows, {}, lease_until=None, wait_until=None, notes=notes, **self._gains(now))
             if read.purpose == Read.Purpose.BACKFILL or source.cursor is None:
                 Source.objects.filter(pk=source.pk, backfill_from__gte=read.since).update(backfill_from=None)
             if lost:
@@ -163,10 +173,10 @@ class Window:
             self.ended = True
             raise LeaseLost(self.source.name)
 
-    def _store(self, rows: list[tuple[object, ...]], **fields: object) -> None:
+    def _store(self, rows: list[tuple[object, ...]], no_news: Mapping[str, int], **fields: object) -> None:
         # Numbers are handed out under the source's row lock, so they become visible in order.
         self._update(changes=self.source.changes + len(rows), **fields)
-        items.upsert(self.source.pk, rows, self.source.changes + 1, self.source.cursor)
+        items.upsert(self.source.pk, rows, self.source.changes + 1, self.source.cursor, no_news)
         self.source.changes += len(rows)
 
     def _gains(self, now: datetime) -> dict[str, object]:

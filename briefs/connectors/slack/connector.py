@@ -8,7 +8,7 @@ from django.db.models import Q
 from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
 from briefs.connectors import Check, Found, Located
-from briefs.connectors.slack import blocks, lines, manifest, spelling
+from briefs.connectors.slack import blocks, groups, lines, manifest, spelling
 from briefs.connectors.slack.client import Client
 from briefs.connectors.slack.destination import SlackDestination
 from briefs.connectors.slack.judging import Judging
@@ -91,11 +91,12 @@ class Slack:
             me = self._workspace.identity
         except Trouble as trouble:
             return [Check("Slack token", trouble)]
-        lacking = ", ".join(scope for scope in manifest.SCOPES if scope not in me.scopes)
+        lacking = ", ".join(scope for scope in manifest.SCOPES if scope not in {*me.scopes, groups.SCOPE})
         missing = self._client.refusal("missing_scope", needed=lacking) if lacking and me.scopes else None
+        detail = "" if groups.SCOPE in me.scopes else groups.WITHOUT_SCOPE
         return [
             Check("Slack token", detail=f"@{self._client.bot} in {me.team}"),
-            Check("Slack scopes", missing, "" if me.scopes else "not checked, since Slack did not list them"),
+            Check("Slack scopes", missing, detail if me.scopes else "not checked, since Slack did not list them"),
         ]
 
     def probe(self, found: Found) -> None:

@@ -11,6 +11,7 @@ SCOPES = {
     "groups:read": "find private channels, and who is in them",
     "im:history": "check that a direct message arrived",
     "im:write": "start a direct message",
+    "usergroups:read": "see who is in a user group, so that a mention of it reaches its members",
     "users:read": "show names",
 }
 MANIFEST = {

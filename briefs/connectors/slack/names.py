@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+from briefs.connectors.slack import groups
 from briefs.connectors.slack.client import Client
 from briefs.connectors.slack.errors import SlackTrouble
 from briefs.connectors.slack.workspace import Channel, has_id
@@ -38,6 +39,7 @@ def _user(raw: dict[str, Any]) -> Name:
 class Names:
     def __init__(self, client: Client) -> None:
         self._client = client
+        self.groups = groups.Groups(client)
         self._tried: set[str] = set()
         self._everyone: dict[str, dict[str, Any]] | None = None
         self._lock = threading.Lock()  # briefs composed together mostly want the same names
@@ -61,9 +63,9 @@ class Names:
             now = clock.now()
             fresh = Name.objects.filter(kind=KIND, remote_id__in=untried, fetched_at__gt=now - FRESH_FOR)
             stale = sorted(untried - set(fresh.values_list("remote_id", flat=True)))
-            users, channels, groups = ([one for one in stale if one[0] in first] for first in ("UW", "CG", "S"))
+            users, channels, teams = ([one for one in stale if one[0] in first] for first in ("UW", "CG", "S"))
             found = (
-                self._users(users) | self._each("conversations.info", self._channel, channels) | self._groups(groups)
+                self._users(users) | self._each("conversations.info", self._channel, channels) | self._handles(teams)
             )
             for remote_id, row in found.items():
                 row.kind, row.remote_id, row.name, row.fetched_at = KIND, remote_id, storable(row.name), now
@@ -85,11 +87,11 @@ class Names:
         listed = {one: _user(self._everyone[one]) for one in ids if self._everyone and one in self._everyone}
         return listed | self._each("users.info", self._one_user, [one for one in ids if one not in listed])
 
-    def _groups(self, ids: list[str]) -> dict[str, Name]:
-        with suppress(Trouble):  # its scope is optional: a mention nearly always brings the group's name along
-            groups = self._client.call("usergroups.list").listed("usergroups") if ids else []
-            return {group["id"]: Name(name=_text(group, "handle")) for group in groups if has_id(group)}
-        return {}
+    def _handles(self, ids: list[str]) -> dict[str, Name]:
+        if not ids:
+            return {}
+        self.groups.freshen()
+        return {one: Name(name=group.handle) for one, group in groups.cached().items() if one in ids}
 
     def _each(self, method: str, look_up: Callable[[str], Name], ids: list[str]) -> dict[str, Name]:
         found = {}

@@ -47,6 +47,7 @@ class Scan:
         self.client, self.names, self.window, self.deadline = client, names, window, deadline
         channel = workspace.channel(window.source.remote_id)
         window.describe(channel.name, workspace.channel_url(channel.id), channel.is_private)
+        names.groups.prepare_for(window.source, workspace.identity.scopes)
         self.me, self.purpose = workspace.identity, window.read.purpose
         self.progress, self.fetched = Progress(**window.read.progress), set[str]()
         self.threads = Threads(client, self.me, window, deadline, self.progress.threads)
@@ -167,7 +168,8 @@ class Scan:
         """Store all that was fetched, and only then raise what went wrong with a thread."""
         states = [*states, *(state for thread in threads for state in thread.states)]
         messages.credit_people(states, self.names)
-        self.window.store(states, asdict(self.progress), known)
+        reparsed = messages.only_reparsed(states, self.window.items, self.window.source.cursor or BEFORE_SLACK)
+        self.window.store(states, asdict(self.progress), known, reparsed)
         if trouble := next((thread.trouble for thread in threads if thread.trouble), None):
             raise trouble
 

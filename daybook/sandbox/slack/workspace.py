@@ -1,5 +1,6 @@
 """A workspace's state, its switches, and what people do in it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from daybook.sandbox.server import Clock, Server, wall_clock
@@ -11,6 +12,23 @@ SCOPES = (
     *("channels:history", "channels:read", "groups:history", "groups:read"),
     *("im:history", "im:read", "im:write", "chat:write", "users:read", "usergroups:read"),
 )
+
+
+def table(*rows: Sequence[str | int]) -> Json:
+    """The attachment of a pasted table."""
+    kinds = {str: "raw_text", int: "raw_number"}
+    cells = [[{"type": kinds[type(cell)], "text": str(cell)} for cell in row] for row in rows]
+    return {"fallback": "[no preview available]", "blocks": [{"type": "table", "rows": cells}]}
+
+
+def preview(title: str, text: str) -> Json:
+    """The attachment that an app adds under a link. Unlike Slack's own previews, it has no `original_url`."""
+    return {"is_app_unfurl": True, "title": title, "text": text, "fallback": title}
+
+
+def forwarded(author: str, text: str) -> Json:
+    """The attachment that holds a forwarded message."""
+    return {"is_share": True, "is_msg_unfurl": True, "author_id": author, "text": text, "fallback": text}
 
 
 class Workspace(Server):
@@ -106,6 +124,16 @@ class Workspace(Server):
         """Write as integrations do: no user, no text, and the content in an attachment."""
         bot = {"subtype": "bot_message", "bot_id": f"B0{name.upper()}", "username": name}
         return self.say(channel, "", None, **{**bot, "attachments": [{"text": text, "fallback": text}], **fields})
+
+    def submit_form(self, channel: Channel | str, workflow: str, user: str, answer: str, **fields: Any) -> str:
+        """A workflow posts as a bot, and names the person who filled its form in."""
+        bot = {"subtype": "bot_message", "bot_id": "B0WORKFLOW", "username": workflow, "workflow_id": "Wf0SANDBOX"}
+        return self.say(channel, f"*Request from* <@{user}>\n{answer}", None, **bot, **fields)
+
+    def send_email(self, channel: Channel | str, subject: str, body: str, **fields: Any) -> str:
+        """An email to a channel's address arrives from Slackbot, as a file."""
+        email = {"filetype": "email", "name": subject, "title": subject, "subject": subject, "plain_text": body}
+        return self.say(channel, "", "USLACKBOT", bot_id="B0EMAIL", username="Email", files=[email], **fields)
 
     def message(self, channel: Channel | str, ts: str) -> Json:
         with self.lock:
