@@ -1,0 +1,164 @@
+"""In a crowded channel with no threads: how likely it is that a message opens a conversation which nobody joins.
+
+This is a logistic regression. training.py makes its weights, which are in crowds.json.
+"""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from briefs.attention.channel import MINUTE, Channel
+from briefs.attention.reading import EDGE, cues_of, word_set, words_of
+
+WEIGHTS = Path(__file__).with_name("crowds.json")
+LIKELY, LIKELY_WITHOUT_A_MARK = 0.27, 0.8
+_NAMES_SOMEONE = re.compile(r"[^\s:,]{2,20}[:,] ")
+_GOES_ON = word_set("and but so or ok okay oh well also then like yes yeah no hmm right now because")
+_OWN_CUES = frozenset({"mark", "request", "question", "trouble", "greeting", "thanks", "joke", "answer", "bump"})
+
+
+def is_left_alone(channel: Channel, at: int) -> bool:
+    weights = _weights()
+    odds = math.exp(sum(weights.get(feature, 0.0) for feature in features(channel, at)))
+    return odds / (1 + odds) >= (LIKELY if "mark" in cues_of(channel.messages[at].text) else LIKELY_WITHOUT_A_MARK)
+
+
+def why_not(channel: Channel, at: int) -> str:
+    """The plainest of the signs that it has company."""
+    if any(channel.seconds(at, other) < 30 * MINUTE for other in channel.addressed_after(at, 1)):
+        return "somebody answered its author in the channel"
+    return "it reads as part of a conversation that was going on in the channel"
+
+
+def features(channel: Channel, at: int) -> set[str]:
+    return {"always", *_wording(channel, at), *_before(channel, at), *_after(channel, at), *_others(channel, at)}
+
+
+def _wording(channel: Channel, at: int) -> Iterator[str]:
+    message = channel.messages[at]
+    cues, words = cues_of(message.text), [word for word in words_of(message.text) if word not in (EDGE, "?")]
+    yield from (f"has the cue {cue}" for cue in cues & _OWN_CUES)
+    yield f"has {_band(len(words), (3, 6, 10, 20))} words"
+    yield f"has {_band(len(channel.subjects(at)), (1, 2, 4))} subject words"
+    if message.mentions or message.text.startswith("@"):
+        yield "mentions somebody"
+    elif _NAMES_SOMEONE.match(message.text) and "greeting" not in cues:
+        yield "starts like a name"
+    if words and words[0] in _GOES_ON:
+        yield "starts as if going on"
+    for name, some in (("you", {"you", "your", "u"}), ("I", {"i", "my", "im"}), ("that", {"that", "it", "this"})):
+        if not some.isdisjoint(words):
+            yield f"says {name}" + (" in few words" if len(words) < 10 else "")
+
+
+def _before(channel: Channel, at: int) -> Iterator[str]:
+    own, addressed = _within_an_hour(channel, at, channel.own_before(at, 6)), channel.addressed_before(at, 1)
+    if not own:
+        yield "its author is new"
+    else:
+        earlier, is_bare = channel.messages[own[-1]], len(channel.subjects(own[-1])) < 2
+        yield f"its author {'said little' if is_bare else 'spoke'} {_minutes(channel, own[-1], at)} before"
+        yield f"its author had spoken {_band(len(own), (2, 5))} times"
+        if earlier.mentions:
+            yield "its author was talking to somebody"
+        if shared := max(channel.shared(other, at) for other in own):
+            yield f"shares {_band(shared, (2, 4))} words with what its author said"
+            if 2 * shared > len(channel.subjects(at)):
+                yield "repeats what its author said"
+        if any("mark" in cues_of(channel.messages[other].text) for other in own[-2:]):
+            yield "its author had just asked something"
+        if "thanks" in cues_of(earlier.text):
+            yield "its author had just said thanks"
+    if _within_an_hour(channel, at, addressed):
+        yield f"its author was addressed {_minutes(channel, addressed[0], at)} before"
+
+
+def _after(channel: Channel, at: int) -> Iterator[str]:
+    own = _within_an_hour(channel, at, channel.own_after(at, 6))
+    addressed = _within_an_hour(channel, at, channel.addressed_after(at, 4))
+    addressed = [other for other in addressed if "echo" not in cues_of(channel.messages[other].text)]
+    if addressed:
+        yield f"its author is addressed {_minutes(channel, at, addressed[0])} after"
+        yield f"its author is addressed {_band(addressed[0] - at, (6, 15, 40))} messages after"
+        yield f"its author is addressed {_band(len(addressed), (2, 4))} times"
+        if any(channel.shared(at, other) for other in addressed):
+            yield "its author is addressed on its subject"
+        between = [other for other in own if other < addressed[0] and "mark" in cues_of(channel.messages[other].text)]
+        if between:
+            yield f"its author first asks {'again' if channel.shared(at, between[-1]) else 'something else'}"
+        if (last := channel.addressed_before(at, 1)) and _same_author(channel, last[0], addressed[0]):
+            yield "its author is addressed by the same person as before"
+    else:
+        yield "its author is not addressed after"
+    prefix = "addressed, its author" if addressed else "unaddressed, its author"
+    if not own:
+        yield f"{prefix} says no more"
+        return
+    yield f"{prefix} speaks {_minutes(channel, at, own[0])} after"
+    soon = [other for other in own if channel.seconds(at, other) < 12 * MINUTE]
+    yield f"{prefix} soon speaks {_band(len(soon), (1, 2, 4))} times"
+    for other in soon:
+        message, cues = channel.messages[other], cues_of(channel.messages[other].text)
+        if message.mentions:
+            spoke = any(one.author in message.mentions for one in channel.messages[at + 1 : min(other, at + 30)])
+            yield f"{prefix} soon talks to somebody" + (" who has just spoken" if spoke else "")
+        if cues & {"thanks", "done", "withdrawn"}:
+            yield f"{prefix} soon thanks or settles"
+        if "bump" in cues or 2 * channel.shared(at, other) > len(channel.subjects(at)):
+            yield f"{prefix} soon repeats it"
+        elif "answer" in cues:
+            yield f"{prefix} soon answers somebody"
+
+
+def _others(channel: Channel, at: int) -> Iterator[str]:
+    author = channel.messages[at].author
+    yield f"{_band(_following(channel, at), (3, 10, 25))} messages follow"
+    for other in range(max(at - 8, 0), min(at + 13, len(channel.messages))):
+        message = channel.messages[other]
+        if message.author == author or channel.seconds(at, other) > 6 * MINUTE:
+            continue
+        if other < at:
+            if channel.shared(at, other):
+                yield "somebody has just spoken of its subject"
+        elif not message.mentions:
+            cues = cues_of(message.text)
+            is_regular = any(channel.messages[one].mentions for one in channel.own_before(other, 5))
+            who = "a regular" if is_regular else "somebody"
+            if shared := channel.shared(at, other):
+                yield f"{who} then uses {_band(shared, (2,))} of its words"
+            if other <= at + 4:
+                if message.text.startswith("!"):
+                    yield "somebody soon calls a bot"
+                elif "answer" in cues:
+                    yield f"{who} soon says what reads as an answer"
+                elif is_regular:
+                    yield "a regular soon speaks to nobody by name"
+
+
+def _following(channel: Channel, at: int) -> int:
+    """How many messages come in the next five minutes, up to forty."""
+    return sum(message.at - channel.messages[at].at <= 5 * MINUTE for message in channel.messages[at + 1 : at + 41])
+
+
+def _within_an_hour(channel: Channel, at: int, places: list[int]) -> list[int]:
+    return [other for other in places if channel.seconds(at, other) < 60 * MINUTE]
+
+
+def _same_author(channel: Channel, one: int, other: int) -> bool:
+    return channel.messages[one].author == channel.messages[other].author
+
+
+def _minutes(channel: Channel, one: int, other: int) -> str:
+    return f"{_band(channel.seconds(one, other) / MINUTE, (1.5, 4, 10, 25))} minutes"
+
+
+def _band(value: float, limits: tuple[float, ...]) -> str:
+    return next((f"under {limit}" for limit in limits if value < limit), f"{limits[-1]} or more")
+
+
+@cache
+def _weights() -> dict[str, float]:
+    return dict(json.loads(WEIGHTS.read_text()))

@@ -1,0 +1,171 @@
+"""What one message raises, judged by its own words: a question, a request, trouble, a deadline or an emergency."""
+
+from briefs.attention.messages import Kind, Message
+from briefs.attention.reading import Cues, cues_of, sentences_of, word_set, words_of
+
+# A message raises a matter when the points of its cues reach ENOUGH. One that asks needs only not to be idle.
+ASKING_POINTS = {"request": 4, "mark": 3, "question": 3, "trouble": 3, "fault": 2, "stake": 1, "pressing": 1}
+ASKING_POINTS |= {"joke": -1, "done": -1, "news": -3, "rhetorical": -6}
+STATING_POINTS = {"trouble": 3, "fault": 2, "lack": 2, "contrast": 1, "stake": 1, "deadline": 1, "pressing": 1}
+STATING_POINTS |= {"joke": -2, "cheer": -2, "aside": -2, "past": -1, "news": -3, "rhetorical": -3}
+ENOUGH = 3
+SECONDED = 2
+REMARK = 40
+LONG = 140  # characters: people explain a problem at more length than they make a remark
+ESSAY = 600  # and past this, a text that asks nothing is an announcement or an explanation
+WEIGHTS = {
+    "severe": 30,
+    "wide": 12,
+    "pressing": 12,
+    "trouble": 10,
+    "sensitive": 8,
+    "deadline": 8,
+    "exposed": 6,
+    "stake": 6,
+    "fault": 4,
+    "request": 4,
+    "minor": -6,
+    "joke": -4,
+    "social": -6,
+}
+_RAISING = word_set("request mark question trouble fault lack deadline decision severe exposed")
+_CHEERS = frozenset({"tada", "clap", "heart", "joy", "raised_hands", "rocket", "fire", "partying_face", "laughing"})
+_ASKING = frozenset({"request", "mark", "question"})
+_WORK = frozenset({"trouble", "fault", "stake", "deadline", "pressing", "sensitive"})
+_QUOTE_POINTS = {"severe": 9, "request": 4, "mark": 3, "question": 2, "trouble": 4, "deadline": 2, "fault": 1}
+_SHORT = 45  # characters: a sentence such as "Any ideas?" says too little to be quoted alone
+
+
+def kind_of(message: Message, cues: Cues, is_social: bool = False, is_seconded: bool = False) -> Kind | None:
+    """`is_social`: the channel is for small talk. `is_seconded`: a reply treats it as a matter that waits."""
+    if message.is_bot:
+        if not is_firing(cues) or message.text.startswith("@"):
+            return None
+        return Kind.EMERGENCY if "severe" in cues and is_emergency(cues - {"done"}) else Kind.ALERT
+    if _RAISING.isdisjoint(cues) and not message.is_form and not is_seconded:
+        return None
+    if is_emergency(cues):
+        return Kind.EMERGENCY
+    if message.is_form:
+        return Kind.REQUEST if "request" in cues or cues.isdisjoint(("news", "social")) else None
+    if _is_notice(cues):
+        return Kind.DEADLINE
+    if is_social and (cues.isdisjoint(("trouble", "deadline")) or "social" in cues):
+        return None
+    if points(message, cues) + SECONDED * is_seconded < ENOUGH:
+        return None
+    if "trouble" in cues or not asks(cues):
+        return Kind.TROUBLE
+    return Kind.REQUEST if "request" in cues else Kind.QUESTION
+
+
+def points(message: Message, cues: Cues) -> int:
+    text = message.text
+    if asks(cues):
+        total = sum(ASKING_POINTS.get(cue, 0) for cue in cues) - 2 * ("mark" in cues and "question" in cues)
+        if "request" in cues and "news" in cues and "cheer" not in cues and "stake" in cues:
+            total += 3
+        if "rhetorical" in cues and any(_asks_in_earnest(cues_of(sentence)) for sentence in sentences_of(text)):
+            total += 6  # "How are you? Could you..."
+        if "news" in cues and ("cheer" in cues or len(text) > ESSAY):
+            total -= 2 * (not text.rstrip().endswith("?"))
+        elif "news" in cues and {"request", "mark"} <= cues:
+            total += 1
+        if "withdrawn" in cues and "request" not in cues and _ends_with(text, "withdrawn"):
+            total -= 4
+    else:
+        total = sum(STATING_POINTS.get(cue, 0) for cue in cues) + ("eyes" in message.reactions)
+        total += (len(text) > LONG or ("fault" in cues and len(text) > REMARK)) - 3 * (
+            len(text) > ESSAY and "trouble" not in cues
+        )
+        total -= 2 * ("own" in cues_of(text[:REMARK]) and "trouble" not in cues)
+        total -= 4 * (not cues.isdisjoint(("taken", "done", "did", "thanks", "withdrawn")) and "persists" not in cues)
+    if "social" in cues:
+        total -= 7 if _WORK.isdisjoint(cues) and len(text) < LONG else 1
+    if message.reactions and "trouble" not in cues and not _CHEERS.isdisjoint(message.reactions):
+        total -= 2
+    return total
+
+
+def _asks_in_earnest(cues: Cues) -> bool:
+    return "rhetorical" not in cues and (asks(cues) or "trouble" in cues)
+
+
+def _ends_with(text: str, cue: str) -> bool:
+    return cue in cues_of(text.rpartition("?")[2]) and "?" in text
+
+
+def asks(cues: Cues) -> bool:
+    return not _ASKING.isdisjoint(cues)
+
+
+def _is_notice(cues: Cues) -> bool:
+    if not cues.isdisjoint(("mark", "social", "taken")):
+        return False
+    if "request" in cues and "decision" not in cues and "news" not in cues:
+        return False  # a request with a date, which an answer settles
+    return ("deadline" in cues or "decision" in cues) and ("duty" in cues or {"decision", "request"} <= cues)
+
+
+def is_emergency(cues: Cues) -> bool:
+    """An outage, breach, leak or loss of money that is going on."""
+    if "severe" in cues:
+        is_going_on = "persists" in cues or "pressing" in cues
+        if not cues.isdisjoint(("past", "done", "minor", "social", "joke")) and not is_going_on:
+            return False
+        return "mark" not in cues or not cues.isdisjoint(("trouble", "wide", "pressing", "sensitive", "request"))
+    if not cues.isdisjoint(("past", "minor", "joke", "news")) or ("done" in cues and "persists" not in cues):
+        return False
+    if "sensitive" in cues and "exposed" in cues:
+        return not cues.isdisjoint(("pressing", "wide", "trouble")) and "question" not in cues
+    return "trouble" in cues and "wide" in cues and "question" not in cues
+
+
+def is_firing(cues: Cues) -> bool:
+    if "recovered" in cues or "retrying" in cues:
+        return False
+    return "failed" in cues or ("warning" in cues and "passed" not in cues)
+
+
+def is_recovery(cues: Cues) -> bool:
+    return "recovered" in cues or ("passed" in cues and "failed" not in cues)
+
+
+def weight_of(cues: Cues) -> int:
+    return sum(WEIGHTS.get(cue, 0) for cue in cues)
+
+
+def asks_of(message: Message, reader: str) -> bool:
+    """Whether a message that mentions the reader, or a group of theirs by this name, wants something of them."""
+    cues = cues_of(message.text)
+    if "request" in cues or "referral" in cues or "bump" in cues or "duty" in cues or is_emergency(cues):
+        return True
+    if "mark" in cues or "question" in cues:
+        return "rhetorical" not in cues
+    if not cues.isdisjoint(("thanks", "news", "done", "taken", "social", "answer", "promise")):
+        return "persists" in cues
+    is_addressed = message.text.lstrip().startswith("@") or message.text.rstrip(" .!").endswith(f"@{reader}")
+    return is_addressed or "trouble" in cues or "deadline" in cues or not is_english(message.text)
+
+
+def is_english(text: str) -> bool:
+    """The cues are mostly English, so their absence says nothing about other languages."""
+    common = "the an and to of for with is was are it that this we i you on at from by has had have my our will"
+    return not set(common.split()).isdisjoint(words_of(text))
+
+
+def asking_sentence(text: str, most: int) -> str:
+    """The part of a text that earned its line, of about `most` characters."""
+    if len(text) <= most or not (sentences := sentences_of(text)):
+        return text
+    scores = [_quote_points(cues_of(sentence)) for sentence in sentences]
+    at = max(range(len(sentences)), key=lambda n: scores[n] - 3 * (len(sentences[n]) < _SHORT))
+    quote = sentences[at]
+    if len(quote) < _SHORT and at and len(sentences[at - 1]) + len(quote) < most:
+        at, quote = at - 1, f"{sentences[at - 1]} {quote}"
+        return " ".join(sentences[at:])
+    return " ".join(sentences[at:])
+
+
+def _quote_points(cues: Cues) -> int:
+    return 0 if "rhetorical" in cues else sum(_QUOTE_POINTS.get(cue, 0) for cue in cues)

@@ -1,0 +1,202 @@
+"""The rules alone, with no service and no database."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from briefs.attention import crowds, matters, reading, scoring, training
+from briefs.attention.conversations import Setting, conversations, is_for_small_talk
+from briefs.attention.messages import Kind, Message
+
+ASK = "ada: Can someone raise our staging quota?"
+OUTAGE = "ada: checkout is down for all customers"
+
+
+def chat(*lines, minutes=3):
+    """Each line is `name: text`. One that starts with `>` replies in the thread of the first."""
+    messages = []
+    for n, line in enumerate(lines):
+        author, _, text = line.removeprefix("> ").partition(": ")
+        mentions = tuple(word[1:] for word in text.split() if word.startswith("@"))
+        thread = "0" if line.startswith(">") else ""
+        messages.append(Message(str(n), n * minutes * 60, author, text, thread, author == "bot", mentions=mentions))
+    return messages
+
+
+def still_open(messages, **setting):
+    return [one.verdict for one in conversations(messages, Setting(**setting)) if one.verdict.is_open]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Who owns the pager?", Kind.QUESTION),
+        ("how do i rotate the signing key", Kind.QUESTION),
+        ("Hi all, how are you? Could someone review my change", Kind.REQUEST),
+        ("the export has been failing since Tuesday", Kind.TROUBLE),
+        ("Everyone must move to the new VPN by Friday", Kind.DEADLINE),
+        ("SEV1: login is down", Kind.EMERGENCY),
+        ("we charged 80 customers twice this morning", Kind.EMERGENCY),
+        ("staging is down for everyone", Kind.TROUBLE),
+        ("請求書はどこにありますか？", Kind.QUESTION),
+        ("Где лежит договор?", Kind.QUESTION),
+        ("pizza or sushi?", None),
+        ("Good morning! How is everyone?", None),
+        ("The new search is live. Let me know if you have any questions", None),
+        ("The postmortem for Monday's outage is in the wiki", None),
+        ("fixed a memory leak in the importer", None),
+        ("run `ls *.p?` first", None),
+    ],
+)
+def test_message_raises_the_matter_that_its_words_do(text, kind):
+    assert [verdict.kind for verdict in still_open(chat(f"ada: {text}"))] == ([kind] if kind else [])
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        ["> ben: +1, same here"],
+        ["> ada: bump"],
+        ["> ben: cc @cyd"],
+        ["> ben: no idea, sorry"],
+        ["> ben: I'll look after lunch", "> ada: thanks"],
+        ["> bot: Ticket 12 was created"],
+        ["> ben: raised it", "> ada: it is still failing"],
+        ["> ben: which project?", "> ada: the billing one"],
+        ["> ben: it is not fixed yet"],
+        ["ben: Congratulations to the sales team"],
+    ],
+)
+def test_request_stays_open_while_it_is_not_the_askers_turn(after):
+    assert [verdict.ask.id for verdict in still_open(chat(ASK, *after))] == ["0"]
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        ["> ben: raised to 40"],
+        ["> ben: which project?"],
+        ["> ada: never mind, found a spare one"],
+        ["> ben: I'll look after lunch", "> ben: done"],
+        ["> ben: ya está, lo subí a 40"],
+        ["cyd: Congratulations to the sales team", "ben: @ada it is 40 now"],
+        ["ben: yes, doubled it"],
+        ["ada: nvm"],
+    ],
+)
+def test_request_is_closed_by_an_answer_a_question_back_or_its_asker(after):
+    assert still_open(chat(ASK, *after)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "is_open"), [("white_check_mark", False), ("done-stamp", False), ("eyes", True), ("not-done", True)]
+)
+def test_only_a_done_reaction_closes(name, is_open):
+    assert bool(still_open([chat(ASK)[0]._replace(reactions=(name,))])) is is_open
+
+
+def test_follow_up_is_the_turn_of_a_reopened_conversation():
+    [verdict] = still_open(chat(ASK, "> ben: raised to 40", "> ada: Thanks. Can you do production too?"))
+    assert (verdict.ask.id, verdict.turn.id) == ("0", "2")
+
+
+@pytest.mark.parametrize(
+    ("after", "is_urgent"),
+    [
+        (["> ben: it is the load balancer"], True),
+        (["> ben: will post here once it is resolved"], True),
+        (["> ben: is it fixed?"], True),
+        (["> ben: resolved", "> cyd: it is failing again"], True),
+        (["> ben: rolled back, all good"], False),
+        (["cyd: Welcome to our new designer", "ben: checkout is back up"], False),
+    ],
+)
+def test_emergency_goes_on_until_somebody_says_it_is_over(after, is_urgent):
+    assert any(verdict.is_urgent for verdict in still_open(chat(OUTAGE, *after))) is is_urgent
+
+
+def test_emergency_is_found_in_a_thread_about_something_else():
+    [verdict] = still_open(chat("ada: Good morning!", "> ben: not so good, we have a SEV1 on payments"))
+    assert verdict.is_urgent
+    assert verdict.ask.id == "1"
+
+
+def test_only_the_latest_message_of_an_alert_that_still_fires_is_open():
+    said = ["[FIRING] Disk db-1 91%", "[FIRING] Disk db-2 90%", "[FIRING] Disk db-1 97%", "[RESOLVED] Disk db-2"]
+    alerts = chat(*(f"bot: {text}" for text in said), "bot: Deploy of web succeeded")
+    assert [verdict.ask.text for verdict in still_open(alerts)] == ["[FIRING] Disk db-1 97%"]
+
+
+def test_trouble_for_customers_outweighs_a_plain_question():
+    question, trouble = still_open(
+        chat("ada: Who owns the wiki?", "ben: invoices are failing since Monday", minutes=90)
+    )
+    assert trouble.weight > question.weight
+
+
+def test_channel_for_small_talk_gives_only_trouble():
+    messages = chat("ada: Does anyone know a good tailor?", "ben: the door badge reader is broken", minutes=90)
+    assert [verdict.ask.id for verdict in still_open(messages, is_social=True)] == ["1"]
+    assert [is_for_small_talk(name) for name in ("#random", "#social-media", "#refunds")] == [True, False, False]
+
+
+def test_in_a_crowd_only_the_question_that_nobody_joins_is_open():
+    talk = [f"p{n % 6}: @p{(n + 1) % 6} try the other cable" for n in range(20)]
+    asked = ["ada: How do I mount an encrypted disk at boot?", "ben: Which package has the scanner driver for Epson?"]
+    answer = [
+        "p1: @ben the Epson scanner driver is in sane",
+        "ben: @p1 thanks",
+        "p1: @ben welcome",
+        "p2: @p1 that one?",
+    ]
+    assert [verdict.ask.author for verdict in still_open(chat(*talk, *asked, *answer, *talk, minutes=0.5))] == ["ada"]
+
+
+def test_in_a_rush_a_remark_is_passed_over_and_a_question_or_an_emergency_is_not():
+    remarks = [f"p{n % 9}: the cache is failing on build {n}" for n in range(60)]
+    found = still_open(chat(*remarks, ASK, *remarks, OUTAGE.replace("ada", "ben"), *remarks, minutes=0.2))
+    assert [verdict.kind for verdict in found] == [Kind.REQUEST, Kind.EMERGENCY]
+
+
+def test_quote_starts_at_the_sentence_that_asks():
+    text = (
+        "Hello all, and thank you for the warm welcome last week. " * 3 + "Who can give me access to the billing tool?"
+    )
+    assert matters.asking_sentence(text, 120).startswith("Who can give me access")
+
+
+def test_long_message_is_read_at_both_ends_and_no_further():
+    text = "Some context. " + "word " * 8000 + "Can anyone help?"
+    assert "request" in reading.cues_of(text)
+    assert len(reading.words_of(text)) < 600
+
+
+@given(
+    st.lists(st.text("ab ?`@>:.\n1'^\0é\ud800", max_size=40) | st.sampled_from(["is it fixed", "not", "^"]), max_size=5)
+)
+def test_any_text_gets_a_verdict_with_a_reason_or_none(texts):
+    for conversation in conversations(chat(ASK, *(f"ben: {text}" for text in texts)), Setting()):
+        assert conversation.verdict.reason
+
+
+def test_invented_workplaces_score_as_the_docs_say():
+    score = scoring.score(scoring.read(Path(__file__).with_name("workplaces.jsonl")), wait=4 * 3600)
+    assert min(score.precision, score.recall) >= 0.95
+    assert score.urgent_on_top == score.urgent == 7
+
+
+def test_training_learns_that_an_addressed_asker_has_company(tmp_path):
+    lines, links = [], []
+    for n in range(40):
+        links.append(f"{len(lines)} {len(lines)} -")
+        lines.append(f"[{n // 4:02}:{n % 4 * 15:02}] <asker{n}> how do I set up printer {n}?")
+        if n % 2:
+            links.append(f"{len(lines) - 1} {len(lines)} -")
+            lines.append(f"[{n // 4:02}:{n % 4 * 15:02}] <helper> asker{n}: use cups")
+    (tmp_path / "log.ascii.txt").write_text("\n".join(lines))
+    (tmp_path / "log.annotation.txt").write_text("\n".join(links))
+    weights = training.fit(list(training.examples(tmp_path)))
+    assert weights["its author is not addressed after"] > 0 > weights["its author is addressed under 2 times"]
+    assert weights.keys() <= crowds._weights().keys()
