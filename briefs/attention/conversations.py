@@ -292,7 +292,7 @@ class _Talk:
                 continue
             is_next = other - 1 in (at, *found[-1:]) and channel.seconds(at, other) < REACH
             is_bare = len(channel.subjects(other)) < 5 and channel.seconds(at, other) < REACH
-            needed = 1 if is_next or message.author in voices or "severe" in cues else 2
+            needed = 1 if is_bare or is_next or message.author in voices or "severe" in cues else 2
             if channel.shared(at, other) >= needed or (is_bare and (is_next or message.author in voices)):
                 found.append(other)
                 voices.add(message.author)

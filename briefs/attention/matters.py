@@ -1,7 +1,7 @@
 """What one message raises, judged by its own words: a question, a request, trouble, a deadline or an emergency."""
 
 from briefs.attention.messages import Kind, Message
-from briefs.attention.reading import Cues, cues_of, sentences_of, word_set, words_of
+from briefs.attention.reading import Cues, cues_of, sentences_of, subjects_of, word_set, words_of
 
 # A message raises a matter when the points of its cues reach ENOUGH. One that asks needs only not to be idle.
 ASKING_POINTS = {"request": 4, "mark": 3, "question": 3, "trouble": 3, "fault": 2, "stake": 1, "pressing": 1}
@@ -33,7 +33,6 @@ _CHEERS = frozenset({"tada", "clap", "heart", "joy", "raised_hands", "rocket", "
 _ASKING = frozenset({"request", "mark", "question"})
 _WORK = frozenset({"trouble", "fault", "stake", "deadline", "pressing", "sensitive"})
 _QUOTE_POINTS = {"severe": 9, "request": 4, "mark": 3, "question": 2, "trouble": 4, "deadline": 2, "fault": 1}
-_SHORT = 45  # characters: a sentence such as "Any ideas?" says too little to be quoted alone
 
 
 def kind_of(message: Message, cues: Cues, is_social: bool = False, is_seconded: bool = False) -> Kind | None:
@@ -155,16 +154,19 @@ def is_english(text: str) -> bool:
 
 
 def asking_sentence(text: str, most: int) -> str:
-    """The part of a text that earned its line, of about `most` characters."""
+    """A text of over `most` characters, from the sentence that earned its line."""
     if len(text) <= most or not (sentences := sentences_of(text)):
         return text
-    scores = [_quote_points(cues_of(sentence)) for sentence in sentences]
-    at = max(range(len(sentences)), key=lambda n: scores[n] - 3 * (len(sentences[n]) < _SHORT))
-    quote = sentences[at]
-    if len(quote) < _SHORT and at and len(sentences[at - 1]) + len(quote) < most:
-        at, quote = at - 1, f"{sentences[at - 1]} {quote}"
-        return " ".join(sentences[at:])
+    scores = [_quote_points(cues_of(one)) - 3 * _is_bare(one) for one in sentences]
+    at = scores.index(max(scores))
+    if at and _is_bare(sentences[at]) and len(sentences[at - 1]) + len(sentences[at]) < most:
+        at -= 1
     return " ".join(sentences[at:])
+
+
+def _is_bare(sentence: str) -> bool:
+    """A sentence such as "Any ideas?" says too little to be quoted alone."""
+    return len(subjects_of(sentence)) < 2
 
 
 def _quote_points(cues: Cues) -> int:

@@ -32,7 +32,7 @@ def still_open(messages, **setting):
 @pytest.mark.parametrize(
     ("text", "kind"),
     [
-        ("Who owns the pager?", Kind.QUESTION),
+        ("Where is the runbook?", Kind.QUESTION),
         ("how do i rotate the signing key", Kind.QUESTION),
         ("Hi all, how are you? Could someone review my change", Kind.REQUEST),
         ("the export has been failing since Tuesday", Kind.TROUBLE),
