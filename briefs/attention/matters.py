@@ -7,11 +7,11 @@ from briefs.attention.reading import Cues, cues_of, sentences_of, subjects_of, w
 ASKING_POINTS = {"request": 4, "mark": 3, "question": 3, "trouble": 3, "fault": 2, "stake": 1, "pressing": 1}
 ASKING_POINTS |= {"joke": -1, "done": -1, "news": -3, "rhetorical": -6}
 STATING_POINTS = {"trouble": 3, "fault": 2, "lack": 2, "contrast": 1, "stake": 1, "deadline": 1, "pressing": 1}
-STATING_POINTS |= {"joke": -2, "cheer": -2, "aside": -2, "past": -1, "news": -3, "rhetorical": -3}
+STATING_POINTS |= {"wide": 1, "sensitive": 1, "strangers": 1, "duty": 1}
+STATING_POINTS |= {"joke": -2, "cheer": -1, "aside": -2, "past": -1, "news": -2, "rhetorical": -3}
 ENOUGH = 3
 SECONDED = 2
-REMARK = 40
-LONG = 140  # characters: people explain a problem at more length than they make a remark
+REMARK, EXPLAINED, LONG = 40, 100, 140  # characters: people explain a problem at more length than they make a remark
 ESSAY = 600  # and past this, a text that asks nothing is an announcement or an explanation
 WEIGHTS = {
     "severe": 30,
@@ -21,6 +21,7 @@ WEIGHTS = {
     "sensitive": 8,
     "deadline": 8,
     "exposed": 6,
+    "strangers": 6,
     "stake": 6,
     "fault": 4,
     "request": 4,
@@ -28,8 +29,9 @@ WEIGHTS = {
     "joke": -4,
     "social": -6,
 }
-_RAISING = word_set("request mark question trouble fault lack deadline decision severe exposed")
+_RAISING = word_set("request mark question trouble fault lack deadline decision severe exposed strangers")
 _CHEERS = frozenset({"tada", "clap", "heart", "joy", "raised_hands", "rocket", "fire", "partying_face", "laughing"})
+_SETTLING = word_set("taken done did withdrawn harmless")
 _ASKING = frozenset({"request", "mark", "question"})
 _WORK = frozenset({"trouble", "fault", "stake", "deadline", "pressing", "sensitive"})
 _QUOTE_POINTS = {"severe": 9, "request": 4, "mark": 3, "question": 2, "trouble": 4, "deadline": 2, "fault": 1}
@@ -41,9 +43,9 @@ def kind_of(message: Message, cues: Cues, is_social: bool = False, is_seconded: 
         if not is_firing(cues) or message.text.startswith("@"):
             return None
         return Kind.EMERGENCY if "severe" in cues and is_emergency(cues - {"done"}) else Kind.ALERT
-    if _RAISING.isdisjoint(cues) and not message.is_form and not is_seconded:
+    if _RAISING.isdisjoint(cues) and len(message.text) <= EXPLAINED and not message.is_form and not is_seconded:
         return None
-    if is_emergency(cues):
+    if is_emergency(cues if _ends_well(message.text, cues) else cues - {"done"}):
         return Kind.EMERGENCY
     if message.is_form:
         return Kind.REQUEST if "request" in cues or cues.isdisjoint(("news", "social")) else None
@@ -73,17 +75,37 @@ def points(message: Message, cues: Cues) -> int:
         if "withdrawn" in cues and "request" not in cues and _ends_with(text, "withdrawn"):
             total -= 4
     else:
-        total = sum(STATING_POINTS.get(cue, 0) for cue in cues) + ("eyes" in message.reactions)
-        total += (len(text) > LONG or ("fault" in cues and len(text) > REMARK)) - 3 * (
-            len(text) > ESSAY and "trouble" not in cues
-        )
-        total -= 2 * ("own" in cues_of(text[:REMARK]) and "trouble" not in cues)
-        total -= 4 * (not cues.isdisjoint(("taken", "done", "did", "thanks", "withdrawn")) and "persists" not in cues)
+        total = _stating_points(message, cues)
     if "social" in cues:
         total -= 7 if _WORK.isdisjoint(cues) and len(text) < LONG else 1
     if message.reactions and "trouble" not in cues and not _CHEERS.isdisjoint(message.reactions):
         total -= 2
     return total
+
+
+def _stating_points(message: Message, cues: Cues) -> int:
+    """A report starts with what is wrong, and an announcement with its news. The end says how things stand."""
+    text = message.text
+    total = sum(STATING_POINTS.get(cue, 0) for cue in cues) + ("eyes" in message.reactions) - ("://" in text)
+    if len(text) > ESSAY:
+        total -= 2 * ("trouble" not in cues)
+    else:
+        total += 2 if len(text) > EXPLAINED else "fault" in cues and len(text) > REMARK
+    if total < 1:
+        return total
+    opening = cues_of(text[: 2 * REMARK])
+    total -= 2 * (not opening.isdisjoint(("news", "cheer", "thanks")))
+    total -= 2 * ("own" in cues_of(text[:REMARK]) and "trouble" not in cues)
+    return total - 5 * _ends_well(text, cues)
+
+
+def _ends_well(text: str, cues: Cues) -> bool:
+    if cues.isdisjoint(_SETTLING):
+        return False
+    ending = cues_of(text[-2 * REMARK :]) & cues
+    if "persists" in ending or ("persists" in cues and ending.isdisjoint(_SETTLING)):
+        return False
+    return not ending.isdisjoint(_SETTLING) or ending.isdisjoint(("trouble", "fault", "lack", "pressing", "wide"))
 
 
 def _asks_in_earnest(cues: Cues) -> bool:
@@ -113,7 +135,11 @@ def is_emergency(cues: Cues) -> bool:
         if not cues.isdisjoint(("past", "done", "minor", "social", "joke")) and not is_going_on:
             return False
         return "mark" not in cues or not cues.isdisjoint(("trouble", "wide", "pressing", "sensitive", "request"))
-    if not cues.isdisjoint(("past", "minor", "joke", "news")) or ("done" in cues and "persists" not in cues):
+    if not cues.isdisjoint(("past", "minor", "joke")) or ("done" in cues and "persists" not in cues):
+        return False
+    if "sees" in cues and "strangers" in cues and not cues.isdisjoint(("wide", "sensitive", "pressing", "trouble")):
+        return "question" not in cues
+    if "news" in cues and "pressing" not in cues and "fault" not in cues:
         return False
     if "sensitive" in cues and "exposed" in cues:
         return not cues.isdisjoint(("pressing", "wide", "trouble")) and "question" not in cues

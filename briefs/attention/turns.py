@@ -58,7 +58,7 @@ def is_ticked(message: Message) -> bool:
 def is_seconded(replies: Sequence[Message]) -> bool:
     """Whether the first replies treat a message as a matter that waits."""
     return any(
-        cues_of(reply.text) & {"echo", "bump", "persists", "promise"} for reply in replies[:3] if len(reply.text) < 80
+        cues_of(reply.text) & {"echo", "bump", "persists", "promise", "done", "unable"} for reply in replies[:3] if len(reply.text) < 80
     )
 
 
@@ -136,7 +136,7 @@ def _after_asker(state: State, cues: Cues, reply: Message, kind: Kind) -> State:
         return State.WITHDRAWN
     if "promise" in cues:
         return state
-    is_bad_news = "trouble" in cues or {"lack", "fault"} <= cues or (kind is Kind.TROUBLE and cues & {"fault", "lack"})
+    is_bad_news = "trouble" in cues or {"lack", "fault"} <= cues or (kind is Kind.TROUBLE and cues & {"fault", "lack", "contrast"})
     if is_bad_news and cues.isdisjoint(("thanks", "cheer", "joke", "aside")) and state is not State.WITHDRAWN:
         return State.REOPENED
     if state is State.WAITING:
@@ -153,7 +153,7 @@ def _answers_itself(ask: Message, kind: Kind, reply: Message, cues: Cues) -> boo
         return False
     is_detail = any(sign in reply.text.lower() for sign in ("`", "://", "also", "context", "e.g", "i mean", "for "))
     return (
-        cues <= {"answer", "recovered", "passed", "joke", "cheer", "stake"}
+        cues <= {"answer", "recovered", "passed", "joke", "cheer", "stake", "own", "lack"}
         and not is_detail
         and matters.is_english(reply.text + ask.text)
     )
@@ -178,7 +178,8 @@ def _after_other(state: State, cues: Cues, reply: Message, asker: str, kind: Kin
         return state if state is State.ANSWERED else State.PROMISED
     if "mark" in cues or "request" in cues:
         return State.WAITING if _asks_back(reply.text) else State.ANSWERED
-    if kind in (Kind.TROUBLE, Kind.ALERT) and "lack" in cues and length < 10 and "answer" not in cues:
+    is_more_trouble = "trouble" in cues or "pressing" in cues or ("lack" in cues and length < 10)
+    if kind in (Kind.TROUBLE, Kind.ALERT) and is_more_trouble and length < BRIEF and "answer" not in cues:
         return State.ECHOED if state is State.UNANSWERED else state  # "nothing here either"
     return state if state is State.WAITING else State.ANSWERED
 
