@@ -1,5 +1,7 @@
 """What one message raises, judged by its own words: a question, a request, trouble, a deadline or an emergency."""
 
+from collections.abc import Collection
+
 from briefs.attention.messages import Kind, Message
 from briefs.attention.reading import Cues, cues_of, sentences_of, subjects_of, word_set, words_of
 
@@ -32,6 +34,8 @@ WEIGHTS = {
 _RAISING = word_set("request mark question trouble fault lack deadline decision severe exposed strangers")
 _CHEERS = frozenset({"tada", "clap", "heart", "joy", "raised_hands", "rocket", "fire", "partying_face", "laughing"})
 _SETTLING = word_set("taken done did withdrawn harmless")
+_UNTROUBLED = word_set("greeting cheer own news answer promise")
+_ENGLISH = word_set("the and to of for with is are it that this we i you on at from by has had have my our cc fyi")
 _ASKING = frozenset({"request", "mark", "question"})
 _WORK = frozenset({"trouble", "fault", "stake", "deadline", "pressing", "sensitive"})
 _QUOTE_POINTS = {"severe": 9, "request": 4, "mark": 3, "question": 2, "trouble": 4, "deadline": 2, "fault": 1}
@@ -91,6 +95,8 @@ def _stating_points(message: Message, cues: Cues) -> int:
         total -= 2 * ("trouble" not in cues)
     else:
         total += 2 if len(text) > EXPLAINED else "fault" in cues and len(text) > REMARK
+        # At such length, a statement with no sign of good news that nobody reacts to is seldom harmless.
+        total += len(text) > EXPLAINED + 20 and not message.reactions and cues.isdisjoint(_UNTROUBLED)
     if total < 1:
         return total
     opening = cues_of(text[: 2 * REMARK])
@@ -160,23 +166,23 @@ def weight_of(cues: Cues) -> int:
     return sum(WEIGHTS.get(cue, 0) for cue in cues)
 
 
-def asks_of(message: Message, reader: str) -> bool:
-    """Whether a message that mentions the reader, or a group of theirs by this name, wants something of them."""
+def asks_of(message: Message, names: Collection[str]) -> bool:
+    """Whether a message that mentions the reader by one of these names wants something of them."""
     cues = cues_of(message.text)
-    if "request" in cues or "referral" in cues or "bump" in cues or "duty" in cues or is_emergency(cues):
+    if not cues.isdisjoint(("request", "bump", "duty")) or is_emergency(cues):
         return True
     if "mark" in cues or "question" in cues:
         return "rhetorical" not in cues
-    if not cues.isdisjoint(("thanks", "news", "done", "taken", "social", "answer", "promise")):
+    is_answer = "answer" in cues_of(message.text[:REMARK])
+    if is_answer or not cues.isdisjoint(("thanks", "news", "done", "did", "taken", "social", "promise", "cheer")):
         return "persists" in cues
-    is_addressed = message.text.lstrip().startswith("@") or message.text.rstrip(" .!").endswith(f"@{reader}")
+    is_addressed = message.text.lstrip().startswith(tuple(f"@{name}" for name in names))
     return is_addressed or "trouble" in cues or "deadline" in cues or not is_english(message.text)
 
 
 def is_english(text: str) -> bool:
     """The cues are mostly English, so their absence says nothing about other languages."""
-    common = "the an and to of for with is was are it that this we i you on at from by has had have my our will"
-    return not set(common.split()).isdisjoint(words_of(text))
+    return not _ENGLISH.isdisjoint(words_of(text))
 
 
 def asking_sentence(text: str, most: int) -> str:

@@ -58,7 +58,9 @@ def is_ticked(message: Message) -> bool:
 def is_seconded(replies: Sequence[Message]) -> bool:
     """Whether the first replies treat a message as a matter that waits."""
     return any(
-        cues_of(reply.text) & {"echo", "bump", "persists", "promise", "done", "unable"} for reply in replies[:3] if len(reply.text) < 80
+        cues_of(reply.text) & {"echo", "bump", "persists", "promise", "done", "unable"}
+        for reply in replies[:3]
+        if len(reply.text) < 80
     )
 
 
@@ -136,8 +138,12 @@ def _after_asker(state: State, cues: Cues, reply: Message, kind: Kind) -> State:
         return State.WITHDRAWN
     if "promise" in cues:
         return state
-    is_bad_news = "trouble" in cues or {"lack", "fault"} <= cues or (kind is Kind.TROUBLE and cues & {"fault", "lack", "contrast"})
-    if is_bad_news and cues.isdisjoint(("thanks", "cheer", "joke", "aside")) and state is not State.WITHDRAWN:
+    is_bad_news = (
+        "trouble" in cues
+        or {"lack", "fault"} <= cues
+        or (kind is Kind.TROUBLE and cues & {"fault", "lack", "contrast"})
+    )
+    if is_bad_news and cues.isdisjoint(("thanks", "joke", "aside", "harmless")) and state is not State.WITHDRAWN:
         return State.REOPENED
     if state is State.WAITING:
         is_only_thanks = "thanks" in cues and "did" not in cues and _words(reply.text) < BRIEF
@@ -154,6 +160,7 @@ def _answers_itself(ask: Message, kind: Kind, reply: Message, cues: Cues) -> boo
     is_detail = any(sign in reply.text.lower() for sign in ("`", "://", "also", "context", "e.g", "i mean", "for "))
     return (
         cues <= {"answer", "recovered", "passed", "joke", "cheer", "stake", "own", "lack"}
+        and ("lack" not in cues or "answer" in cues)
         and not is_detail
         and matters.is_english(reply.text + ask.text)
     )
