@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from django.contrib.auth.models import User
 
 from briefs.compose.rows import Row, Span, load
-from briefs.connectors import Connectors
+from briefs.connectors import Connectors, kind_of
 from briefs.models import Brief, Inbox, Post
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Effect, Entry, Gap, Item, Source
@@ -35,7 +35,9 @@ def destination_trouble(bookmark: Bookmark, brief: Brief, connectors: Connectors
     if not (is_restricted(bookmark) or brief.owner_id):  # an own brief holds only what its owner is in, public or not
         return None
     try:
-        if connectors[bookmark.source.kind].may_show(bookmark.source, brief):
+        # Only the source's own service can know that the destination's readers are all in it.
+        kind = bookmark.source.kind
+        if kind == kind_of(brief.target) and connectors[kind].may_show(bookmark.source, brief):
             return None
     except Trouble as trouble:
         return trouble

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from enum import StrEnum
 
 
@@ -17,8 +18,8 @@ class Section(StrEnum):
     NOTE = "note"  # summed up outside the cap, under no heading
 
 
-ORDER = list(Section)
-HEADINGS = {
+ORDER: list[str] = list(Section)
+HEADINGS: dict[str, str] = {
     Section.REPLY: "Reply",
     Section.REVIEW: "Review",
     Section.BROKEN: "Your pull requests",
@@ -30,3 +31,11 @@ HEADINGS = {
     Section.READY: "Ready to merge",
     Section.ACTIVITY: "Pull requests",
 }
+
+
+def declare(headings: Mapping[str, str]) -> None:
+    """Add a connector's own sections, after those above and before the notes."""
+    for section, heading in headings.items():
+        if section not in ORDER:
+            HEADINGS[section] = heading
+            ORDER.insert(-1, section)

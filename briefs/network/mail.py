@@ -1,11 +1,15 @@
 """SMTP through Django's backend, within the deadline."""
 
 import io
+import re
 import smtplib
 import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from email.errors import MessageError
+from email.headerregistry import Address
+from email.utils import parseaddr
 from typing import Any
 
 from django.conf import settings
@@ -17,6 +21,19 @@ from briefs.network import deadlines
 from ledger.errors import Trouble
 
 _CHECK_ADDRESS = "check the host, port and scheme in EMAIL_URL"
+_CHECK_SENDER = "check EMAIL_FROM, and the user in EMAIL_URL"
+
+
+class InDoubt(Trouble):
+    """The message was handed over, and no answer says whether the server took it."""
+
+
+def sender() -> Address:
+    name, address = parseaddr(settings.DEFAULT_FROM_EMAIL)
+    with suppress(ValueError, IndexError, MessageError):
+        if address.isascii():
+            return Address(name, addr_spec=address)
+    raise Trouble("the sender is no email address", "mend EMAIL_FROM", lasting=True)
 
 
 @contextmanager
@@ -37,11 +54,49 @@ def connection() -> Iterator[BaseEmailBackend]:
 def check() -> None:
     """Sign in and name the sender, but send nothing."""
     with connection() as backend:
-        if isinstance(backend, Backend) and (server := backend.connection):
-            server.ehlo_or_helo_if_needed()
-            code, reply = server.mail(settings.DEFAULT_FROM_EMAIL)
-            if code != 250:
-                raise smtplib.SMTPSenderRefused(code, reply, settings.DEFAULT_FROM_EMAIL)
+        if isinstance(backend, Backend):
+            _begin(backend)
+
+
+def send(recipient: str, message: bytes) -> None:
+    """Raises `InDoubt` if the server may have taken the message, and another `Trouble` if it certainly did not."""
+    with connection() as backend:
+        assert isinstance(backend, Backend)
+        server = _begin(backend)
+        _require(server.rcpt(recipient), "the address", "check the brief's destination")
+        _require(server.docmd("DATA"), "the message", accepted=range(354, 355))
+        try:
+            server.send(re.sub(rb"(?m)^\.", b"..", message).removesuffix(b"\r\n") + b"\r\n.\r\n")
+            reply = server.getreply()
+        except OSError:
+            server.close()
+            raise InDoubt("the connection to the mail server was lost after the message was handed over") from None
+        if reply[0] not in range(200, 300) and reply[0] not in range(400, 600):
+            raise InDoubt("the mail server's answer to the message was not understood")
+        _require(reply, "the message")
+
+
+def _begin(backend: "Backend") -> smtplib.SMTP:
+    server: smtplib.SMTP | None = backend.connection
+    assert server
+    server.ehlo_or_helo_if_needed()
+    _require(server.mail(sender().addr_spec), "the sender", _CHECK_SENDER)
+    return server
+
+
+def _require(
+    reply: tuple[int, bytes],
+    what: str,
+    advice: str = "the mail server's log says why",
+    accepted: range = range(200, 300),
+) -> None:
+    if reply[0] not in accepted:
+        raise _refusal(reply[0], what, advice)
+
+
+def _refusal(code: int, what: str, advice: str) -> Trouble:
+    """In SMTP a 4xx passes and a 5xx lasts."""
+    return Trouble(f"the mail server refused {what}", f"{advice} (SMTP {code})", lasting=code in range(500, 600))
 
 
 def _trouble(error: Exception) -> Trouble:
@@ -52,14 +107,17 @@ def _trouble(error: Exception) -> Trouble:
         case _ if deadlines.has_passed():
             return Trouble("the mail server did not answer in time", _CHECK_ADDRESS)
         case smtplib.SMTPAuthenticationError():
-            return Trouble("the mail server refused the sign-in", "check the user and password in EMAIL_URL")
+            return _refusal(error.smtp_code, "the sign-in", "check the user and password in EMAIL_URL")
         case ssl.SSLCertVerificationError():
             advice = "set SSL_CERT_FILE to your authority's certificate"
-            return Trouble("the mail server's certificate is not trusted", advice)
+            return Trouble("the mail server's certificate is not trusted", advice, lasting=True)
         case smtplib.SMTPNotSupportedError() | ssl.SSLError():
-            return Trouble("the mail server does not offer that kind of encryption or sign-in", _CHECK_ADDRESS)
+            cause = "the mail server does not offer that kind of encryption or sign-in"
+            return Trouble(cause, _CHECK_ADDRESS, lasting=isinstance(error, smtplib.SMTPNotSupportedError))
         case smtplib.SMTPSenderRefused():
-            return Trouble("the mail server refused the sender", "check EMAIL_FROM, and the user in EMAIL_URL")
+            return _refusal(error.smtp_code, "the sender", _CHECK_SENDER)
+        case smtplib.SMTPConnectError() | smtplib.SMTPHeloError():
+            return _refusal(error.smtp_code, "the connection", _CHECK_ADDRESS)
     return Trouble(f"the mail was not taken ({type(error).__name__})")
 
 

@@ -7,7 +7,7 @@ from briefs.compose.rows import Row, Span, joined
 from briefs.compose.sections import Section
 from briefs.compose.text import counted, excerpt
 from briefs.compose.warnings import warning_rows
-from briefs.connectors import Connector, Connectors
+from briefs.connectors import Connectors, DestinationConnector
 from briefs.delivery import keys
 from briefs.delivery.editions import Part
 from briefs.models import Post
@@ -57,7 +57,7 @@ def _footer(material: Material, occasion: Occasion) -> list[list[Span]]:
     return [[Span(read)], material.notices.footer, [Span("Why is something missing?", why)] if why else []]
 
 
-def parts(layout: Layout, run: Run, connector: Connector) -> list[Part]:
+def parts(layout: Layout, run: Run, connector: DestinationConnector) -> list[Part]:
     """The effects that carry this layout to its destination."""
     post, overflow, key = layout.post, layout.overflow, keys.make(run, Post.Part.POST)
     if not connector.room.has_threads:

@@ -4,11 +4,10 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from django.conf import settings
 from django.db import DataError, IntegrityError
 from django.db import Error as DatabaseError
 
-from briefs.connectors import kind_of, missing_connector
+from briefs.connectors import installed, kind_of, missing_connector
 from briefs.models import Brief, Fault
 from ledger.errors import Refused, Trouble
 from ledger.models import Follow
@@ -51,9 +50,9 @@ def of(briefs: Sequence[Brief]) -> dict[int, str]:
     live = {brief.pk: brief for brief in briefs if not brief.archived}
     found = {fault.job_id: str(fault) for fault in Fault.objects.filter(job__in=live).order_by("pk")}
     unknown = Follow.objects.filter(job__in=live, active=True)
-    for kind in settings.DAYBOOK_CONNECTORS:
+    for kind in installed():
         unknown = unknown.exclude(target__startswith=f"{kind}:")
     for pk, target in [*unknown.values_list("job", "target"), *((pk, brief.target) for pk, brief in live.items())]:
-        if kind_of(target) not in settings.DAYBOOK_CONNECTORS:
+        if kind_of(target) not in installed():
             found[pk] = f"It cannot run, because {missing_connector(kind_of(target))}."
     return found | {pk: brief.zone_trouble for pk, brief in live.items() if brief.zone_trouble}

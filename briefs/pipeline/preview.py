@@ -14,7 +14,7 @@ from briefs import links
 from briefs.audience import PRIVATE_REASON, PRIVATE_TEXT, Clearance
 from briefs.compose.layout import lay_out
 from briefs.compose.rows import Row, load
-from briefs.connectors import Check, Connectors, kind_of
+from briefs.connectors import Check, Connectors
 from briefs.delivery import editions
 from briefs.models import Brief
 from briefs.pipeline import collecting, coverage, drafting, reading, resolving
@@ -107,7 +107,7 @@ def preview(brief: Brief) -> Preview:
     # The reviews and entries that the preview made were rolled back, so nothing may point at them.
     uncovered = [one if one.review_url in reviews else replace(one, review_url="") for one in material.uncovered]
     draft = drafting.draft(replace(material, uncovered=uncovered), occasion, connectors)
-    layout = lay_out(draft, connectors[kind_of(brief.target)].room)
+    layout = lay_out(draft, connectors.for_target(brief.target).room)
     is_silent = drafting.is_silent(draft, occasion)
     post, overflow = ([replace(row, entry_id=None) for row in page.rows] for page in (layout.post, layout.overflow))
     undeliverable = str(check_destination(brief, connectors).trouble or "")
@@ -123,8 +123,8 @@ def _occasion(brief: Brief) -> Occasion:
 
 def check_destination(brief: Brief, connectors: Connectors | None = None) -> Check:
     """Whether the brief could post there now. It asks the service, and posts nothing."""
-    destination = (connectors or Connectors()).destination(brief.target)
     try:
+        destination = (connectors or Connectors()).destination(brief.target)
         destination.resolve(brief.target, brief.address, brief.share_outside)
     except Trouble as trouble:
         return Check(brief.target, trouble)

@@ -92,7 +92,7 @@ def _resolve(runs: Sequence[Run], connectors: Connectors, failed: set[int]) -> l
     for run in runs:
         with _isolated(run, failed):
             for target in [targets[run.job_id], *(follow.target for follow in follows[run.job_id])]:
-                connectors[kind_of(target)]  # a missing one stops the run before anything is read for it
+                connectors.get(kind_of(target))  # a missing one stops the run before anything is read for it
             todo[run] = [follow for follow in follows[run.job_id] if is_open(run, follow)]
     resolved = resolving.find([one for own in todo.values() for one in own], connectors)
     with one_commit():
@@ -148,7 +148,7 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     if not editions.make_way(run):
         return
     material = collecting.gather(occasion, run, shortfalls, connectors, changes)
-    draft, connector = drafting.draft(material, occasion, connectors), connectors[kind_of(brief.target)]
+    draft, connector = drafting.draft(material, occasion, connectors), connectors.for_target(brief.target)
     is_silent = drafting.is_silent(draft, occasion)
     parts = [] if is_silent else drafting.parts(lay_out(draft, connector.room), run, connector)
     if not (edition := editions.freeze(run, brief, parts, material.coverage)):

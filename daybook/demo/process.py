@@ -11,6 +11,7 @@ from typing import Any, NoReturn, Self
 from django.conf import settings
 from django.db import connections
 
+from briefs.connectors import installed
 from daybook.sandbox import GitHub, Slack
 from ledger.errors import Refused
 
@@ -85,6 +86,7 @@ def _address() -> str:
 def _point_at(slack_url: str, github_url: str) -> None:
     settings.SLACK_API_URL, settings.SLACK_BOT_TOKEN = slack_url, Slack.token
     settings.GITHUB_API_URL, settings.GITHUB_TOKEN = github_url, GitHub.token
+    installed()["slack"] = "daybook.demo.connector:SandboxSlack"
 
 
 def _end_with_demo(line: Connection) -> None:

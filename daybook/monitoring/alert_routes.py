@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from html import escape
@@ -11,8 +12,11 @@ from django.conf import settings
 from django.contrib.auth.models import User
 
 from briefs.compose.rows import DOT, Row, Span
-from briefs.connectors import Connectors
+from briefs.config.settings import Setting, words
+from briefs.connectors import Connectors, installed
+from briefs.connectors.plugins import contained
 from daybook.monitoring.alert_rules import Briefs
+from ledger.errors import Trouble
 from ledger.models import Membership
 from reconciliation.destination import NotApplied
 
@@ -29,7 +33,7 @@ class Route:
 
 def for_briefs(briefs: Briefs) -> list[Route]:
     webhook = [Route("webhook", briefs, _post)] if settings.DAYBOOK_ALERT_WEBHOOK else []
-    return [*webhook, *_by_email(briefs), *_by_slack(briefs)]
+    return [*webhook, *_by_email(briefs), *_by_message(briefs)]
 
 
 def _by_email(briefs: Briefs) -> Iterator[Route]:
@@ -48,9 +52,13 @@ def _by_email(briefs: Briefs) -> Iterator[Route]:
         yield Route(f"email:{person.pk}", brief_ids, partial(_mail, person.email))
 
 
-def _by_slack(briefs: Briefs) -> Iterator[Route]:
-    for person in settings.DAYBOOK_ALERT_SLACK_USERS:
-        yield Route(f"slack:{person}", briefs, partial(_message, f"slack:{person}"))
+def _by_message(briefs: Briefs) -> Iterator[Route]:
+    """To each person in DAYBOOK_ALERT_<KIND>_USERS, through that connector. `doctor` reports one that is broken."""
+    for kind in installed():
+        for person in Setting(f"DAYBOOK_ALERT_{kind.upper()}_USERS", read=words).value:
+            with suppress(Trouble), contained(kind, "failed"):
+                if target := Connectors().for_target(kind).spell_person(person):
+                    yield Route(target, briefs, partial(_message, target))
 
 
 def _post(text: str, url: str) -> None:
@@ -72,9 +80,9 @@ def _mail(address: str, text: str, url: str) -> None:
 
 
 def _message(target: str, text: str, url: str) -> None:
-    slack = Connectors()["slack"]
+    connector = Connectors().for_target(target)
     rows = [Row("title", [Span(TITLE)]), Row("note", [Span(text), *([DOT, Span("Open", url)] if url else [])])]
-    address = slack.destination.resolve(target, "", False)
+    address = connector.destination.resolve(target, "", False)
     # One that may have arrived is left to the next reminder, or a lossy hour would bring a dozen copies.
-    if isinstance(outcome := slack.destination.send(address, "", slack.payload(rows, [], "alert")), NotApplied):
+    if isinstance(outcome := connector.destination.send(address, "", connector.payload(rows, [], "alert")), NotApplied):
         raise outcome.trouble

@@ -4,14 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from django.conf import settings
-
 from briefs import audience, parallel
 from briefs.config.spec import SourceSpec
-from briefs.connectors import Check, Connectors, Found, kind_of
-from briefs.connectors.slack.manifest import create_app_url
+from briefs.connectors import App, Check, Connectors, Found, installed, kind_of
+from briefs.connectors.plugins import contained
 from briefs.models import Brief
-from briefs.network import mail
 from briefs.pipeline import resolving
 from ledger import clock
 from ledger.errors import Trouble
@@ -24,7 +21,7 @@ class Diagnosis:
     services: list[Check]
     sources: list[Check]
     destinations: list[Check]
-    app_url: str  # creates the Slack app
+    apps: list[App]  # to be made at the services
 
     @property
     def is_well(self) -> bool:
@@ -32,19 +29,19 @@ class Diagnosis:
 
 
 def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
-    """The services that these briefs use or that have credentials. With no briefs, Slack too: set-up begins there."""
+    """The services that these briefs use or that have credentials. With no briefs, those where set-up begins."""
     connectors = Connectors()
     follows = list(Follow.objects.filter(job__in=briefs, active=True).select_related("job", "source"))
     targets = [follow.target for follow in follows] + [brief.target for brief in briefs]
-    credentials = {"slack": settings.SLACK_BOT_TOKEN, "github": settings.GITHUB_TOKEN or settings.GITHUB_APP_ID}
-    used = list(map(kind_of, targets)) or ["slack"]
-    kinds = list(dict.fromkeys([*used, *filter(credentials.get, credentials)]))
-    email = [_check("Email", mail.check)] if settings.EMAIL_URL else []
+    loaded = connectors.all()
+    used = list(map(kind_of, targets)) or [kind for kind, connector in loaded.items() if connector.app]
+    set_up_or_broken = [kind for kind in installed() if kind not in loaded or loaded[kind].is_set_up()]
+    kinds = list(dict.fromkeys([*used, *set_up_or_broken]))
     return Diagnosis(
-        [check for checks in parallel.each(connectors.checks, kinds) for check in checks] + email,
+        [check for checks in parallel.each(connectors.checks, kinds) for check in checks],
         _sources(follows, connectors),
         parallel.each(lambda brief: _destination(brief, connectors), briefs),
-        create_app_url(),
+        [connector.app for connector in loaded.values() if connector.app],
     )
 
 
@@ -75,7 +72,7 @@ def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:
 
 
 def _probe(kind: str, found: Found, connectors: Connectors) -> Check:
-    return _check(found.name, lambda: connectors[kind].probe(found))
+    return _check(kind, found.name, lambda: connectors[kind].probe(found))
 
 
 def _unless_ended(follow: Follow, probed: Check, connectors: Connectors) -> Check:
@@ -121,12 +118,13 @@ def _destination(brief: Brief, connectors: Connectors) -> Check:
             raise Trouble(brief.zone_trouble)
         find_at(connectors.destination(brief.target), brief.target, brief.address, brief.share_outside, clock.now())
 
-    return _check(f"{brief} to {brief.destination}", look)
+    return _check(kind_of(brief.target), f"{brief} to {brief.destination}", look)
 
 
-def _check(subject: str, attempt: Callable[[], None]) -> Check:
+def _check(kind: str, subject: str, attempt: Callable[[], None]) -> Check:
     try:
-        attempt()
+        with contained(kind, "failed"):
+            attempt()
     except Trouble as trouble:
         return Check(subject, trouble)
     return Check(subject)

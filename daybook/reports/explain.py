@@ -12,7 +12,7 @@ from django.db.models import Q
 
 from briefs import audience
 from briefs.config import values
-from briefs.connectors import Connector, Located
+from briefs.connectors import Located, SourceConnector
 from briefs.models import Brief, Edition, Post
 from briefs.rules import Rules
 from daybook.reports import offline
@@ -160,10 +160,10 @@ def _formerly_called(target: str, brief: Brief) -> list[Source]:
     return list(Source.objects.filter(bookmarks__in=marks))
 
 
-def _locate(pasted: str) -> tuple[str, str, Connector, Located]:
+def _locate(pasted: str) -> tuple[str, str, SourceConnector, Located]:
     with suppress(ValueError):
         link = values.text(pasted)
-        for kind, connector in offline.connectors().all().items():
+        for kind, connector in offline.connectors().sources().items():
             if located := connector.locate(link):
                 return link, kind, connector, located
     raise Refused('That is not a link to a message or a pull request. In Slack, choose "Copy link" on the message.')
@@ -253,7 +253,7 @@ def _without_bookmark(brief: Brief, kind: str, target: str, sources: Sequence[So
     return Step(Answer.NOT_FOLLOWED, f"Not followed: it is in none of {brief}'s sources, as they were last read.")
 
 
-def _source_of(link: str, connector: Connector) -> str:
+def _source_of(link: str, connector: SourceConnector) -> str:
     """An item's link begins with its source's."""
     while link:
         with suppress(ValueError):

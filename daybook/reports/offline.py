@@ -5,7 +5,7 @@ from functools import cache
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 
-from briefs.connectors import Connectors, kind_of
+from briefs.connectors import Connectors
 from ledger.errors import Trouble
 from ledger.models import Effect, Item, Source
 
@@ -14,9 +14,17 @@ connectors = cache(Connectors)
 
 def destination_url(effect: Effect) -> str:
     try:
-        return connectors()[kind_of(effect.target)].address_url(effect.target, effect.address)
+        return connectors().for_target(effect.target).address_url(effect.target, effect.address)
     except Trouble:  # its connector is missing
         return ""
+
+
+def place(target: str, name: str) -> str:
+    where = target.partition(":")[2]
+    try:
+        return connectors().for_target(target).place(where, name)
+    except Trouble:
+        return where
 
 
 def caption(item: Item, source: Source) -> tuple[str, str]:

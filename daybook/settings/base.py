@@ -10,22 +10,10 @@ from daybook.settings.environment import number, text, url
 
 DAYBOOK_HOME = environment.home()
 DAYBOOK_URL = environment.origin("DAYBOOK_URL")
-DAYBOOK_CONNECTORS = {
-    "slack": "briefs.connectors.slack.connector.Slack",
-    "github": "briefs.connectors.github.connector.GitHub",
-}
+DAYBOOK_CONNECTORS = ("slack", "github")
 DAYBOOK_KEEP_TEXT_DAYS = number("DAYBOOK_KEEP_TEXT_DAYS", 90)
 
-SLACK_BOT_TOKEN = text("SLACK_BOT_TOKEN")
-SLACK_API_URL = url("SLACK_API_URL", "https://slack.com/api/")
-GITHUB_TOKEN = text("GITHUB_TOKEN")
-GITHUB_API_URL = url("GITHUB_API_URL", "https://api.github.com")
-GITHUB_APP_ID = text("GITHUB_APP_ID")
-GITHUB_APP_INSTALLATION_ID = text("GITHUB_APP_INSTALLATION_ID")
-GITHUB_APP_PRIVATE_KEY_FILE = text("GITHUB_APP_PRIVATE_KEY_FILE")
-
 DAYBOOK_ALERT_WEBHOOK = url("DAYBOOK_ALERT_WEBHOOK")
-DAYBOOK_ALERT_SLACK_USERS = text("DAYBOOK_ALERT_SLACK_USERS").upper().replace(",", " ").split()
 EMAIL_URL = environment.smtp("EMAIL_URL")
 if EMAIL_URL:
     vars().update(environ.Env.email_url_config(EMAIL_URL))

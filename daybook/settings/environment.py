@@ -14,6 +14,8 @@ import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
+from briefs.config.settings import address
+
 
 class BadSetting(Exception):
     """Not Django's `ImproperlyConfigured`, which its command line swallows while it loads settings."""
@@ -56,11 +58,10 @@ def number(name: str, default: int, least: int = 1, most: int = 36_500) -> int:
 def url(name: str, default: str = "", schemes: tuple[str, ...] = ("https", "http")) -> str:
     if not (value := text(name, default)):
         return ""
-    with suppress(ValueError):
-        parts = urlsplit(value)
-        if parts.scheme in schemes and parts.hostname and parts.port != 0 and len(value.split()) == 1:
-            return value
-    raise BadSetting(f"{name} must be an address that starts with {' or '.join(f'{s}://' for s in schemes)}.")
+    try:
+        return address(value, schemes)
+    except ValueError as error:
+        raise BadSetting(f"{name} {error}.") from None
 
 
 def smtp(name: str) -> str:

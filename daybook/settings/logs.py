@@ -2,21 +2,19 @@
 
 import io
 import logging
-import re
 import sys
 from collections.abc import Mapping
 
 from django.conf import settings
 
+from briefs.config.settings import SECRETS
+
 SECRET_SETTINGS = [
-    "SLACK_BOT_TOKEN",
-    "GITHUB_TOKEN",
     "DAYBOOK_ALERT_WEBHOOK",
     "DAYBOOK_METRICS_TOKEN",
     "EMAIL_HOST_PASSWORD",
 ]
 SHORTEST_SECRET = 8  # hiding a shorter one would garble ordinary words
-_TOKEN = re.compile(r"\b(?:xox[a-z]-|gh[a-z]_|github_pat_)[\w-]+")
 
 
 def redact(text: str) -> str:
@@ -24,7 +22,9 @@ def redact(text: str) -> str:
     for secret in [*secrets, settings.DATABASES["default"].get("PASSWORD")]:
         if secret and len(str(secret)) >= SHORTEST_SECRET:
             text = text.replace(str(secret), "[hidden]")
-    return _TOKEN.sub("[hidden]", text)
+    for setting in SECRETS:
+        text = setting.hide(text, SHORTEST_SECRET)
+    return text
 
 
 class Redacting(logging.Formatter):
@@ -45,7 +45,6 @@ def configure(options: Mapping[str, str]) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     for package in ("briefs", "daybook"):
         logging.getLogger(package).setLevel(options["level"])
-    logging.getLogger("slack_sdk").setLevel(logging.CRITICAL)  # its failures are classified and recorded
     logging.getLogger("django").setLevel(logging.ERROR)  # it warns of every 404, with a path that may be a secret
     logging.getLogger("django").handlers.clear()
     # django-q2 adds a handler of its own unless it finds one.

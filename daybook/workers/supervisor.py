@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import pkgutil
 import secrets
 import signal
 import socket
@@ -18,6 +17,7 @@ from django.db import Error as DatabaseError
 from django.db import connections
 from django.urls import get_resolver
 
+from briefs.connectors import Connectors
 from daybook.monitoring import health
 from daybook.settings import logs
 from daybook.workers import broker, cluster, scheduler, watchdog, webserver
@@ -79,10 +79,7 @@ def _site(listener: socket.socket, lifeline: Lifeline) -> Child:
 def _load_the_work() -> None:
     """Before forking, so that the workers share one copy and none is slow on its first task."""
     import_module("daybook.workers.tasks")
-    for connector in settings.DAYBOOK_CONNECTORS.values():
-        service = import_module(connector.rsplit(".", 2)[0])
-        for module in pkgutil.iter_modules(service.__path__, f"{service.__name__}."):
-            import_module(module.name)
+    Connectors().preload()
 
 
 def _drain(children: Sequence[Child], hurrying: watchdog.Flag) -> None:

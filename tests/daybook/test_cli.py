@@ -5,6 +5,7 @@ import sys
 import pytest
 from django.db.migrations.recorder import MigrationRecorder
 
+from briefs.connectors import Connectors
 from daybook import cli
 from daybook.settings import environment, logs
 from daybook.workers import webserver
@@ -69,7 +70,7 @@ def test_https_passes_djangos_deployment_checks_and_the_files_are_the_owners_alo
 
 def test_a_bad_setting_stops_the_start_with_one_sentence(command):
     assert "DAYBOOK_URL must be an address" in one_sentence(command("serve", DAYBOOK_URL="daybook.example.com"))
-    assert "GITHUB_API_URL must be an address" in one_sentence(command("run", GITHUB_API_URL="no-scheme"))
+    assert "DAYBOOK_ALERT_WEBHOOK must be an address" in one_sentence(command("run", DAYBOOK_ALERT_WEBHOOK="no-scheme"))
 
 
 def test_an_unreachable_database_is_named_without_its_password(command):
@@ -159,4 +160,5 @@ def test_the_generated_key_is_kept(tmp_path):
 
 def test_secrets_are_hidden_from_the_log(settings):
     settings.GITHUB_TOKEN = "an-unusual-token"
+    Connectors().get("github")
     assert logs.redact("sent an-unusual-token and ghs_abc123") == "sent [hidden] and [hidden]"

@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from django.conf import settings
-
+from briefs.connectors.github import APP_ID, APP_INSTALLATION_ID, TOKEN
 from briefs.connectors.github.answers import Answer, Json, Missing, Overloaded, not_understood, trouble_of
 from briefs.connectors.github.queries import GRAPHQL
 from briefs.network import deadlines
@@ -68,12 +67,12 @@ class Client:
         return answer
 
     def _token(self) -> str:
-        if settings.GITHUB_APP_ID:
+        if APP_ID.text:
             with self._lock:
                 if not self._app_token or self._app_token[1] <= clock.now():
                     self._app_token = self._installation_token(), clock.now() + APP_TOKEN_LIFE
                 return self._app_token[0]
-        token: str = settings.GITHUB_TOKEN
+        token: str = TOKEN.text
         if not token:
             raise Trouble("there is no GitHub token", "set GITHUB_TOKEN, or set up a GitHub App", lasting=True)
         if not re.fullmatch(r"[!-~]+", token):
@@ -86,7 +85,7 @@ class Client:
 
         advice = "set GITHUB_APP_INSTALLATION_ID to the number that ends the installation's address"
         not_installed = Trouble("the GitHub App's installation was not found", advice, lasting=True)
-        if not (installation := settings.GITHUB_APP_INSTALLATION_ID).isdecimal():
+        if not (installation := APP_INSTALLATION_ID.text).isdecimal():
             raise not_installed
         try:
             answer = self._request("POST", f"/app/installations/{installation}/access_tokens", app_signature())

@@ -6,29 +6,44 @@ from typing import Any
 
 from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
-from briefs.connectors import Check, Found, Located
-from briefs.connectors.github import lines, markdown, queries, reader, repositories, rules, spelling
+from briefs.connectors import Check, DestinationConnector, Found, Located, SourceConnector
+from briefs.connectors.github import (
+    API_URL,
+    APP_ID,
+    APP_INSTALLATION_ID,
+    APP_PRIVATE_KEY_FILE,
+    TOKEN,
+    lines,
+    markdown,
+    queries,
+    reader,
+    repositories,
+    rules,
+    spelling,
+)
 from briefs.connectors.github.answers import Archived, lacks_scopes
 from briefs.connectors.github.client import Client
 from briefs.connectors.github.destination import IssueComments
-from briefs.models import Brief
 from briefs.verdicts import Candidate, Occasion, Verdict
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Item, Source
 from ledger.reading import Window
-from reconciliation.destination import Destination
 
 _SCOPES_FOR_TEAMS = {"read:org", "write:org", "admin:org"}
 
 
-class GitHub:
+class GitHub(SourceConnector, DestinationConnector):
+    title = "GitHub"
+    settings = (TOKEN, API_URL, APP_ID, APP_INSTALLATION_ID, APP_PRIVATE_KEY_FILE)
+    setup = "Needed only by a brief that follows or posts to GitHub."
+    slow_imports = ("briefs.connectors.github.transport",)
     includes: tuple[str, ...] = ("attention", "all")
     batch_size = 10
     room = markdown.ROOM
 
     def __init__(self) -> None:
         self._client = Client()
-        self.destination: Destination = IssueComments(self._client)
+        self.destination = IssueComments(self._client)
 
     def spell_source(self, text: str) -> str | None:
         return spelling.source(text)
@@ -45,10 +60,6 @@ class GitHub:
     def read(self, windows: Sequence[Window], deadline: float) -> None:
         reader.Reader(self._client, deadline).read(windows)
 
-    def may_show(self, source: Source, brief: Brief) -> bool:
-        """Most repositories are private, and following one is the decision to show its titles."""
-        return True
-
     def judge(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Verdict]:
         return [rules.judge(item, bookmark, occasion) for item in candidates]
 
@@ -61,12 +72,15 @@ class GitHub:
     def notes(self, bookmarks: Sequence[Bookmark], occasion: Occasion) -> list[Note]:
         return lines.idle_notes(bookmarks, occasion)
 
-    def payload(self, rows: Sequence[Row], folded: Sequence[Row], key: str) -> dict[str, Any]:
+    def payload(self, rows: Sequence[Row], folded: Sequence[Row], key: str, options: Any = None) -> dict[str, Any]:
         return {"body": markdown.body(rows, folded, key)}
 
     def address_url(self, target: str, address: str) -> str:
         owner, name, number = spelling.parts(target)
         return f"{spelling.site()}/{owner}/{name}/issues/{number}"
+
+    def is_set_up(self) -> bool:
+        return bool(TOKEN.text or APP_ID.text)
 
     def checks(self) -> list[Check]:
         try:

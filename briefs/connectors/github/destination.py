@@ -11,7 +11,7 @@ from briefs.connectors.github import markdown, queries, repositories, spelling
 from briefs.connectors.github.answers import InDoubt, Json, Missing, not_understood, trouble_of
 from briefs.connectors.github.client import Client
 from ledger.errors import Trouble
-from reconciliation.destination import NotApplied, Outcome, Sent, Sighting, Unknown
+from reconciliation.destination import Destination, NotApplied, Outcome, Sent, Sighting, Unknown
 
 _COMMENT_LINK = re.compile(r"/(?:issues|pull)/(\d+)/?(?:\?[^#]*)?#issuecomment-([0-9]{1,20})$", re.IGNORECASE)
 
@@ -37,7 +37,9 @@ class Issue:
         return Sighting(key, str(comment["id"]), comment["html_url"], datetime.fromisoformat(comment["created_at"]))
 
 
-class IssueComments:
+class IssueComments(Destination):
+    can_look = True
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._issues: dict[str, Issue] = {}

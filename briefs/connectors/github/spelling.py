@@ -3,10 +3,10 @@
 import re
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.db.models import Q
 
 from briefs.connectors import Located
+from briefs.connectors.github import API_URL
 
 _OWNER, _NAME, _NUMBER = r"[a-z0-9][a-z0-9_-]{0,99}", r"(?!\.\.?(?:[/#]|$))[a-z0-9._-]{1,100}?", r"[1-9][0-9]{0,8}"
 _REPOSITORY = rf"({_OWNER}/{_NAME})(?:\.git)?"
@@ -53,7 +53,7 @@ def locate(link: str) -> Located | None:
 
 def site() -> str:
     """Where people browse what the API serves."""
-    api = urlsplit(settings.GITHUB_API_URL)
+    api = urlsplit(API_URL.text)
     return f"{api.scheme}://{api.netloc.removeprefix('api.')}"
 
 

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 
 import jwt
 import requests
-from django.conf import settings
 from github import Auth
 from github.Requester import Requester
 
+from briefs.connectors.github import API_URL, APP_ID, APP_PRIVATE_KEY_FILE
 from briefs.connectors.github.answers import TRY_LATER, Answer, InDoubt, Json, Overloaded
 from briefs.connectors.github.queries import GRAPHQL
 from briefs.network import calls, deadlines, web
@@ -46,8 +46,8 @@ class Transport(threading.local):
 def app_signature() -> str:
     """The short-lived token with which an App asks for its installation's."""
     try:
-        key = Path(settings.GITHUB_APP_PRIVATE_KEY_FILE).expanduser().read_text(encoding="utf-8-sig")
-        return Auth.AppAuth(settings.GITHUB_APP_ID, key or "empty").token
+        key = Path(APP_PRIVATE_KEY_FILE.text).expanduser().read_text(encoding="utf-8-sig")
+        return Auth.AppAuth(APP_ID.text, key or "empty").token
     except (OSError, ValueError, TypeError, AttributeError, jwt.PyJWTError):
         advice = "set GITHUB_APP_PRIVATE_KEY_FILE to the .pem file from the App's settings"
         raise Trouble("the GitHub App's private key cannot be read", advice, lasting=True) from None
@@ -60,7 +60,7 @@ class _Exchange:
         self._session, self.host = session, host
 
     def request(self, verb: str, path: str, body: str | None, headers: dict[str, str], stream: bool) -> None:
-        api = urlsplit(settings.GITHUB_API_URL)
+        api = urlsplit(API_URL.text)
         calls.count("github")
         self._response = self._session.request(verb, f"{api.scheme}://{api.netloc}{path}", data=body, headers=headers)
         self.status = self._response.status_code
@@ -85,7 +85,7 @@ def _requester(session: web.Session) -> Requester:
     exchange: Any = partial(_Exchange, session)
     OwnRequester.injectConnectionClasses(exchange, exchange)
     # PyGithub's usual client sends a failed write again, and sleeps between requests.
-    url = settings.GITHUB_API_URL.rstrip("/")
+    url = API_URL.text.rstrip("/")
     return OwnRequester(
         None, url, timeout=0, user_agent="Daybook", per_page=30, verify=True, retry=None, pool_size=None
     )

@@ -9,11 +9,10 @@ from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 from urllib.error import URLError
 
-from django.conf import settings
 from slack_sdk.errors import SlackApiError
 
 from briefs import parallel
-from briefs.connectors.slack import errors
+from briefs.connectors.slack import API_URL, TOKEN, errors
 from briefs.connectors.slack.errors import SlackTrouble
 from briefs.connectors.slack.transport import DeadlineWebClient
 from briefs.network import deadlines
@@ -67,9 +66,9 @@ class Client:
     """Threads may share it. `ask` uses no database; it runs inside `throttled` or `for_each`."""
 
     def __init__(self) -> None:
-        url = settings.SLACK_API_URL.rstrip("/") + "/"
+        url = API_URL.text.rstrip("/") + "/"
         self._web = DeadlineWebClient(
-            settings.SLACK_BOT_TOKEN,
+            TOKEN.text,
             url,
             ssl=ssl.create_default_context() if url.startswith("https") else None,  # costly, so made once
             retry_handlers=[],  # the default ones send a post again after a dropped connection

@@ -7,8 +7,8 @@ from django.db.models import Q
 
 from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
-from briefs.connectors import Check, Found, Located
-from briefs.connectors.slack import blocks, groups, lines, manifest, spelling
+from briefs.connectors import App, Check, DestinationConnector, Found, Located, SourceConnector
+from briefs.connectors.slack import API_URL, TOKEN, blocks, groups, lines, manifest, spelling
 from briefs.connectors.slack.client import Client
 from briefs.connectors.slack.destination import SlackDestination
 from briefs.connectors.slack.judging import Judging
@@ -22,8 +22,17 @@ from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Item, Source
 from ledger.reading import Window
 
+_APP_STEPS = (
+    "The link opens Slack with the app filled in. Choose your workspace, create the app and install it. "
+    "Then type “/invite @daybook” in each channel that it should read or post to."
+)
 
-class Slack:
+
+class Slack(SourceConnector, DestinationConnector):
+    title = "Slack"
+    settings = (TOKEN, API_URL)
+    setup = "It is the Bot User OAuth Token, under the app’s OAuth & Permissions."
+    app = App("Slack app", manifest.create_app_url(), _APP_STEPS, manifest.SCOPES)
     includes = ("attention", "questions", "alerts", "all")
     batch_size = 1
     room = blocks.ROOM
@@ -39,6 +48,14 @@ class Slack:
 
     def spell_destination(self, text: str) -> str | None:
         return spelling.destination(text)
+
+    def spell_person(self, text: str) -> str:
+        return f"slack:{text.upper()}"
+
+    def place(self, where: str, name: str) -> str:
+        if spelling.is_person(where):
+            return f"{name} (DM)" if name else "a DM"
+        return f"#{name}" if name else where
 
     def locate(self, link: str) -> Located | None:
         if not (message := spelling.message(link)):
@@ -61,9 +78,7 @@ class Slack:
             Scan(self._client, self._workspace, self._names, window, deadline).run()
 
     def may_show(self, source: Source, brief: Brief) -> bool:
-        kind, _, place = brief.target.partition(":")
-        if kind != "slack":
-            return False
+        place = brief.target.removeprefix("slack:")
         if spelling.is_person(place):
             return place in self._workspace.members(source.remote_id)
         return (brief.address or place) in (source.remote_id, source.name.lower())
@@ -80,7 +95,7 @@ class Slack:
     def notes(self, bookmarks: Sequence[Bookmark], occasion: Occasion) -> list[Note]:
         return [note for mark in bookmarks if mark.follow.include == "alerts" and (note := lines.alert_note(mark))]
 
-    def payload(self, rows: Sequence[Row], folded: Sequence[Row], key: str) -> dict[str, Any]:
+    def payload(self, rows: Sequence[Row], folded: Sequence[Row], key: str, options: Any = None) -> dict[str, Any]:
         return blocks.payload(rows, key)
 
     def address_url(self, target: str, address: str) -> str:

@@ -12,13 +12,15 @@ from briefs.connectors.slack.workspace import Channel, Workspace
 from briefs.models import Post
 from ledger import clock
 from ledger.errors import Trouble
-from reconciliation.destination import AddressExpired, NotApplied, Outcome, Sent, Sighting, Unknown
+from reconciliation.destination import AddressExpired, Destination, NotApplied, Outcome, Sent, Sighting, Unknown
 
 MOST_SKEW = timedelta(days=1)
 POSTS_COMPARED = 3  # with a strange bot's, in case the latest were deleted
 
 
-class SlackDestination:
+class SlackDestination(Destination):
+    can_look = True
+
     def __init__(self, client: Client, workspace: Workspace) -> None:
         self._client, self._workspace = client, workspace
 

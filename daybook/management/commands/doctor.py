@@ -19,7 +19,8 @@ class Command(DaybookCommand):
         self._section("Destinations", found.destinations)
         if not briefs:
             self.say(status_text.NO_BRIEFS, "")
-        self.say("This link creates the Slack app, with the scopes that Daybook needs:", found.app_url, "")
+        for app in found.apps:
+            self.say(f"This link creates the {app.name}, with the scopes that Daybook needs:", app.url, "")
         if not found.is_well:
             self.say("Mend what is marked FAIL, then run this again.")
             raise SystemExit(FAILED)

@@ -6,8 +6,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from briefs.connectors.slack import manifest
 from briefs.models import Brief
+from daybook.reports import offline
 from daybook.web import permissions
 from daybook.web.briefs import waiting
 from daybook.workers import page_tasks
@@ -22,12 +22,12 @@ def setup(request: HttpRequest, request_id: UUID | None = None) -> HttpResponse:
         checks = [*found["services"], *found["sources"], *found["destinations"]]
         context["checks"] = sorted(checks, key=lambda check: not check["trouble"])
         context["failed"] = sum(bool(check["trouble"]) for check in checks)
+    connectors = sorted(offline.connectors().all().values(), key=lambda connector: not connector.app)
     context |= {
-        "app_url": manifest.create_app_url(),
-        "scopes": manifest.SCOPES,
+        "connectors": connectors,
+        "has_apps": all(connector.is_set_up() for connector in connectors if connector.app),
+        "examples": [f"{one.name}={one.example}" for each in connectors for one in each.settings if one.example],
         "env_file": settings.DAYBOOK_HOME / ".env",
-        "has_slack": bool(settings.SLACK_BOT_TOKEN),
-        "has_github": bool(settings.GITHUB_TOKEN or settings.GITHUB_APP_ID),
         "brief": Brief.objects.filter(archived=False).order_by("pk").last(),
     }
     return render(request, "briefs/setup.html", context)

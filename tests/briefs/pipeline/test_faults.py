@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from briefs.connectors import installed
 from briefs.delivery import lookup
 from briefs.models import Brief
 from briefs.pipeline import collecting, coverage, slots
@@ -32,10 +33,11 @@ def alerts():
     return [(one.brief.slug, one.text) for one in alert_rules.current(Brief.objects.in_bulk())]
 
 
-@pytest.mark.parametrize("left", [{}, {"github": "uninstalled.Connector"}], ids=["unlisted", "uninstalled"])
-def test_missing_connector_stops_only_its_own_brief(daybook, slack, briefs, settings, client, left):
-    whole = settings.DAYBOOK_CONNECTORS
-    settings.DAYBOOK_CONNECTORS = {"slack": whole["slack"], **left}
+@pytest.mark.parametrize("left", ["", "uninstalled:Connector"], ids=["unlisted", "uninstalled"])
+def test_missing_connector_stops_only_its_own_brief(daybook, slack, briefs, monkeypatch, client, left):
+    whole = installed()["github"]
+    monkeypatch.delitem(installed(), "github")
+    installed().update({"github": left} if left else {})
     assert (daybook.run(), slack.times_posted("the news")) == (3, 1)
     status, by_slug = errors(daybook)
     assert (status, "github connector" in by_slug["code"], by_slug["ops"]) == (3, True, None)
@@ -49,7 +51,7 @@ def test_missing_connector_stops_only_its_own_brief(daybook, slack, briefs, sett
     daybook.work()
     assert daybook.edition() == ("confirmed", "response")
 
-    settings.DAYBOOK_CONNECTORS = whole
+    installed()["github"] = whole
     assert (daybook.run(), slack.times_posted("the news")) == (0, 2)
 
 

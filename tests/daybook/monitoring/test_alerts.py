@@ -65,7 +65,7 @@ def test_many_reviews_with_one_cause_make_one_alert(daybook, slack, support, web
 
 def test_a_failed_route_is_tried_again_and_stops_no_other(daybook, slack, webhook, doubt, settings, mailoutbox, caplog):
     settings.EMAIL_URL, webhook.status = "smtp://127.0.0.1", 500
-    settings.DAYBOOK_ALERT_SLACK_USERS = [slack.add_person("oncall")]
+    settings.DAYBOOK_ALERT_SLACK_USERS = slack.add_person("oncall")
     for name, role, team in [("ana", "member", "ops"), ("vic", "viewer", "ops"), ("oli", "member", "others")]:
         daybook.person(name, role, team)
         User.objects.filter(username=name).update(email=f"{name}@example.com")

@@ -1,0 +1,1 @@
+"""Email, as a destination. It cannot be read back."""
