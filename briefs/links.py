@@ -5,9 +5,15 @@ They are spelled out so that a run need not load the site's views.
 
 from django.conf import settings
 
+from ledger.models import Job
+
 
 def page(path: str) -> str:
     return settings.DAYBOOK_URL and f"{settings.DAYBOOK_URL}{path}"
+
+
+def job(job: Job) -> str:
+    return page(f"/{job.kind}s/{job.slug}/")
 
 
 def review(review_id: int) -> str:

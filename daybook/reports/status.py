@@ -1,4 +1,4 @@
-"""Three separate answers for each brief: schedule, coverage and delivery. The number of queries is fixed."""
+"""Three separate answers for each brief or job: schedule, coverage and delivery. The number of queries is fixed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,15 +12,19 @@ from briefs.models import Brief, Edition, Post
 from briefs.pipeline import faults
 from daybook.reports.sources import SourceStatus, source_statuses
 from ledger import clock
-from ledger.models import WAITS_FOR_PARENT, Effect, Gap, Run
+from ledger.models import WAITS_FOR_PARENT, Effect, Gap, Job, Run
 from reconciliation import seen
 from reconciliation.models import RetryRequest, Review
 
 LATE = timedelta(minutes=5)
 RUN_TOO_LONG = timedelta(minutes=10)  # twice as long as a run waits for its sources
 MISSED_WITHIN = timedelta(days=30)
-UNSETTLED = (Effect.State.PENDING, Effect.State.SENDING, Effect.State.UNCERTAIN, Effect.State.REJECTED)
-EVIDENCE = {"response": "the destination’s response", "read_back": "a read-back", "attested": "a person’s word"}
+EVIDENCE = {
+    "response": "the destination’s response",
+    "read_back": "a read-back",
+    "attested": "a person’s word",
+    "reported": "an agent’s word",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Schedule:
     last_state: str  # its run's
     last_note: str  # why it was skipped
     late_by: timedelta | None  # how long after that slot its run began, if that was late
-    next_slot: datetime | None  # None while paused or archived
+    next_slot: datetime | None  # None while paused or archived, and without a schedule
     is_due: bool  # the next slot has passed, and nothing has taken it up
     missed: int  # in the last 30 days
     stuck_since: datetime | None  # when a run began that should have made its edition long ago
@@ -38,6 +42,18 @@ class Schedule:
     @property
     def is_overdue(self) -> bool:
         return self.is_due or bool(self.stuck_since)
+
+    @property
+    def state(self) -> str:
+        if self.fault:
+            return "failing"
+        if not self.next_slot:
+            return "paused"
+        if self.is_overdue:
+            return "overdue"
+        if self.last_state in ("missed", "skipped"):
+            return self.last_state
+        return "late" if self.late_by else "on_time" if self.last_slot else "scheduled"
 
 
 @dataclass(frozen=True)
@@ -62,7 +78,7 @@ class Unsettled:
 
 @dataclass(frozen=True)
 class Asked:
-    """A live request for a repost or a fold."""
+    """A live request for a retry or a fold."""
 
     by: str
     kind: str
@@ -73,12 +89,14 @@ class Asked:
 class OpenReview:
     id: int
     kind: str
-    brief: str
+    brief: str | None  # one of these two is a slug
+    job: str | None
     source: str  # for a gap
     cause: str
     opened_at: datetime
     seen: str  # the token for a decision about exactly this
     request: Asked | None
+    key: str | None  # for a job's effect
     start: datetime | None  # for a gap
     end: datetime | None
     edition: int | None  # for a post
@@ -110,32 +128,43 @@ def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:
     loaded = list(briefs.select_related("team"))
     ids = [brief.pk for brief in loaded]
     schedules, sources, latest = schedules_of(loaded), source_statuses(ids), latest_editions(ids, editions)
-    unsettled, reviews = unsettled_of(ids), defaultdict(list)
-    for review in describe(Review.objects.open().filter(job__in=ids)):
-        reviews[review.brief].append(review)
+    unsettled, reviews = unsettled_of(ids), open_reviews(ids)
     return [
         BriefStatus(brief, schedules[pk], sources[pk], latest[pk], unsettled[pk], reviews[brief.slug])
         for pk, brief in zip(ids, loaded, strict=True)
     ]
 
 
-def schedules_of(briefs: Sequence[Brief]) -> dict[int, Schedule]:
-    now, ids = clock.now(), [brief.pk for brief in briefs]
+def open_reviews(job_ids: Sequence[int]) -> dict[str | None, list[OpenReview]]:
+    """By slug."""
+    found = defaultdict(list)
+    for review in describe(Review.objects.open().filter(job__in=job_ids)):
+        found[review.brief or review.job].append(review)
+    return found
+
+
+def faults_of(jobs: Sequence[Job]) -> dict[int, str]:
+    """By id, why each of these cannot do its work, or cannot have its slots recorded."""
+    zoneless = {job.pk: job.zone_trouble for job in jobs if job.zone_trouble and not job.archived}
+    return zoneless | faults.of([job for job in jobs if isinstance(job, Brief)])
+
+
+def schedules_of(jobs: Sequence[Job]) -> dict[int, Schedule]:
+    now, ids = clock.now(), [job.pk for job in jobs]
     newest = Run.objects.filter(job=OuterRef("pk"), slot__isnull=False).order_by("-slot").values("pk")[:1]
-    last_ids = Brief.objects.filter(pk__in=ids).values(run=Subquery(newest))
+    last_ids = Job.objects.filter(pk__in=ids).values(run=Subquery(newest))
     last_runs = {run.job_id: run for run in Run.objects.filter(pk__in=last_ids)}
     missed = Run.objects.filter(job__in=ids, state=Run.State.MISSED, slot__gte=now - MISSED_WITHIN)
     counts = dict(missed.values_list("job").annotate(Count("pk")))
-    stuck, failing = stuck_runs(now), faults.of(briefs)
+    stuck, failing = stuck_runs(now), faults_of(jobs)
     plans = {
-        brief.pk: _schedule(brief, last_runs.get(brief.pk), counts.get(brief.pk, 0), stuck.get(brief.pk), now)
-        for brief in briefs
+        job.pk: _schedule(job, last_runs.get(job.pk), counts.get(job.pk, 0), stuck.get(job.pk), now) for job in jobs
     }
     return plans | {pk: replace(plans[pk], fault=fault) for pk, fault in failing.items()}
 
 
-def is_due(brief: Brief, now: datetime) -> bool:
-    return not (brief.paused or brief.archived) and now - brief.next_slot > LATE
+def is_due(job: Job, now: datetime) -> bool:
+    return not (job.paused or job.archived) and job.next_slot is not None and now - job.next_slot > LATE
 
 
 def stuck_runs(now: datetime) -> dict[int, datetime]:
@@ -146,12 +175,14 @@ def stuck_runs(now: datetime) -> dict[int, datetime]:
     return dict(sorted(stuck.values_list("job", "created_at").order_by(), reverse=True))
 
 
-def _schedule(brief: Brief, last: Run | None, missed: int, stuck_since: datetime | None, now: datetime) -> Schedule:
-    upcoming, due = None if brief.paused or brief.archived else brief.next_slot, is_due(brief, now)
+def _schedule(job: Job, last: Run | None, missed: int, stuck_since: datetime | None, now: datetime) -> Schedule:
+    upcoming, due = None if job.paused or job.archived else job.next_slot, is_due(job, now)
     if not last:
         return Schedule(None, "", "", None, upcoming, due, missed, stuck_since)
     delay = last.created_at - last.moment
-    was_late = delay > LATE and last.moment > brief.created_at and not last.note
+    if job.kind == Job.PLAIN and last.state == Run.State.MISSED:  # it was recorded late, and never began
+        delay = timedelta()
+    was_late = delay > LATE and last.moment > job.created_at and not last.note
     return Schedule(last.slot, last.state, last.note, delay if was_late else None, upcoming, due, missed, stuck_since)
 
 
@@ -171,7 +202,7 @@ def latest_editions(brief_ids: Sequence[int], count: int) -> dict[int, list[Edit
 
 
 def unsettled_of(brief_ids: Sequence[int]) -> dict[int, list[Unsettled]]:
-    rows = Post.objects.filter(job__in=brief_ids, state__in=UNSETTLED).order_by("pk")
+    rows = Post.objects.filter(job__in=brief_ids, state__in=Effect.UNSETTLED).order_by("pk")
     found = defaultdict(list)
     for row in rows.exclude(WAITS_FOR_PARENT).values_list("job", "edition", "part", "state", "trouble"):
         found[row[0]].append(Unsettled(*row[1:]))
@@ -179,21 +210,26 @@ def unsettled_of(brief_ids: Sequence[int]) -> dict[int, list[Unsettled]]:
 
 
 def describe(reviews: QuerySet[Review]) -> list[OpenReview]:
-    rows = reviews.select_related("job", "gap__follow", "gap__bookmark__source").annotate(
+    rows = reviews.select_related("job", "gap__follow", "gap__bookmark__source", "gap__cursor").annotate(
+        key=F("effect__key"),
         edition=F("effect__post__edition"),
         part=F("effect__post__part"),
         slot=Coalesce("effect__post__edition__run__slot", "effect__post__edition__run__created_at"),
     )
     tokens = seen.of_reviews(rows)
     live = RetryRequest.objects.live().filter(review__in=tokens).select_related("requested_by")
+    retry = {row.pk: row.words.retry for row in rows}
     asked = {
-        one.review_id: Asked(one.requested_by.username, "fold" if one.fold else "repost", one.reason) for one in live
+        one.review_id: Asked(one.requested_by.username, "fold" if one.fold else retry[one.review_id], one.reason)
+        for one in live
     }
     return [
         OpenReview(
             id=row.pk,
             kind=row.shown_kind,
-            brief=row.job.slug,
+            brief=row.job.slug if row.job.kind != Job.PLAIN else None,
+            job=row.job.slug if row.job.kind == Job.PLAIN else None,
+            key=row.key if row.job.kind == Job.PLAIN else None,
             source=_source_of(row.gap) if row.gap else "",
             cause=row.cause,
             opened_at=row.opened_at,
@@ -210,4 +246,4 @@ def describe(reviews: QuerySet[Review]) -> list[OpenReview]:
 
 
 def _source_of(gap: Gap) -> str:
-    return gap.source_name if gap.bookmark else gap.follow.spelling
+    return gap.follow.spelling if gap.follow and not gap.bookmark else gap.source_name

@@ -5,10 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Max, Min, QuerySet
+from django.db.models import F, Max, Min, QuerySet
 
-from briefs.models import Brief
-from ledger.models import Effect, Entry, Gap
+from ledger.models import Effect, Entry, Gap, Job
 from reconciliation.models import Review
 
 
@@ -24,9 +23,10 @@ class WriteOff:
     at: datetime
     person: str
     reason: str
-    slug: str
+    job: Job
     spans: list[Span]
     edition_id: int | None  # for a post's items; None for a gap
+    key: str = ""  # for a plain job's effect
 
 
 def spans_of_posts(effect_ids: Collection[int]) -> dict[int, list[Span]]:
@@ -38,22 +38,27 @@ def spans_of_posts(effect_ids: Collection[int]) -> dict[int, list[Span]]:
     return found
 
 
-def latest(briefs: QuerySet[Brief], since: datetime, most: int) -> list[WriteOff]:
+def latest(jobs: QuerySet[Job], since: datetime, most: int) -> list[WriteOff]:
     """Newest first. One that evidence or a move of the bookmark has undone is left out."""
-    gaps = Gap.objects.filter(follow__job__in=briefs, state=Gap.State.WRITTEN_OFF, closed_at__gte=since)
-    gaps = gaps.select_related("closed_by", "follow__job", "bookmark__source").order_by("-closed_at")
+    gaps = Gap.objects.filter(job__in=jobs, state=Gap.State.WRITTEN_OFF, closed_at__gte=since)
+    gaps = gaps.select_related("closed_by", "job", "follow", "cursor", "bookmark__source").order_by("-closed_at")
     found = [
-        WriteOff(gap.closed_at, str(gap.closed_by), gap.reason, gap.follow.job.slug, [_span(gap)], None)
+        WriteOff(gap.closed_at, str(gap.closed_by), gap.reason, gap.job, [_span(gap)], None)
         for gap in gaps[:most]
         if gap.closed_at
     ]
-    lost = Effect.objects.filter(job__in=briefs, state=Effect.State.UNRECOVERABLE)
+    lost = Effect.objects.filter(job__in=jobs, state=Effect.State.UNRECOVERABLE)
     reviews = Review.objects.filter(effect__in=lost, resolution=Review.Resolution.UNRECOVERABLE, closed_at__gte=since)
-    fields = ("effect", "effect__post__edition", "closed_at", "closed_by__username", "reason", "job__slug")
-    posts = list(reviews.order_by("-closed_at").values_list(*fields)[:most])
-    spans = spans_of_posts([post[0] for post in posts])
-    for effect_id, edition_id, at, person, reason, slug in posts:
-        found.append(WriteOff(at, person, reason, slug, spans[effect_id], edition_id))
+    named = reviews.select_related("job", "closed_by").annotate(
+        edition=F("effect__post__edition"), key=F("effect__key")
+    )
+    closed = list(named.order_by("-closed_at")[:most])
+    spans = spans_of_posts([review.effect_id or 0 for review in closed])
+    found += [
+        WriteOff(one.closed_at, str(one.closed_by), one.reason, one.job, spans[one.effect_id], one.edition, one.key)
+        for one in closed
+        if one.closed_at and one.effect_id
+    ]
     return sorted(found, key=lambda one: one.at, reverse=True)[:most]
 
 

@@ -15,11 +15,14 @@ from briefs.compose.rows import Row, load
 from briefs.compose.text import counted
 from briefs.connectors.slack.spelling import is_person
 from briefs.models import Post
+from daybook.reports import positions
 from daybook.reports.status import EVIDENCE
 from reconciliation.models import shown_kind
 
 register = template.Library()
 register.filter(shown_kind)
+register.filter(positions.as_text)
+register.filter("position", positions.shown)
 
 _NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 # Tone, icon and, where it is not the state's own name, the word. Any other state is drawn plain.
@@ -29,6 +32,10 @@ _STATES: dict[str, tuple[str, ...]] = {
     "reported": ("good", "check"),
     "succeeded": ("good", "check"),
     "on_time": ("good", "check"),
+    "done": ("good", "check", "Finished"),
+    "running": ("busy", "clock"),
+    "failed": ("bad", "cross"),
+    "abandoned": ("warn", "question", "Never ended"),
     "quiet": ("plain", "moon"),
     "skipped": ("plain", "skip"),
     "paused": ("plain", "pause"),

@@ -9,14 +9,18 @@ from django.http import HttpRequest
 
 from daybook.monitoring import health
 from daybook.web import permissions
-from ledger.models import Name
+from ledger.models import Job, Name
 from reconciliation.models import Review
 
 
 def site(request: HttpRequest) -> dict[str, object]:
     @cache
     def open_count() -> int:
-        return Review.objects.open().filter(job__in=permissions.briefs(request)).count()
+        return Review.objects.open().filter(job__in=permissions.jobs(request)).count()
+
+    @cache
+    def has_only_jobs() -> bool:
+        return set(permissions.jobs(request).values_list("kind", flat=True).order_by().distinct()) == {Job.PLAIN}
 
     @cache
     def destination_names() -> dict[str, str]:
@@ -26,6 +30,7 @@ def site(request: HttpRequest) -> dict[str, object]:
 
     return {
         "open_count": open_count,
+        "has_only_jobs": has_only_jobs,
         "destination_names": destination_names,
         "is_stalled": health.is_stalled,
         "section": request.path.split("/")[1],

@@ -12,6 +12,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from briefs.models import Brief
+from ledger.models import Job
 
 
 class LongSelect(forms.Select):
@@ -26,18 +27,23 @@ class LongSelect(forms.Select):
 
 
 class Filters(forms.Form):
-    brief = forms.ChoiceField(
-        required=False, widget=LongSelect, error_messages={"invalid_choice": "You have no brief %(value)s."}
-    )
+    brief = forms.ChoiceField(required=False, widget=LongSelect)  # it chooses a job of any kind
 
-    def __init__(self, query: Any, briefs: QuerySet[Brief]) -> None:
+    def __init__(self, query: Any, jobs: QuerySet[Job]) -> None:
         super().__init__(query)
-        self._ids = dict(briefs.values_list("slug", "pk"))
-        field = self.fields["brief"]
+        rows = list(jobs.values_list("slug", "pk", "kind"))
+        self._ids = {slug: pk for slug, pk, _ in rows}
+        self.job_kinds = sorted({kind for *_, kind in rows}) or [Brief.KIND]
+        field, either = self.fields["brief"], " or ".join(self.job_kinds)
         assert isinstance(field, forms.ChoiceField)
-        field.choices = [("", "All briefs"), *((slug, slug) for slug in self._ids)]
+        everything = " and ".join(f"{kind}s" for kind in self.job_kinds)
+        field.label, field.choices = (
+            either.capitalize(),
+            [("", f"All {everything}"), *((one, one) for one in self._ids)],
+        )
+        field.error_messages["invalid_choice"] = f"You have no {either} %(value)s."
 
-    def brief_ids(self) -> list[int]:
+    def job_ids(self) -> list[int]:
         """The one that was chosen, or all that the person may see. None while a filter is wrong."""
         if not self.is_valid():
             return []

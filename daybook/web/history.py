@@ -7,13 +7,14 @@ from datetime import datetime
 from django.db.models import Q
 
 from daybook.web.audit.sentences import tell
-from ledger.models import Attempt, Effect, Event
+from ledger.models import Attempt, Effect, Event, Job
+from reconciliation import policy
 
 MOST = 40
 _OUTCOMES = {
     "in_flight": ("busy", "and is waiting for the answer"),
     "succeeded": ("good", "and the destination accepted it"),
-    "not_applied": ("plain", "but it was certainly not posted"),
+    "not_applied": ("plain", "but it was certainly not {sent}"),
     "rejected": ("bad", "but the destination refused it"),
     "unknown": ("warn", "and got no answer that settles it"),
 }
@@ -32,7 +33,7 @@ def steps(effects: Sequence[Effect], review_ids: Sequence[int]) -> list[Step]:
     """The latest, oldest first."""
     about = Q(subject_type="effect", subject_id__in=[effect.pk for effect in effects])
     events = Event.objects.filter(about | Q(subject_type="review", subject_id__in=review_ids)).order_by("-pk")
-    attempts = Attempt.objects.filter(effect__in=effects).select_related("effect__post").order_by("-pk")
+    attempts = Attempt.objects.filter(effect__in=effects).select_related("effect__post", "effect__job").order_by("-pk")
     found = [_attempt(attempt) for attempt in attempts[:MOST]]
     for told in reversed(tell(list(events[:MOST]))):
         found.append(Step(told.event.at, told.sentence, told.event.reason, is_quote=bool(told.event.user_id)))
@@ -42,7 +43,9 @@ def steps(effects: Sequence[Effect], review_ids: Sequence[int]) -> list[Step]:
 
 def _attempt(attempt: Attempt) -> Step:
     tone, outcome = _OUTCOMES[attempt.outcome]
-    sentence = f"Daybook sent the {attempt.effect.post.part}{' again' * attempt.is_retry}, {outcome}."
+    effect = attempt.effect
+    did = "The job sent the effect" if effect.job.kind == Job.PLAIN else f"Daybook sent the {effect.post.part}"
+    sentence = f"{did}{' again' * attempt.is_retry}, {outcome.format(sent=policy.of(effect.job).words.sent)}."
     return Step(attempt.started_at, sentence, "" if tone == "good" else attempt.detail, tone)
 
 

@@ -22,6 +22,11 @@ def actor(request: HttpRequest) -> Actor:
     return Actor(person(request), Door.WEB)
 
 
+def jobs(request: HttpRequest) -> QuerySet[Job]:
+    """Of every kind, briefs included."""
+    return access.visible(Job.objects.all(), person(request))
+
+
 def briefs(request: HttpRequest) -> QuerySet[Brief]:
     return access.visible(Brief.objects.all(), person(request))
 

@@ -6,27 +6,29 @@ from django import forms
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from briefs.models import Brief
 from daybook.web.filters import DayFilters, LongSelect
 from daybook.web.paging import are_many, narrowed, unindexed
 from ledger import access
-from ledger.models import Bookmark, Door, Event, Membership
+from ledger.models import Bookmark, Door, Event, Job, Membership
 
 TOPICS = {
     "Reviews": ["review"],
     "Editions": ["run", "edition", "effect"],
-    "Coverage": ["bookmark", "gap", "source"],
+    "Effects": ["effect"],
+    "Coverage": ["bookmark", "cursor", "gap", "source"],
     "Briefs": ["brief", "item"],
+    "Jobs": ["job", "token"],
     "People and teams": ["user", "team"],
 }
+_ONLY_FOR = {"Editions": "brief", "Briefs": "brief", "Effects": "job", "Jobs": "job"}  # by topic, a kind of job
 ANY_PERSON = "*"
 
 
-def _of_briefs(brief_ids: list[int]) -> Q:
-    """The briefs' own events, and those of the sources that they follow, which belong to no one brief."""
+def _of_jobs(job_ids: list[int]) -> Q:
+    """The jobs' own events, and those of the sources that they follow, which belong to no one job."""
     # As subqueries, these ids and the teams' would keep PostgreSQL from its indexes.
-    sources = set(Bookmark.objects.filter(job__in=brief_ids).values_list("source", flat=True))
-    return Q(job__in=brief_ids) | Q(subject_type="source", subject_id__in=sources)
+    sources = set(Bookmark.objects.filter(job__in=job_ids).values_list("source", flat=True))
+    return Q(job__in=job_ids) | Q(subject_type="source", subject_id__in=sources)
 
 
 def _of_person(user: User) -> Q:
@@ -36,12 +38,12 @@ def _of_person(user: User) -> Q:
 
 
 class EventFilters(DayFilters):
-    about = forms.ChoiceField(required=False, choices=[("", "Anything"), *((topic, topic) for topic in TOPICS)])
+    about = forms.ChoiceField(required=False)
     who = forms.ChoiceField(required=False, widget=LongSelect)
     field_order = ["brief", "about", "who"]
 
     def __init__(self, data: Any, user: User) -> None:
-        super().__init__(data, access.visible(Brief.objects.all(), user))
+        super().__init__(data, access.visible(Job.objects.all(), user))
         self.user, known = user, User.objects.all()
         if not user.is_superuser:
             teams = Membership.objects.filter(user=user).values("team")
@@ -49,6 +51,8 @@ class EventFilters(DayFilters):
         self.person_ids = dict(known.order_by("username").values_list("username", "pk"))
         fields: Any = self.fields
         names = zip(self.person_ids, self.person_ids, strict=True)
+        topics = [topic for topic in TOPICS if _ONLY_FOR.get(topic) in (None, *self.job_kinds)]
+        fields["about"].choices = [("", "Anything"), *((topic, topic) for topic in topics)]
         fields["who"].choices = [("", "Anyone"), (ANY_PERSON, "People, not Daybook"), *names]
 
     @property
@@ -70,7 +74,7 @@ class EventFilters(DayFilters):
         found = found.filter(self.within_days())
         if self.user.is_superuser and not asked["brief"]:
             return found
-        visible = _of_briefs(self.brief_ids())  # it comes last, as the dearest to test
+        visible = _of_jobs(self.job_ids())  # it comes last, as the dearest to test
         if not asked["brief"]:
             visible |= _of_person(self.user)
         return found.filter(unindexed(visible) if are_many(Event.objects.filter(visible)) else visible)

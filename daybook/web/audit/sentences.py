@@ -10,10 +10,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from briefs.compose.text import counted
-from briefs.models import Post
-from daybook.reports import offline
+from daybook.reports import offline, positions
 from daybook.reports.write_offs import spans_of_posts
-from ledger.models import Bookmark, Door, Event, Gap, Item, Source
+from ledger.models import Bookmark, Cursor, Door, Effect, Event, Gap, Item, Source
 from reconciliation.gaps import is_partly_lost
 from reconciliation.models import Review, label, shown_kind
 
@@ -30,6 +29,17 @@ SENTENCES = {
         "back": "{who} marked the reader as back.",
         "slots_missed": "{who} missed {slots}, beginning {first}.",
     },
+    "job": {
+        "created": "{who} created the job.",
+        "edited": "{who} edited the job: {changed}.",
+        "archived": "{who} archived the job.",
+        "unarchived": "{who} brought the job back from the archive.",
+        "slots_missed": "The job did not run for {slots}, beginning {first}.",
+        "held": "{who} held the job after a restore.",
+        "released": "{who} released the job.",
+    },
+    "token": {"created": "{who} made token {number}.", "revoked": "{who} revoked token {number}."},
+    "cursor": {"moved": "{who} moved the bookmark in {it} from {old} to {new}."},
     "run": {"requested": "{who} asked for an extra edition."},
     "edition": {
         "frozen": "{who} made an edition.",
@@ -44,6 +54,8 @@ SENTENCES = {
         "superseded": "{who} superseded the {it}, which was never sent.",
         "folded": "{who} folded the {it} into the next edition.",
         "unrecoverable": "{who} marked the {it} unrecoverable, and wrote off its items{spans}.",
+        "written_off": "{who} marked the {it} unrecoverable.",
+        "skipped": "The job skipped the {it}.",
         "found": "{who} found evidence of the {it}.",
         "looked": "{who} looked for the {it} at the destination.",
         "copy_deleted": "{who} deleted an extra copy of the {it}.",
@@ -58,6 +70,8 @@ SENTENCES = {
         "unrecoverable": "{who} marked {it} unrecoverable.",
         "retried": "{who} asked for a retry in {it}.",
         "repost_requested": "{who} asked the team to approve a repost in {it}.",
+        "retry_requested": "{who} asked the team to approve a retry in {it}.",
+        "retry_stopped": "{who} ended the request in {it}.",
         "fold_requested": "{who} asked the team to approve a fold in {it}.",
         "approved": "{who} approved the request in {it}.",
         "declined": "{who} declined the request in {it}.",
@@ -101,7 +115,7 @@ SENTENCES = {
         "password_set": "{who} set a new password.",
     },
 }
-_TIMES = ("first", "was", "to", "before")
+_TIMES, _POSITIONS = ("first", "was", "to", "before"), ("old", "new")
 
 
 @dataclass(frozen=True)
@@ -110,6 +124,7 @@ class Subject:
     url: str = ""
     spans: str = ""  # what a gap or a written-off post covers, worded to follow its name
     is_partly_lost: bool = False
+    has_items: bool = True
 
 
 @dataclass(frozen=True)
@@ -140,12 +155,18 @@ def _who_did_what(event: Event, subject: Subject) -> tuple[str, str]:
 def _sentence(event: Event, who: str, action: str, subject: Subject) -> str:
     if not event.user_id and action != "signed_up":
         who = who[:1].upper() + who[1:]
-    if action == "moved" and datetime.fromisoformat(event.detail["to"]) > datetime.fromisoformat(event.detail["was"]):
+    detail, count = event.detail, event.detail.get("count", 0)
+    times = {key: datetime.fromisoformat(detail[key]) for key in _TIMES if key in detail}
+    if action == "moved" and times and times["to"] > times["was"]:
         action = "moved_forward"
+    if action == "unrecoverable" and not subject.has_items:
+        action = "written_off"
     if not (wording := SENTENCES.get(event.subject_type, {}).get(action)):
         return f"{who}: {subject.name} {action.replace('_', ' ')}."
-    detail, count = event.detail, event.detail.get("count", 0)
-    words = {key: _time(datetime.fromisoformat(value)) if key in _TIMES else value for key, value in detail.items()} | {
+    words = {
+        **detail,
+        **{key: _time(moment) for key, moment in times.items()},
+        **{key: positions.shown(detail[key]) for key in _POSITIONS if key in detail},
         "who": who,
         "it": subject.name,
         "spans": subject.spans,
@@ -171,16 +192,23 @@ def _subjects(events: Sequence[Event]) -> dict[tuple[str, int], Subject]:
         ids[event.subject_type].add(event.subject_id)
     found = {("edition", pk): Subject("edition", reverse("edition", args=[pk])) for pk in ids["edition"]}
     lost = spans_of_posts({e.subject_id for e in events if (e.subject_type, e.action) == ("effect", "unrecoverable")})
-    for pk, part, edition in Post.objects.filter(pk__in=ids["effect"]).values_list("pk", "part", "edition"):
-        spans = ";".join(f" in {one.source} {_span(one.start, one.end)}" for one in lost[pk])
-        found["effect", pk] = Subject(part, reverse("edition", args=[edition]), spans)
+    effects = Effect.objects.filter(pk__in=ids["effect"])
+    for pk, key, slug, part, edition in effects.values_list("pk", "key", "job__slug", "post__part", "post__edition"):
+        if edition:
+            spans = ";".join(f" in {one.source} {_span(one.start, one.end)}" for one in lost[pk])
+            found["effect", pk] = Subject(part, reverse("edition", args=[edition]), spans)
+        else:
+            found["effect", pk] = Subject(f"effect “{key}”", reverse("job_effect", args=[slug, pk]), has_items=False)
     for pk, *kinds in Review.objects.filter(pk__in=ids["review"]).values_list("pk", "kind", "job__kind"):
         found["review", pk] = Subject(
             f"review {pk} ({label(shown_kind(*kinds)).lower()})", reverse("review", args=[pk])
         )
-    gaps = Gap.objects.filter(pk__in=ids["gap"]).select_related("bookmark__source", "follow")
+    gaps = Gap.objects.filter(pk__in=ids["gap"]).select_related("bookmark__source", "follow", "cursor")
     for gap in gaps.annotate(is_partly_lost=is_partly_lost()):
-        found["gap", gap.pk] = Subject(gap.source_name, "", f" {_span(gap.start, gap.end)}", gap.is_partly_lost)
+        span = "" if gap.cursor else f" {_span(gap.start, gap.end)}"
+        found["gap", gap.pk] = Subject(gap.source_name, "", span, gap.is_partly_lost)
+    for pk, name in Cursor.objects.filter(pk__in=ids["cursor"]).values_list("pk", "name"):
+        found["cursor", pk] = Subject(name)
     for pk, name in Bookmark.objects.filter(pk__in=ids["bookmark"]).values_list("pk", "source__name"):
         found["bookmark", pk] = Subject(name)
     for pk, name in Source.objects.filter(pk__in=ids["source"]).values_list("pk", "name"):

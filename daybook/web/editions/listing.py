@@ -29,7 +29,7 @@ class HistoryFilters(DayFilters):
     field_order = ["brief", "state"]
 
     def runs(self) -> QuerySet[Run]:
-        ids = self.brief_ids()
+        ids = self.job_ids()
         found = narrowed(Run.objects.all(), Q(job__in=ids)).alias(at=Coalesce("slot", "created_at"))
         if (state := self.cleaned_data.get("state")) in _WITHOUT_EDITION:
             found = found.filter(state=state)

@@ -7,11 +7,10 @@ from typing import Any
 from django.db.models import Count, Min, Q, QuerySet
 
 from briefs.models import Brief
-from briefs.pipeline import faults
 from daybook.reports import status
 from daybook.web.overview.strips import Month, Strip
 from ledger import clock
-from ledger.models import Bookmark, Follow, Gap
+from ledger.models import Bookmark, Follow, Gap, Job
 from reconciliation.models import Review
 
 
@@ -35,26 +34,12 @@ class Summary:
     def covered(self) -> int:
         return self.sources - self.gaps - self.unjudged
 
-    @property
-    def schedule_state(self) -> str:
-        plan = self.schedule
-        if plan.fault:
-            return "failing"
-        if not plan.next_slot:
-            return "paused"
-        if plan.is_overdue:
-            return "overdue"
-        if plan.last_state in ("missed", "skipped"):
-            return plan.last_state
-        return "late" if plan.late_by else "on_time" if plan.last_slot else "scheduled"
 
-
-def attention_first(briefs: QuerySet[Brief]) -> list[Brief]:
-    """Those with an open review, a fault or an overdue slot or run, and then the rest."""
+def attention_first(jobs: Sequence[Job]) -> list[Job]:
+    """Those with an open review, a fault, a hold or an overdue slot or run, and then the rest."""
     asking, now = set(Review.objects.open().values_list("job", flat=True).order_by().distinct()), clock.now()
-    loaded = list(briefs.defer("rules"))
-    asking |= status.stuck_runs(now).keys() | faults.of(loaded).keys()
-    return sorted(loaded, key=lambda brief: not (brief.pk in asking or status.is_due(brief, now)))
+    asking |= status.stuck_runs(now).keys() | status.faults_of(jobs).keys()
+    return sorted(jobs, key=lambda job: not (job.pk in asking or job.held_since or status.is_due(job, now)))
 
 
 def summaries(briefs: Sequence[Brief], editions: int = 1) -> list[Summary]:

@@ -10,7 +10,7 @@ from daybook.reports import offline
 from daybook.web import history
 from daybook.web.reviews import choices
 from ledger import access
-from ledger.models import Bookmark, Effect, Entry, Event
+from ledger.models import Bookmark, Effect, Entry, Event, Job
 from reconciliation import approvals, policy
 from reconciliation.models import RetryRequest, Review
 
@@ -40,29 +40,47 @@ class Progress:
 def case(review: Review, user: User) -> dict[str, Any]:
     effect, is_open = review.effect, not review.closed_at
     deciders = list(access.deciders(review.job).values_list("pk", flat=True))
+    is_plain, may_decide = review.job.kind == Job.PLAIN, user.pk in deciders
+    can_look = not is_plain and review.kind in (Review.Kind.UNCERTAIN, Review.Kind.COVERAGE_GAP)
     shown: dict[str, Any] = {
         "review": review,
-        "may_decide": user.pk in deciders,
+        "is_plain": is_plain,
+        "may_decide": may_decide,
+        "may_check": may_decide and is_open and can_look,
         "steps": history.steps([effect] if effect else [], [review.pk]),
     }
     approval, copies = None, []
     if effect:
         approval = _approval(effect, user) if is_open and review.kind == Review.Kind.UNCERTAIN else None
         copies = list(effect.copies.all())
-        held = effect.entries.filter(state=Entry.State.HELD).values("bookmark__source__name")
-        shown |= {
-            "effect": effect.post,
-            "progress": _progress(review, effect),
-            "destination_url": offline.destination_url(effect),
-            "held": held.annotate(count=Count("pk"), pin=Min("pin")).order_by("bookmark__source__name"),
-            "lacks_approvers": len(deciders) <= review.job.retry_approvals,
-        }
+        shown |= _offered(review, effect) if is_plain else _post(review, effect)
+        shown["lacks_approvers"] = len(deciders) <= review.job.retry_approvals
     elif review.gap:
         marks = Bookmark.objects.with_time().select_related("source")
         shown |= {"gap": review.gap, "bookmark": marks.filter(pk=review.gap.bookmark_id or 0).first()}
     has_extra_copy = sum(not copy.deleted_at for copy in copies) > 1
     offered = choices.for_review(review, has_request=bool(approval), has_extra_copy=has_extra_copy) if is_open else []
     return shown | {"approval": approval, "copies": copies, "choices": offered}
+
+
+def _post(review: Review, effect: Effect) -> dict[str, Any]:
+    held = effect.entries.filter(state=Entry.State.HELD).values("bookmark__source__name")
+    return {
+        "effect": effect.post,
+        "progress": _progress(review, effect),
+        "destination_url": offline.destination_url(effect),
+        "held": held.annotate(count=Count("pk"), pin=Min("pin")).order_by("bookmark__source__name"),
+    }
+
+
+def _offered(review: Review, effect: Effect) -> dict[str, Any]:
+    """An effect that a plain job sends for itself."""
+    progress = None
+    if effect.state == Effect.State.SENDING and not review.closed_at:
+        progress = Progress("The job is sending it. This page will show the outcome.", "busy", "Being sent")
+    elif effect.state == Effect.State.PENDING and not review.closed_at:
+        progress = Progress("It is pending. It is sent when the job next offers this key, however far off.", "busy")
+    return {"effect": effect, "progress": progress}
 
 
 def _progress(review: Review, effect: Effect) -> Progress | None:

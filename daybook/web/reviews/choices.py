@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from briefs.compose.text import counted
-from ledger.models import Effect, Gap
+from ledger.models import Effect, Gap, Job
 from reconciliation import policy
 from reconciliation.models import RetryRequest, Review
 
@@ -131,8 +131,43 @@ _WITHDRAW = replace(
     _DECLINE, label="Withdraw", button="Withdraw my request", reasons=("I found the original", "I asked by mistake")
 )
 
-# Nothing here posts.
-TOGETHER: dict[str, list[Choice]] = {
+# A plain job sends and reads for itself, so it gets other words. It is not offered what is missing here.
+_FOR_PLAIN_JOBS = {
+    _ARRIVED: replace(
+        _ARRIVED,
+        consequence="The effect is confirmed on your word, and no longer holds a bookmark. Nothing is sent.",
+        reasons=("I can see it at the destination", "The recipient told me that it arrived"),
+    ),
+    _REPOST: replace(
+        _REPOST,
+        label="Retry: send it again",
+        consequence="The retry waits until the job next offers this key with this payload, however far off that is.",
+        button="Ask for a retry",
+        reasons=("I looked, and it is not there", "The recipient says that it never came"),
+    ),
+    _GIVE_UP: replace(
+        _GIVE_UP,
+        consequence="The effect is written off in your name, and no longer holds a bookmark. It is never sent.",
+        button="Write off the effect",
+        reasons=("It is too old to matter", "It was done another way"),
+    ),
+    _SEND: replace(
+        _SEND,
+        label="Retry: let the job send it",
+        consequence="Mend the cause first. Nothing was sent, so it needs no approval. It waits for the next offer.",
+        button="Let the job send it",
+        reasons=("The cause has been mended",),
+    ),
+    _ACKNOWLEDGE: _ACKNOWLEDGE,
+    _CHECKED: _CHECKED,
+    _WRITE_OFF: _WRITE_OFF,
+    _APPROVE: replace(_APPROVE, reasons=("I looked too, and it is not there", "It is worth the risk of a duplicate")),
+    _DECLINE: replace(_DECLINE, consequence="The request ends. Nothing is sent, and the effect stays uncertain."),
+    _WITHDRAW: replace(_WITHDRAW, consequence="The request ends. Nothing is sent, and the effect stays uncertain."),
+}
+
+# Nothing here sends.
+_TOGETHER: dict[str, list[Choice]] = {
     Kind.UNCERTAIN: [_ARRIVED, _GIVE_UP],
     Kind.REJECTED: [_GIVE_UP],
     Kind.DUPLICATE: [_ACKNOWLEDGE],
@@ -140,15 +175,33 @@ TOGETHER: dict[str, list[Choice]] = {
 }
 
 
+def _worded(job_kind: str, *choices: Choice) -> list[Choice]:
+    if job_kind != Job.PLAIN:
+        return list(choices)
+    return [_FOR_PLAIN_JOBS[choice] for choice in choices if choice in _FOR_PLAIN_JOBS]
+
+
+def for_all(kind: str, job_kind: str) -> list[Choice]:
+    """For several reviews that are decided together."""
+    return _worded(job_kind, *_TOGETHER[kind])
+
+
 def for_review(review: Review, *, has_request: bool, has_extra_copy: bool) -> list[Choice]:
+    offered = _worded(review.job.kind, *_offered(review, has_request, has_extra_copy))
+    if review.kind != Kind.UNCERTAIN:
+        return offered
+    return [_with_approvals(one, review.job) if one.action in ("retry", "fold") else one for one in offered]
+
+
+def _offered(review: Review, has_request: bool, has_extra_copy: bool) -> list[Choice]:
     if review.gap:
-        return [_CHECKED, _WRITE_OFF, _READ_LOST] if review.gap.kind == Gap.Kind.LOST else TOGETHER[review.kind]
+        return [_CHECKED, _WRITE_OFF, _READ_LOST] if review.gap.kind == Gap.Kind.LOST else _TOGETHER[review.kind]
     if review.kind == Kind.REJECTED:
         return _for_rejection(review)
     if review.kind == Kind.DUPLICATE:
         return [_ACKNOWLEDGE, _DELETE] if has_extra_copy else [_ACKNOWLEDGE]
     retries = [] if has_request else [_FOLD] if review.no_retry or review.job.archived else [_REPOST, _FOLD]
-    return [_ARRIVED, *(_with_approvals(retry, review.job.retry_approvals) for retry in retries), _GIVE_UP]
+    return [_ARRIVED, *retries, _GIVE_UP]
 
 
 def _for_rejection(review: Review) -> list[Choice]:
@@ -158,20 +211,22 @@ def _for_rejection(review: Review) -> list[Choice]:
     return [_SEND_ON_RESUME if policy.of(review.job).is_on_hold(review.effect) else _SEND, _GIVE_UP]
 
 
-def _with_approvals(retry: Choice, needed: int) -> Choice:
-    if not needed:
-        return replace(retry, button="Fold it now" if retry is _FOLD else "Repost it now")
-    first = f"{counted(needed, 'other person', 'other people')} must approve first."
+def _with_approvals(retry: Choice, job: Job) -> Choice:
+    if not job.retry_approvals:
+        return replace(retry, button={_FOLD: "Fold it now", _REPOST: "Repost it now"}.get(retry, "Allow the retry"))
+    first = f"{counted(job.retry_approvals, 'other person', 'other people')} must approve first."
     return replace(retry, consequence=f"{first} {retry.consequence}")
 
 
 def for_request(request: RetryRequest, missing: int, *, is_own: bool, has_approved: bool) -> list[Choice]:
+    job = request.effect.job
     if is_own:
-        return [_WITHDRAW]
+        return _worded(job.kind, _WITHDRAW)
     if has_approved or not missing:
-        return [_DECLINE]
-    consequence = (_FOLD if request.fold else _REPOST).consequence
+        return _worded(job.kind, _DECLINE)
+    asked, approve, decline = _worded(job.kind, _FOLD if request.fold else _REPOST, _APPROVE, _DECLINE)
+    consequence = asked.consequence
     if missing > 1:
         consequence = f"Nothing happens until {counted(missing - 1, 'more approves', 'more approve')}. {consequence}"
-    button = f"Approve the {'fold' if request.fold else 'repost'}"
-    return [replace(_APPROVE, consequence=consequence, button=button), _DECLINE]
+    button = f"Approve the {'fold' if request.fold else policy.of(job).words.retry}"
+    return [replace(approve, consequence=consequence, button=button), decline]

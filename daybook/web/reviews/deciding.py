@@ -6,7 +6,7 @@ from django.http import QueryDict
 
 from briefs.compose.text import counted
 from briefs.connectors import Connectors
-from daybook.web.reviews.choices import TOGETHER
+from daybook.web.reviews.choices import for_all
 from ledger.errors import Refused
 from ledger.models import Actor
 from ledger.transactions import writing
@@ -42,7 +42,8 @@ def decide_together(reviews: Sequence[Review], by: Actor, form: QueryDict) -> st
     if not reviews:
         raise Refused("Tick at least one review.")
     action = form.get("action")
-    if form.get("link") or any(action not in [choice.action for choice in TOGETHER[one.kind]] for one in reviews):
+    offers = ([choice.action for choice in for_all(review.kind, review.job.kind)] for review in reviews)
+    if form.get("link") or any(action not in offered for offered in offers):
         raise Refused(_NOT_OFFERED)
     with writing():
         for review in sorted(reviews, key=lambda review: review.job_id):  # locks are always taken in one order

@@ -1,34 +1,42 @@
 """Which reviews the queue shows, and which of them belong together."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from briefs.models import Brief
 from daybook.web.filters import Filters
-from ledger.models import Membership, Team
+from ledger.models import Job, Membership, Team
 from reconciliation import seen
 from reconciliation.models import RetryRequest, Review, label, shown_kind
 
-_KINDS = {shown_kind(kind, Brief.KIND): kind for kind in Review.Kind}
-
 
 class QueueFilters(Filters):
-    kind = forms.ChoiceField(required=False, choices=[("", "All kinds"), *((shown, label(shown)) for shown in _KINDS)])
+    kind = forms.ChoiceField(required=False)
     show = forms.ChoiceField(
         required=False, choices=[("", "Open"), ("approval", "Approval asked for"), ("closed", "Closed")]
     )
+
+    def __init__(self, query: Any, jobs: QuerySet[Job]) -> None:
+        super().__init__(query, jobs)
+        self._kinds: dict[str, Q] = {}
+        for job_kind in self.job_kinds:
+            for kind in Review.Kind:
+                shown = shown_kind(kind, job_kind)
+                self._kinds[shown] = self._kinds.get(shown, Q()) | Q(kind=kind, job__kind=job_kind)
+        fields: Any = self.fields
+        fields["kind"].choices = [("", "All kinds"), *((shown, label(shown)) for shown in self._kinds)]
 
     @property
     def shows_closed(self) -> bool:
         return self.data.get("show") == "closed"
 
     def reviews(self) -> QuerySet[Review]:
-        found = listed().filter(job__in=self.brief_ids(), closed_at__isnull=not self.shows_closed)
+        found = listed().filter(job__in=self.job_ids(), closed_at__isnull=not self.shows_closed)
         if kind := self.cleaned_data.get("kind"):
-            found = found.filter(kind=_KINDS[kind])
+            found = found.filter(self._kinds[kind])
         return found.filter(awaiting_approval()) if self.cleaned_data.get("show") == "approval" else found
 
 
@@ -38,7 +46,7 @@ def awaiting_approval() -> Q:
 
 def listed() -> QuerySet[Review]:
     """With what it takes to name each."""
-    related = ("job", "closed_by", "effect__post__edition__run", "gap__follow", "gap__bookmark__source")
+    related = ("job", "closed_by", "effect__post__edition__run", "gap__follow", "gap__cursor", "gap__bookmark__source")
     bulky = ("rows", "edition__coverage", "edition__bookmarks_after", "edition__rules")
     return Review.objects.select_related(*related).defer(
         "effect__payload", *(f"effect__post__{field}" for field in bulky)
@@ -48,6 +56,7 @@ def listed() -> QuerySet[Review]:
 @dataclass(frozen=True)
 class Group:
     kind: str
+    job_kind: str
     cause: str
     reviews: list[Review]
     together: list[int] = field(default_factory=list)  # the ids of those that the person may decide
@@ -55,11 +64,10 @@ class Group:
 
 def by_cause(reviews: list[Review]) -> list[Group]:
     """In the order of each group's first review."""
-    groups: dict[tuple[str, str], Group] = {}
+    groups: dict[tuple[str, str, str], Group] = {}
     for review in reviews:
-        groups.setdefault((review.shown_kind, review.cause), Group(review.kind, review.cause, [])).reviews.append(
-            review
-        )
+        alike = (review.kind, review.job.kind, review.cause)
+        groups.setdefault(alike, Group(*alike, [])).reviews.append(review)
     return list(groups.values())
 
 

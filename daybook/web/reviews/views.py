@@ -9,7 +9,7 @@ from daybook.web import permissions
 from daybook.web.paging import SIZE, ids, paged
 from daybook.web.reviews import deciding
 from daybook.web.reviews.case import case
-from daybook.web.reviews.choices import TOGETHER
+from daybook.web.reviews.choices import for_all
 from daybook.web.reviews.queue import QueueFilters, awaiting_approval, by_cause, decidable_teams, listed, to_tick
 from ledger.errors import Refused
 from reconciliation import seen
@@ -20,7 +20,7 @@ MOST_TOGETHER = 100
 
 @require_safe
 def queue(request: HttpRequest) -> HttpResponse:
-    filters = QueueFilters(request.GET, permissions.briefs(request))
+    filters = QueueFilters(request.GET, permissions.jobs(request))
     is_closed = filters.shows_closed
     page = paged(request, filters.reviews(), size=SIZE if is_closed else MOST_TOGETHER, newest_first=is_closed)
     asked = set(Review.objects.open().filter(awaiting_approval()).values_list("pk", flat=True))
@@ -34,7 +34,7 @@ def queue(request: HttpRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def review(request: HttpRequest, pk: int) -> HttpResponse:
-    visible, refusal = listed().defer(None).filter(job__in=permissions.briefs(request)), None
+    visible, refusal = listed().defer(None).filter(job__in=permissions.jobs(request)), None
     shown = get_object_or_404(visible, pk=pk)
     if request.method == "POST":
         permissions.require_member(request, shown.job)
@@ -60,9 +60,9 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def together(request: HttpRequest) -> HttpResponse:
     """The address names the reviews, so none that opened since is closed unseen."""
-    named = listed().filter(job__in=permissions.briefs(request), pk__in=ids(request.GET.getlist("id"))[:MOST_TOGETHER])
+    named = listed().filter(job__in=permissions.jobs(request), pk__in=ids(request.GET.getlist("id"))[:MOST_TOGETHER])
     groups = by_cause(list(named))
-    if len({group.kind for group in groups}) != 1:
+    if len({(group.kind, group.job_kind) for group in groups}) != 1:
         raise Http404
     ticked, refusal = ids(request.POST.getlist("review")), None
     if request.method == "POST":
@@ -79,7 +79,7 @@ def together(request: HttpRequest) -> HttpResponse:
         "group": groups[0],
         "rows": rows,
         "may_decide": any(row.may_decide for row in rows),
-        "choices": TOGETHER[groups[0].kind],
+        "choices": for_all(groups[0].kind, groups[0].job_kind),
         "refusal": refusal,
     }
     return render(request, "reviews/together.html", context, status=_status(refusal))
