@@ -50,12 +50,18 @@ def _stored_mute(given: dict[str, str]) -> str | dict[str, str]:
     return given if "until" in given or values.has_an_end(given["words"]) else given["words"]
 
 
+Mutes = tuple[Annotated[Mute, _stored_mute], ...]
+HOURS = values.number(0, 24 * 14)
+
+
 @dataclass(frozen=True)
 class Rules:
     max_lines: Annotated[int, values.number(1, 50)] = 8
     when_quiet: Annotated[str, values.one_of("say", "silent")] = "say"
     watch: tuple[Text, ...] = ()
-    mute: tuple[Annotated[Mute, _stored_mute], ...] = ()
+    urgent: tuple[Text, ...] = ()
+    mute: Mutes = ()
+    wait_hours: Annotated[int, HOURS] = 4
     ignore_labels: tuple[Label, ...] = ()
     ignore_authors: tuple[Login, ...] = ()
     days_off: tuple[Day, ...] = ()

@@ -1,16 +1,19 @@
 """What a service's rules are given about an item, and what they answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from briefs.compose import ages
 from briefs.compose.sections import Section
 from briefs.models import Brief
 from briefs.rules import Rules, Words
+from ledger.models import Follow
+
+USUAL_WEIGHT = 10
 
 
 class Candidate(NamedTuple):
@@ -31,6 +34,7 @@ class Carry(Enum):
     NEVER = auto()
     FEW = auto()  # in three editions
     FADING = auto()  # on five days, then once a week
+    ALWAYS = auto()  # in every edition
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +53,7 @@ class Earned:
     carry: Carry = Carry.NEVER
     once: bool = False  # having been told, it is never news again
     idle: Skipped | None = None  # why it is only counted, unless it is owed already or comes back from a snooze
+    weight: int = USUAL_WEIGHT  # among new lines, and among carried ones, the heavier comes first
 
 
 Verdict = Earned | Skipped | None  # None: no rule fits
@@ -61,10 +66,19 @@ class Occasion:
     brief: Brief
     now: datetime
     is_extra: bool = False
+    options: dict[str, Any] | None = None  # of one source
+
+    def at(self, follow: Follow) -> Self:
+        """With a source's own options, whose lists add to the brief's and whose other values replace the brief's."""
+        return replace(self, options=follow.options) if follow.options else self
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules.load(self.brief.rules)
+        stored = dict(self.brief.rules)
+        for key, value in (self.options or {}).items():
+            if key in Rules.__dataclass_fields__:
+                stored[key] = [*stored.get(key, ()), *value] if isinstance(value, list) else value
+        return Rules.load(stored)
 
     @cached_property
     def zone(self) -> ZoneInfo:
@@ -73,6 +87,10 @@ class Occasion:
     @cached_property
     def watch(self) -> Words:
         return Words(self.rules.watch)
+
+    @cached_property
+    def urgent(self) -> Words:
+        return Words(self.rules.urgent)
 
     @cached_property
     def muted(self) -> list[str]:

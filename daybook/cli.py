@@ -19,6 +19,7 @@ COMMANDS = {
     "review": "Decide a review",
     "bookmark": "Preview or make a move of a bookmark",
     "explain": "Say what a brief did about a message or pull request",
+    "score": "Score the rules for Slack against labelled chat",
     "once": "Run a command once for a key, as a job's effect",
     "mcp": "Serve a job's bookmarks and effects to an agent",
     "token": "Make, list or revoke a job's API tokens",
@@ -29,7 +30,19 @@ COMMANDS = {
     "restore": "Load a backup into an empty database",
 }
 # Commands that serve no page and need none of the site's apps.
-JOB_COMMANDS = {"apply", "export", "run", "status", "review", "bookmark", "explain", "doctor", "verify", "token"}
+JOB_COMMANDS = {
+    "score",
+    "apply",
+    "export",
+    "run",
+    "status",
+    "review",
+    "bookmark",
+    "explain",
+    "doctor",
+    "verify",
+    "token",
+}
 WRONG_USAGE = 2
 
 

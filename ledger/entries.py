@@ -32,6 +32,7 @@ class Fate(NamedTuple):
     snoozed: bool = False
     possibly_sent: bool = False
     decided_by_id: int | None = None
+    weight: int | None = None
 
 
 def record(fates: Mapping[int, Sequence[Fate]], run: Run | None, replaced: Sequence[int]) -> None:

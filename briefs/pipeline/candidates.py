@@ -1,7 +1,7 @@
 """Loading items to judge. In plain SQL: the ORM's conversions would take longer than the judging."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
@@ -13,6 +13,7 @@ from ledger.bulk import among, time_parameter
 from ledger.models import Item, Source
 
 SHARED_LOADS, SHARED_ITEMS = 128, 250  # of so many items at most, which bounds their memory
+NAMED_AT_ONCE = 500
 NO_END = 2**63 - 1
 
 _SELECT = f"SELECT {', '.join(Candidate._fields)} FROM {Item._meta.db_table} WHERE "
@@ -54,6 +55,21 @@ def _newest_change(source_id: int) -> int:
 def with_ids(ids: Sequence[int]) -> list[Candidate]:
     condition, listed = among("id", ids)
     return _load(f"{condition} ORDER BY id", [listed])
+
+
+def top_level_from(source_id: int, start: datetime, without: Sequence[int], limit: int) -> list[Candidate]:
+    """The first items from a time on that reply to none, but for those with these ids."""
+    condition, listed = among("id", without)
+    where = f"source_id = %s AND at >= %s AND thread = '' AND NOT ({condition}) ORDER BY at LIMIT %s"
+    return _load(where, [source_id, time_parameter(start), listed, limit])
+
+
+def in_threads(source_id: int, threads: Sequence[str], parents: Sequence[str]) -> Iterator[Candidate]:
+    """The replies in these threads, and the items with these remote ids."""
+    for column, wanted in (("thread > '' AND thread", threads), ("remote_id", parents)):
+        for at in range(0, len(wanted), NAMED_AT_ONCE):
+            some = wanted[at : at + NAMED_AT_ONCE]
+            yield from _load(f"source_id = %s AND {column} IN ({', '.join(['%s'] * len(some))})", [source_id, *some])
 
 
 def _load(where: str, params: Sequence[Any]) -> list[Candidate]:

@@ -91,6 +91,7 @@ class Entry(models.Model):
     section = models.CharField(max_length=32, blank=True)
     topic = models.TextField(blank=True, help_text="Entries of a bookmark that share this are told together.")
     since = models.DateTimeField(help_text="Where its age counts from.")
+    weight = models.SmallIntegerField(null=True, blank=True, help_text="The heavier comes first. Empty is the usual.")
 
     state = models.CharField(max_length=16, choices=State)
     effect = models.ForeignKey("Effect", models.PROTECT, null=True, blank=True, related_name="entries")

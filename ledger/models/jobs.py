@@ -112,6 +112,7 @@ class Follow(models.Model):
     include = models.CharField(max_length=16, default="attention")
     retention_days = models.PositiveIntegerField(null=True, blank=True)
     share_private = models.BooleanField(default=False)
+    options = models.JSONField(default=dict, blank=True, help_text="Its further keys, as the job's file has them.")
     shared_source = models.ForeignKey(
         "Source",
         models.PROTECT,
