@@ -22,3 +22,7 @@ def review(review_id: int) -> str:
 
 def why_missing(slug: str) -> str:
     return page(f"/briefs/{slug}/why/")
+
+
+def open_items(slug: str) -> str:
+    return page(f"/briefs/{slug}/open/")

@@ -61,7 +61,7 @@ class GitHub(SourceConnector, DestinationConnector):
         reader.Reader(self._client, deadline).read(windows)
 
     def judge(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Verdict]:
-        return [rules.judge(item, bookmark, occasion) for item in candidates]
+        return list(map(rules.Judging(bookmark, occasion).verdict, candidates))
 
     def lines(self, leads: Sequence[Entry], occasion: Occasion) -> list[list[Span]]:
         return [lines.line(lead, occasion.rules) for lead in leads]
@@ -70,7 +70,7 @@ class GitHub(SourceConnector, DestinationConnector):
         return lines.caption(item, source)
 
     def notes(self, bookmarks: Sequence[Bookmark], occasion: Occasion) -> list[Note]:
-        return lines.idle_notes(bookmarks, occasion)
+        return lines.counts(bookmarks, occasion)
 
     def payload(self, rows: Sequence[Row], folded: Sequence[Row], key: str, options: Any = None) -> dict[str, Any]:
         return {"body": markdown.body(rows, folded, key)}

@@ -12,9 +12,11 @@ fragment Basics on PullRequest {
 _OPEN = """
 fragment Open on PullRequest {
   ...Basics additions deletions mergeable reviewDecision
+  baseRefName headRefName isCrossRepository isInMergeQueue autoMergeRequest { enabledAt }
   statusCheckRollup { state }
   reviewRequests(first: 50) { nodes { requestedReviewer { ...Reviewer } } }
-  latestOpinionatedReviews(last: 50) { nodes { state submittedAt author { login } } }
+  latestOpinionatedReviews(last: 50) { nodes { ...Review } }
+  reviews(last: 20, states: [COMMENTED]) { nodes { ...Review } }
   timelineItems(last: 20, itemTypes: [REVIEW_REQUESTED_EVENT, READY_FOR_REVIEW_EVENT]) {
     nodes {
       __typename
@@ -23,6 +25,7 @@ fragment Open on PullRequest {
     }
   }
 }
+fragment Review on PullRequestReview { state submittedAt author { __typename login } }
 fragment Reviewer on Node { __typename ... on Actor { login } ... on Team { combinedSlug } }"""
 _MORE = "pageInfo { hasNextPage endCursor }"
 
@@ -77,3 +80,20 @@ def by_id(count: int) -> str:
     fields = "".join(f"\n  p{n}: node(id: $id{n}) {{ ...Open }}" for n in range(count))
     head = f"query ById($repository: ID!{variables}) {{\n  repository: node(id: $repository) {{ ...Repository }}"
     return f"{head}{fields}\n}}\n{_REPOSITORY}{_BASICS}{_OPEN}"
+
+
+def checks(count: int) -> str:
+    """The runs of each pull request's checks, as `p0`, `p1` and so on."""
+    variables = ", ".join(f"$id{n}: ID!" for n in range(count))
+    fields = "".join(
+        f"""
+  p{n}: node(id: $id{n}) {{ ... on PullRequest {{
+    mergeStateStatus
+    statusCheckRollup {{ contexts(first: 100) {{ {_MORE} nodes {{
+      ... on CheckRun {{ name startedAt conclusion isRequired(pullRequestId: $id{n}) }}
+      ... on StatusContext {{ context state isRequired(pullRequestId: $id{n}) }}
+    }} }} }}
+  }} }}"""
+        for n in range(count)
+    )
+    return f"query Checks({variables}) {{{fields}\n}}"

@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from briefs.connectors.github import queries
+from briefs.connectors.github import checks, queries
 from briefs.connectors.github.answers import Answer, Json, Missing, Overloaded, trouble_of
 from briefs.connectors.github.client import Client
-from briefs.connectors.github.pulls import Pull, Turn
+from briefs.connectors.github.pulls import Checks, Pull, Turn
 from briefs.connectors.github.turns import Look, seconds
 from ledger.errors import Trouble
 from ledger.items import State
@@ -56,7 +56,7 @@ class Scan:
     def progress(self) -> Json:
         return {"after": self.after, "unseen": sorted(self.unseen)}
 
-    def take_page(self, answer: Answer, alias: str) -> None:
+    def take_page(self, answer: Answer, alias: str, red: dict[str, Checks]) -> None:
         errors = answer.errors_under(alias)
         if any(error.get("type") == "INVALID_CURSOR_ARGUMENTS" for error in errors) and any(self.after.values()):
             self.after = dict.fromkeys(self.after)
@@ -71,21 +71,28 @@ class Scan:
             else:
                 del self.after[name]
             looks += wanted
-        self._store(answer, repository, looks, [])
+        self._store(answer, repository, looks, [], red)
 
-    def take_vanished(self, answer: Answer, ids: Sequence[str]) -> None:
+    def take_vanished(self, answer: Answer, ids: Sequence[str], red: dict[str, Checks]) -> None:
         repository, looks, deleted = checked(answer, "repository"), [], []
         for n, remote_id in enumerate(ids):
             try:
                 looks.append((checked(answer, f"p{n}"), _hides_checks(answer.errors, f"p{n}")))
             except Missing:
                 deleted.append(remote_id)
-        self._store(answer, repository, looks, deleted)
+        self._store(answer, repository, looks, deleted, red)
 
     def _is_before_window(self, node: Json) -> bool:
         return seconds(node["updatedAt"]) < int(self.window.read.since.timestamp())
 
-    def _store(self, answer: Answer, repository: Json, looks: list[tuple[Json, bool]], deleted: list[str]) -> None:
+    def _store(
+        self,
+        answer: Answer,
+        repository: Json,
+        looks: list[tuple[Json, bool]],
+        deleted: list[str],
+        red: dict[str, Checks],
+    ) -> None:
         window, ids = self.window, [node["id"] for node, _ in looks] + deleted
         window.heard_clock(answer.time)
         window.describe(repository["nameWithOwner"], repository["url"], is_private=False)
@@ -95,7 +102,8 @@ class Scan:
         now, last_read = int(answer.time.timestamp()), int((window.source.cursor or window.read.until).timestamp())
         states: list[State] = []
         for node, hides_checks in looks:
-            look = Look(node, earlier.get(node["id"]), last_read, now, hides_checks, repository["isArchived"])
+            was, is_archived = earlier.get(node["id"]), repository["isArchived"]
+            look = Look(node, was, last_read, now, hides_checks, is_archived, red.get(node["id"]))
             states.append(look.pull().as_state(node["id"], node["title"]))
         for remote_id in earlier.keys() & deleted:
             states.append(replace(earlier[remote_id], turn=Turn.DELETED, updated=now).as_state(remote_id, ""))
@@ -137,14 +145,17 @@ class Reader:
         for n, scan in enumerate(scans):
             variables |= page_variables(n, scan.window.source.remote_id, scan.after)
         if answer := self._ask(scans, queries.pages(len(scans)), variables, size * len(scans)):
+            pages = ((repository or {}).get("open") or {} for repository in answer.data.values())
+            red = checks.of_red_ones(self.client, (pull for page in pages for pull in page.get("nodes") or () if pull))
             for n, scan in enumerate(scans):
-                _alone(scan.window, partial(scan.take_page, answer, f"r{n}"))
+                _alone(scan.window, partial(scan.take_page, answer, f"r{n}", red))
 
     def _look_up_vanished(self, scan: Scan, total: int) -> None:
         ids = sorted(scan.unseen)[: min(total, PAGE)]
         variables = {"repository": scan.window.source.remote_id} | {f"id{n}": id_ for n, id_ in enumerate(ids)}
         if answer := self._ask([scan], queries.by_id(len(ids)), variables, len(ids)):
-            _alone(scan.window, partial(scan.take_vanished, answer, ids))
+            still_open = (pull for pull in answer.data.values() if pull and pull.get("state") == "OPEN")
+            _alone(scan.window, partial(scan.take_vanished, answer, ids, checks.of_red_ones(self.client, still_open)))
 
     def _ask(self, scans: list[Scan], query: str, variables: Json, asked_for: int) -> Answer | None:
         """None if GitHub could not manage that many pull requests."""

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from briefs.connectors.github import checks
 from briefs.connectors.github.answers import Json
-from briefs.connectors.github.pulls import UNNAMED_TEAM, Checks, Pull, Turn
-
-_CHECKS = {"PENDING": Checks.RUNNING, "EXPECTED": Checks.RUNNING, "FAILURE": Checks.FAILING, "ERROR": Checks.FAILING}
+from briefs.connectors.github.pulls import ENDED, UNNAMED_TEAM, Checks, Pull, Turn
 
 
 @dataclass
@@ -20,6 +19,7 @@ class Look:
     now: int
     hides_checks: bool
     is_archived: bool
+    red_means: Checks | None  # what a closer look at its red checks found
 
     def pull(self) -> Pull:
         node, author = self.node, self.node["author"] or {}
@@ -42,13 +42,17 @@ class Look:
             turn,
             since,
             reviewers,
-            author.get("login", ""),
+            _login(node),
             author.get("__typename") == "Bot",
             sorted(label["name"] for label in self._list("labels")),
             node.get("additions", 0),
             node.get("deletions", 0),
             self._checks,
             self.is_archived,
+            self._asked if turn not in (Turn.DRAFT, *ENDED) else {},
+            bool(self._comments or self._opinions("APPROVED") or self._opinions("CHANGES_REQUESTED")),
+            node.get("baseRefName", ""),
+            "" if node.get("isCrossRepository") else node.get("headRefName", ""),
         )
 
     def _turn(self) -> tuple[Turn, int, dict[str, int]]:
@@ -62,19 +66,24 @@ class Look:
             return Turn.DRAFT, updated, {}
 
         people, teams = self._pending("User", "Mannequin"), self._pending("Team")
-        objections, approvals = self._opinions("CHANGES_REQUESTED"), self._opinions("APPROVED")
+        objections, approvals = self._opinions("CHANGES_REQUESTED", bots_too=True), self._opinions("APPROVED")
         was, is_running = self.earlier and self.earlier.turn, self._checks is Checks.RUNNING
-        if objections:
-            objector = max(objections, key=objections.__getitem__)
-            if objector not in people and all(at <= objections[objector] for at in (people | teams).values()):
-                return Turn.CHANGES, objections[objector], {}
+        if at := _unanswered(objections, people | teams):
+            return Turn.CHANGES, at, {}
         if self._checks is Checks.FAILING or (is_running and was is Turn.FAILING):
             return Turn.FAILING, updated, {}
         if node["mergeable"] == "CONFLICTING" or (node["mergeable"] == "UNKNOWN" and was is Turn.CONFLICT):
             return Turn.CONFLICT, updated, {}
-        if node["reviewDecision"] == "APPROVED" or (not node["reviewDecision"] and approvals and not objections):
+        is_approved = bool(approvals) and node["reviewDecision"] in ("APPROVED", None) and not objections
+        if node["reviewDecision"] == "APPROVED":  # GitHub counts a bot's approval too
+            is_approved = bool(approvals or not self._opinions("APPROVED", bots_too=True))
+        if node["isInMergeQueue"] or (is_approved and node["autoMergeRequest"]):
+            return Turn.MERGING, updated, {}
+        if is_approved:
             turn = Turn.NOBODY if is_running and was is not Turn.READY else Turn.READY
             return turn, max(approvals.values(), default=updated), {}
+        if (at := _unanswered(self._comments, people | teams)) and not ((people or teams) and self._replied_at > at):
+            return Turn.COMMENTED, at, {}
         if people or teams:
             return Turn.REVIEW if people else Turn.TEAM_REVIEW, updated, people or teams
         return Turn.UNASKED, self._opened, {}
@@ -82,13 +91,23 @@ class Look:
     def _began(self, dated: int) -> int:
         """A cause older than the last read did not make it this turn then, so something undated has done so since."""
         dated = max(dated, self._opened)
-        return min(dated, self.now) if not self.earlier or dated >= self.last_read else self.now
+        has_same_rules = self.earlier and self.earlier.base  # other rules may have named another turn for that cause
+        return min(dated, self.now) if not has_same_rules or dated >= self.last_read else self.now
+
+    @cached_property
+    def _asked(self) -> dict[str, int]:
+        before = self.earlier.asked if self.earlier else {}
+        pending = self._pending("User", "Mannequin", "Team")
+        return {name: min(max(at, self._opened, before.get(name, 0)), self.now) for name, at in pending.items()}
 
     @cached_property
     def _checks(self) -> Checks:
         if self.hides_checks:
             return Checks.UNKNOWN
-        return _CHECKS.get((self.node.get("statusCheckRollup") or {}).get("state", ""), Checks.FINE)
+        if (overall := checks.overall(self.node)) is not Checks.FAILING:
+            return overall
+        was_optional = self.earlier and self.earlier.checks is Checks.OPTIONAL_FAILED
+        return self.red_means or (Checks.OPTIONAL_FAILED if was_optional else overall)
 
     @cached_property
     def _opened(self) -> int:
@@ -107,16 +126,42 @@ class Look:
         created = seconds(self.node["createdAt"])
         return {name: asked.get((kind, name), created) for kind, name in pending if kind in kinds}
 
-    def _opinions(self, state: str) -> dict[str, int]:
-        latest = {(each["author"] or {}).get("login", ""): each for each in self._list("latestOpinionatedReviews")}
+    def _opinions(self, state: str, *, bots_too: bool = False) -> dict[str, int]:
+        return self._reviews("latestOpinionatedReviews", state, bots_too=bots_too)
+
+    @cached_property
+    def _comments(self) -> dict[str, int]:
+        """Reviews with no verdict, by anyone but the author."""
+        return {name: at for name, at in self._reviews("reviews", "COMMENTED").items() if name != _login(self.node)}
+
+    @property
+    def _replied_at(self) -> int:
+        """GitHub records the author's reply to a review comment as a review."""
+        return self._reviews("reviews", "COMMENTED").get(_login(self.node), 0)
+
+    def _reviews(self, connection: str, state: str, *, bots_too: bool = False) -> dict[str, int]:
+        """By login, the time of each one's latest review, where it has this state."""
+        latest = {_login(review): review for review in self._list(connection)}
         return {
             login: seconds(review["submittedAt"] or self.node["updatedAt"])
             for login, review in latest.items()
-            if review["state"] == state
+            if review["state"] == state and (bots_too or (review["author"] or {}).get("__typename") != "Bot")
         }
 
     def _list(self, connection: str) -> list[Json]:
         return [node for node in (self.node.get(connection) or {}).get("nodes") or () if node]
+
+
+def _unanswered(reviews: dict[str, int], pending: dict[str, int]) -> int:
+    """The time of the latest of these reviews, or 0 if a review has been asked for since."""
+    if not reviews:
+        return 0
+    last = max(reviews, key=reviews.__getitem__)
+    return reviews[last] if last not in pending and all(at <= reviews[last] for at in pending.values()) else 0
+
+
+def _login(written: Json) -> str:
+    return str((written["author"] or {}).get("login", ""))
 
 
 def _reviewer(request: Json) -> tuple[str, str]:

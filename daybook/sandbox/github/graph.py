@@ -45,6 +45,11 @@ def review(record: Json) -> Json:
     return typed("PullRequestReview", author=actor(record["by"]), state=record["state"], submittedAt=at, createdAt=at)
 
 
+def reviews(pull: PullRequest, args: Json) -> Json | Refused:
+    wanted = args.get("states")
+    return connection([each for each in pull.reviews if not wanted or each["state"] in wanted], args, review)
+
+
 def event(record: Json) -> Json:
     reviewer = {"requestedReviewer": actor(record["reviewer"])} if "reviewer" in record else {}
     return typed(record["type"], createdAt=iso(record["at"]), **reviewer)
@@ -169,7 +174,13 @@ class Graph:
         return fields | self._pull(issue) if isinstance(issue, PullRequest) else fields
 
     def _pull(self, pull: PullRequest) -> Json:
-        rollup = pull.checks and typed("StatusCheckRollup", state=pull.checks)
+        runs = [
+            typed(
+                "CheckRun", name=name, conclusion=result, isRequired=is_required, startedAt=iso(pull.committed_at + n)
+            )
+            for n, (name, result, is_required) in enumerate(pull.all_runs)
+        ]
+        rollup = pull.checks and typed("StatusCheckRollup", state=pull.checks, contexts=listing(runs, dict))
         checks = NO_CHECKS if pull.repository.hides_checks else rollup
         oid = f"{pull.repository.id:016x}{pull.number:016x}{pull.pushes:08x}"
         commit = typed("Commit", oid=oid, committedDate=iso(pull.committed_at), statusCheckRollup=checks)
@@ -181,10 +192,16 @@ class Graph:
             additions=pull.additions,
             deletions=pull.deletions,
             headRefOid=oid,
+            headRefName=pull.head,
+            baseRefName=pull.base,
+            isCrossRepository=False,
+            isInMergeQueue=pull.is_queued,
+            autoMergeRequest=typed("AutoMergeRequest", enabledAt=iso(pull.created_at)) if pull.merges_itself else None,
             mergeable=pull.mergeable,
+            mergeStateStatus=pull.merge_state,
             reviewDecision=pull.decision,
             reviewRequests=listing(pull.reviewers, lambda who: typed("ReviewRequest", requestedReviewer=actor(who))),
-            reviews=listing(pull.reviews, review),
+            reviews=lambda args: reviews(pull, args),
             latestOpinionatedReviews=listing(pull.opinions, review),
             commits=listing([commit], lambda head: typed("PullRequestCommit", commit=head)),
             statusCheckRollup=checks,

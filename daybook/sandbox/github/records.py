@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from daybook.sandbox.wire import Json
 
@@ -70,6 +71,14 @@ class Issue:
         return f"{self.repository.url}/issues/{self.number}"
 
 
+class Run(NamedTuple):
+    """One run of a check."""
+
+    name: str
+    conclusion: str | None
+    is_required: bool = True
+
+
 @dataclass(eq=False, kw_only=True)
 class PullRequest(Issue):
     """A reviewer is a login, a team as "owner/slug", or None for a team that the token cannot see."""
@@ -80,6 +89,10 @@ class PullRequest(Issue):
     additions: int = 10
     deletions: int = 2
     checks: str | None = None
+    runs: list[Run] = field(default_factory=list)  # oldest first; without any, `checks` is that of one required check
+    base: str = "main"
+    is_queued: bool = False
+    merges_itself: bool = False
     mergeable: str = "UNKNOWN"
     requires_review: bool = False
     reviewers: list[str | None] = field(default_factory=list)
@@ -93,6 +106,23 @@ class PullRequest(Issue):
     @property
     def url(self) -> str:
         return f"{self.repository.url}/pull/{self.number}"
+
+    @property
+    def head(self) -> str:
+        return f"topic-{self.number}"
+
+    @property
+    def all_runs(self) -> list[Run]:
+        return self.runs or [Run("tests", {"PENDING": None, "ERROR": "FAILURE"}.get(self.checks or "", self.checks))]
+
+    @property
+    def merge_state(self) -> str:
+        if self.mergeable != "MERGEABLE":
+            return "DIRTY" if self.mergeable == "CONFLICTING" else "UNKNOWN"
+        not_green = [run for run in {run.name: run for run in self.all_runs}.values() if run.conclusion != "SUCCESS"]
+        if any(run.is_required for run in not_green) or self.decision not in (None, "APPROVED"):
+            return "BLOCKED"
+        return "UNSTABLE" if not_green else "CLEAN"
 
     @property
     def opinions(self) -> list[Json]:

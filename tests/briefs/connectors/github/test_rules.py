@@ -1,7 +1,8 @@
 import pytest
 
 from briefs.models import Post
-from ledger.models import Entry
+from daybook.sandbox.github.records import Run
+from ledger.models import Entry, Item
 from tests.driver import DAY, HOUR
 
 ADA = {"github": "ada"}
@@ -14,7 +15,7 @@ def brief(daybook, api):
 
     def run(days=0, **options):
         if options or not days:
-            daybook.apply(**{"sources": ["github:acme/api"], "max_lines": 20} | options)
+            daybook.apply(**{"sources": ["github:acme/api"], "max_lines": 30} | options)
         daybook.wait(days * DAY)
         assert daybook.run() == 0
         rows = [row for row in Post.objects.latest("pk").rows if row["kind"] in ("heading", "line", "note")]
@@ -37,17 +38,26 @@ def test_the_first_rule_that_fits_says_whose_turn_it_is(brief, github, api):
 
     changes, approval = ("ben", "CHANGES_REQUESTED"), ("cyd", "APPROVED")
     expected = {
-        pull(changes, approval, checks="FAILURE", reviewers=["dov"]): "changes requested",
+        pull(
+            changes, approval, checks="FAILURE", reviewers=["dov"]
+        ): "changes requested · on dov to review · checks failing",
         pull(approval, checks="ERROR", mergeable="CONFLICTING"): "checks failing",
         pull(approval, mergeable="CONFLICTING"): "has a conflict",
         pull(approval, reviewers=["dov"]): "ready to merge",
         pull(approval, requires_review=True): "ready to merge",
         pull(approval, checks="PENDING"): "approved · checks running",
-        pull(reviewers=["acme/platform", "dov"]): "on dov to review",
+        pull(reviewers=["acme/platform", "dov"]): "on acme/platform, dov to review",
         pull(reviewers=["acme/platform"]): "on acme/platform to review",
         pull(reviewers=[None]): "on a team to review",
         pull(reviewers=["copilot[bot]"]): "needs a reviewer",
         pull(("cyd", "DISMISSED")): "needs a reviewer",
+        pull(("ben", "COMMENTED")): "has review comments",
+        pull(("ben", "COMMENTED"), reviewers=["dov"]): "has review comments · on dov to review",
+        pull(("ada", "COMMENTED"), ("copilot[bot]", "COMMENTED")): "needs a reviewer",
+        pull(("stamp[bot]", "APPROVED"), requires_review=True): "needs a reviewer",
+        pull(approval, is_queued=True): "will merge itself",
+        pull(approval, merges_itself=True): "will merge itself",
+        pull(approval, base="topic-1"): "approved, on top of an open pull request",
         (asked_again := pull(changes, approval)): "on ben to review",
     }
     github.request_review(asked_again, "ben", ago=2 * HOUR)
@@ -61,11 +71,12 @@ def test_a_reader_gets_what_is_their_turn_with_broken_ones_first(brief, github, 
     github.open_pull(api, "Asked", None, reviewers=["Ada"], ago=3 * HOUR)
     github.open_pull(api, "Ours", "ben", reviewers=["acme/platform"], ago=2 * HOUR)
     github.open_pull(api, "Another team's", "ada", reviewers=["acme/web"])
-    github.open_pull(api, "Taken", "ben", reviewers=["acme/platform", "cyd"])
+    github.open_pull(api, "Shared", "ben", reviewers=["acme/platform", "cyd"], checks="FAILURE", ago=HOUR)
     assert brief(reader=ADA | {"github_teams": ["acme/platform"]}) == [
         "Review",
         "api#3 Asked · +10 −2 · 3 hours",
         "api#4 Ours · ben · +10 −2 · on acme/platform to review · 2 hours",
+        "api#6 Shared · ben · +10 −2 · checks failing · on acme/platform, cyd to review · 1 hour",
         "Your pull requests",
         "api#2 Broken · checks failing · 1 hour",
         "api#1 Mine · needs a reviewer · 5 hours",
@@ -141,14 +152,14 @@ def test_a_merge_is_a_line_once_only_with_all_and_only_after_the_start(brief, gi
 
 def test_each_skip_has_its_reason(brief, github, api):
     github.open_pull(api, "T", is_draft=True)
-    github.open_pull(api, "T", "renovate[bot]")
+    github.open_pull(api, "T", "releases[bot]")
     github.open_pull(api, "T", "Robo")
     github.open_pull(api, "T", labels=["WIP"])
     github.open_pull(api, "The Migration, part 2")
     assert brief(sources=EVERYTHING, ignore_authors=["robo"], ignore_labels=["wip"], mute=["migration"]) == []
     assert reasons() == [
         "it is a draft",
-        "a bot opened it",
+        "a bot opened it, and no person was asked to review it",
         "its author is in ignore_authors",
         'its label "wip" is in ignore_labels',
         '"migration" is muted',
@@ -161,7 +172,7 @@ def test_each_skip_has_its_reason(brief, github, api):
 def test_an_idle_one_joins_a_linked_count_until_it_wakes_or_closes(brief, github, api):
     waking, closing = (github.open_pull(api, "T", reviewers=["ada"], ago=days * DAY) for days in (19, 60))
     assert brief(reader=ADA)[2:] == ["1 pull request idle for 20 days or more"]
-    assert brief(1) == ["2 pull requests idle for 20 days or more"]
+    assert brief(1) == ["Nothing new · 2 pull requests idle for 20 days or more"]
     assert "repo%3Aacme%2Fapi" in str(Post.objects.latest("pk").payload)
     github.comment(waking, "Any news?")
     github.close(closing)
@@ -175,3 +186,63 @@ def test_only_the_person_whose_turn_it_is_is_mentioned_and_only_on_request(brief
     brief(sources=EVERYTHING, mention=mention, people=people)
     sent = str(slack.calls("chat.postMessage")[0].args)
     assert (people["ada"] in sent, people["eli"] in sent) == (mention, False)
+
+
+@pytest.mark.parametrize("mergeable", ["MERGEABLE", "UNKNOWN"])
+@pytest.mark.parametrize(
+    ("runs", "words"),
+    [
+        ([Run("tests", "SUCCESS"), Run("lint", "FAILURE", False)], "ready to merge · an optional check failed"),
+        ([Run("tests", "CANCELLED"), Run("tests", "SUCCESS")], "ready to merge"),
+        ([Run("tests", "SUCCESS"), Run("tests", "FAILURE")], "checks failing"),
+    ],
+)
+def test_only_the_latest_run_of_a_required_check_can_fail(brief, github, api, runs, words, mergeable):
+    github.review(github.open_pull(api, "T", "ada", checks="FAILURE", runs=runs, mergeable=mergeable), "ben")
+    assert brief(reader=ADA)[1] == f"api#1 T · {words} · under an hour"
+
+
+def test_only_red_pull_requests_are_asked_about(brief, github, api):
+    def asked_about():
+        calls = [call.args for call in github.requests if call.args.get("query", "").startswith("query Checks")]
+        return {one for args in calls for one in args["variables"].values()}
+
+    _, other = (github.open_pull(api, "T", "ada", checks="SUCCESS") for _ in range(2))
+    brief(reader=ADA)
+    assert asked_about() == set()
+    other.checks = "FAILURE"
+    brief(1)
+    assert asked_about() == {other.node_id}
+
+
+def test_the_top_of_a_stack_is_ready_once_the_one_below_has_merged(brief, github, api):
+    below = github.open_pull(api, "Below", "ada", reviewers=["cyd"])
+    github.review(github.open_pull(api, "Above", "ada", base=below.head), "ben")
+    assert "Above" not in str(brief(reader=ADA))
+    github.merge(below)
+    assert brief(1)[1].startswith("api#2 Above · ready to merge")
+
+
+def test_bumps_are_counted_but_security_fixes_and_other_bots_requests_get_lines(brief, github, api):
+    for name in ("left-pad", "lodash"):
+        github.open_pull(api, f"Bump {name} from 1 to 2", "dependabot[bot]", reviewers=["ada"])
+    github.open_pull(api, "Update dependency jinja2 to v4 [SECURITY]", "renovate[bot]")
+    github.open_pull(api, "Fix the importer", "agent[bot]", reviewers=["ada"], ago=9 * DAY)
+    assert [line.partition(" · ")[0] for line in brief()] == [
+        "Needs a reviewer",
+        "api#3 Update dependency jinja2 to v4 [SECURITY]",
+        "Stuck",
+        "api#4 Fix the importer",
+        "2 routine dependency updates",
+    ]
+
+
+def test_pull_requests_that_the_first_release_stored_are_no_news_and_stay_idle(brief, github, api):
+    github.open_pull(api, "Told", "ada", ago=DAY)
+    github.review(github.open_pull(api, "Idle", "ada", ago=60 * DAY), "ben", "COMMENTED", ago=50 * DAY)
+    brief(reader=ADA)
+    for item in Item.objects.all():
+        old = {key: value for key, value in item.data.items() if key not in ("asked", "is_reviewed", "base", "head")}
+        Item.objects.filter(pk=item.pk).update(data=old | {"turn": "needs_reviewer"}, fingerprint="older")
+    _, told, idle = brief(1)
+    assert ("still waiting" in told, idle) == (True, "1 pull request idle for 20 days or more")
