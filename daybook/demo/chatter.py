@@ -1,5 +1,7 @@
 """What people wrote. A day is a working day of the month, from 0, and a time is on that day's clock."""
 
+from daybook.sandbox.slack.workspace import forwarded, preview, table
+
 # Day, time, channel, author and text; then each reply: minutes later, author and text.
 THREADS: list[tuple[int, str, str, str, str, *tuple[tuple[int, str, str], ...]]] = [
     (0, "10:12", "platform-help", "greta", "Is staging meant to be this slow today?",
@@ -50,18 +52,50 @@ THREADS: list[tuple[int, str, str, str, str, *tuple[tuple[int, str, str], ...]]]
         (64, "elif", "Backlog is clear. Watching it overnight.")),
     (20, "15:05", "platform-help", "dev", "@ana are you OK with a 10 s timeout on webhooks? It's 60 today."),
     (20, "16:30", "platform-help", "greta", "Where can I see which customers were hit by the webhook delay?"),
+    # What a brief should pass over.
+    (6, "08:50", "platform-help", "ben", "Good morning! How was everyone's weekend?"),
+    (9, "11:55", "platform-help", "femi", "lunch: thai or the sad salad place?", (3, "dev", "thai")),
+    (16, "09:20", "deploys", "greta", "Huge thanks to @ana for the rate limits, customers love them"),
+    (20, "09:10", "platform-help", "chloe", "Morning all!"),
+    (20, "11:50", "platform-help", "ben", "Anyone up for tacos at lunch?"),
+    (20, "12:10", "platform-help", "femi", "Does the starter plan include SSO?"),
+    (20, "12:14", "platform-help", "greta", "@femi no, only business and up"),
+    # What it should not, though one has no question mark and the other has replies.
+    (19, "10:35", "platform-help", "elif", "The nightly export has failed three nights running and I can't see why",
+        (40, "dev", "+1, same here")),
+    (21, "08:20", "incidents", "ben", "SEV1: card payments are failing for all customers in the EU",
+        (7, "elif", "Still investigating. The provider's status page is green.")),
 ]  # fmt: skip
+
+# Day, time, channel, author, text and attachment.
+ATTACHED = [
+    (14, "15:15", "platform-help", "greta", "From Northwind. Can someone take a look?",
+        forwarded("U0NORTHWIND", "Our CSV exports have been empty since Tuesday.")),
+    (20, "10:15", "deploys", "elif", "Where this week's rollout stands",
+        table(["Region", "Version", "State"], ["us-east", "4.21", "live"], ["ap-south", "4.19", "rolled back"])),
+    (20, "14:20", "platform-help", "dev", "fyi https://github.example/acme/api/issues/980",
+        preview("Why does the build hang on ARM?", "Could anyone look at this?")),
+]  # fmt: skip
+
+# Day, time, channel, and then a workflow's name, person and answer, or an email's subject and body.
+FORMS = [(20, "15:35", "platform-help", "Ask Platform", "greta", "I need access to the billing dashboard")]
+EMAILS = [(18, "13:05", "platform-help", "Your certificate expires soon", "Please renew api.acme.example by Friday.")]
 
 # Day, time, text and how many times it fired.
 ALERTS = [
-    (2, "13:58", "HighErrorRate checkout eu-west", 9),
-    (6, "22:10", "DiskFilling db-replica-2 at 85%", 3),
-    (12, "16:55", "MailQueueGrowing", 6),
-    (17, "16:08", "SlowQueries orders", 4),
-    (20, "13:20", "QueueLag webhooks over 15 min", 14),
+    (2, "13:58", "[FIRING:1] HighErrorRate checkout eu-west", 9),
+    (2, "14:40", "[RESOLVED] HighErrorRate checkout eu-west", 1),
+    (12, "16:55", "[FIRING:1] MailQueueGrowing", 6),
+    (12, "18:10", "[RESOLVED] MailQueueGrowing", 1),
+    (17, "16:08", "[FIRING:1] SlowQueries orders", 4),
+    (17, "16:35", "[RESOLVED] SlowQueries orders", 1),
+    (20, "13:20", "[FIRING:1] QueueLag webhooks over 15 min", 14),
+    (20, "14:45", "[RESOLVED] QueueLag webhooks over 15 min", 1),
+    (20, "22:10", "[FIRING:1] DiskFilling db-replica-2 at 91%", 3),
 ]
 
 # Repository, number, title, author, lines added and removed; then each step: day, time, what happened, and who.
+# In a "stack" step, the last is the number of the pull request below.
 PULLS: list[tuple[str, int, str, str, int, int, *tuple[tuple[int, str, str, str], ...]]] = [
     ("acme/api", 961, "Return a cursor from the orders list", "dev", 184, 40,
         (0, "10:00", "open", "ana"), (1, "09:40", "approve", "ana"), (1, "10:30", "merge", "")),
@@ -85,4 +119,10 @@ PULLS: list[tuple[str, int, str, str, int, int, *tuple[tuple[int, str, str, str]
     ("acme/api", 978, "Build the orders index concurrently", "dev", 22, 9,
         (18, "10:00", "open", "elif"), (19, "11:00", "approve", "elif")),
     ("acme/web", 425, "Fix the focus trap in the invite dialog", "femi", 40, 12, (19, "15:20", "open", "")),
+    ("acme/api", 979, "Reject v1 tokens at the gateway", "ben", 35, 4,
+        (17, "10:00", "open", "elif"), (17, "10:01", "stack", "975"), (18, "09:30", "approve", "elif")),
+    ("acme/api", 981, "Bump redis from 6.1.0 to 6.2.0", "dependabot[bot]", 2, 2, (19, "06:00", "open", "")),
+    ("acme/web", 426, "Bump vite from 7.1.2 to 7.1.5", "dependabot[bot]", 9, 9, (19, "06:05", "open", "")),
+    ("acme/api", 982, "Update dependency jinja2 to v3.1.7 [SECURITY]", "renovate[bot]", 2, 2,
+        (20, "06:10", "open", "ana")),
 ]  # fmt: skip

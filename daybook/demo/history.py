@@ -96,6 +96,13 @@ class Month:
             for repeat in range(times):
                 moment = self.at(day, on_the_clock) + timedelta(minutes=4 * repeat)
                 yield moment, partial(self.slack.say_as_bot, "alerts", text)
+        for day, on_the_clock, channel, author, text, attachment in chatter.ATTACHED:
+            post = partial(self.slack.say, channel, text, person_id(author), attachments=[attachment])
+            yield self.at(day, on_the_clock), post
+        for day, on_the_clock, channel, form, author, text in chatter.FORMS:
+            yield self.at(day, on_the_clock), partial(self.slack.submit_form, channel, form, person_id(author), text)
+        for day, on_the_clock, channel, subject, body in chatter.EMAILS:
+            yield self.at(day, on_the_clock), partial(self.slack.send_email, channel, subject, body)
 
     def working_time(self, day: int, on_the_clock: str, minutes_later: int) -> datetime:
         """Weekends do not count, so the story is the same whichever day the demo starts on."""
@@ -127,6 +134,10 @@ class Month:
             case "fail" | "pass":
                 self.github.push(pull)
                 pull.checks, pull.mergeable = "FAILURE" if what == "fail" else "SUCCESS", "MERGEABLE"
+            case "stack":
+                below = pull.repository.issues[int(who)]
+                assert isinstance(below, PullRequest)
+                pull.base = below.head
             case "merge":
                 self.github.merge(pull)
 

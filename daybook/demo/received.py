@@ -1,5 +1,6 @@
 """A message as Slack holds it, made ready to draw. It is read from what arrived, never from the ledger."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from html import unescape
@@ -10,7 +11,15 @@ from daybook.demo.world import PEOPLE, person_id
 from daybook.sandbox.slack.posts import MARKUP
 
 _NAMES = {person_id(name): name.title() for name in PEOPLE}
+_BOLD = re.compile(r"^\*([^*]+)\*")
 _MARKS: list[tuple[RowKind, str, str]] = [("line", "• ", ""), ("warning", ":warning: ", ""), ("heading", "*", "*")]
+
+
+@dataclass(frozen=True)
+class Attachment:
+    title: str
+    text: str
+    table: list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,8 @@ class Message:
     is_hidden: bool
     replies: list["Message"]
     link_id: str  # as it ends a link
+    attachments: list[Attachment]
+    notification: str  # what a phone shows of Daybook's post
 
 
 def message(raw: dict[str, Any]) -> Message:
@@ -29,16 +40,24 @@ def message(raw: dict[str, Any]) -> Message:
         if rows[0].kind == "heading":
             rows[0] = Row("title", rows[0].spans)
     else:
-        rows = [Row("note", _spans(raw["text"] or raw["attachments"][0]["text"]))]
+        rows = [Row("note", _spans(_BOLD.sub(r"\1", line))) for line in raw["text"].splitlines()]
     author = raw.get("username") or _NAMES.get(raw["user"], "")
     replies = [message(reply) for reply in raw.get("replies", [])]
     at, link_id = datetime.fromtimestamp(float(raw["ts"]), UTC), f"p{raw['ts'].replace('.', '')}"
-    return Message(author, at, rows, raw["is_hidden"], replies, link_id)
+    attachments = [_attachment(one) for one in (*raw.get("attachments", ()), *raw.get("files", ()))]
+    notification = unescape(raw["text"]) if blocks and raw.get("thread_ts", raw["ts"]) == raw["ts"] else ""
+    return Message(author, at, rows, raw["is_hidden"], replies, link_id, attachments, notification)
+
+
+def _attachment(raw: dict[str, Any]) -> Attachment:
+    table = [[cell["text"] for cell in row] for block in raw.get("blocks", ()) for row in block["rows"]]
+    title = "Forwarded" if raw.get("is_share") else raw.get("title", "")
+    return Attachment(title, raw.get("plain_text") or raw.get("text", ""), table)
 
 
 def _rows(block: dict[str, Any]) -> list[Row]:
     if block["type"] == "context":
-        return [Row("footer", _spans(element["text"])) for element in block["elements"]]
+        return [Row("footer", _spans(_BOLD.sub(r"\1", " ".join(element["text"] for element in block["elements"]))))]
     return [_row(line) for line in block["text"]["text"].split("\n")]
 
 
