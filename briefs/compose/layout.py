@@ -7,7 +7,7 @@ from datetime import datetime
 from briefs.compose.rows import Row, Span, joined
 from briefs.compose.sections import HEADINGS, ORDER, Section
 
-_KEPT_FREE = 600  # for headings and the counts in the footer
+_KEPT_FREE = 900  # for headings and the counts in the footer
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Draft:
     notes: Sequence[Note]
     footer: Sequence[Sequence[Span]]
     max_lines: int
+    also_open: int = 0  # matters that are open and get no line this time
+    open_url: str = ""  # of the page that lists all that is open
 
     @property
     def is_quiet(self) -> bool:
@@ -77,16 +79,28 @@ def lay_out(draft: Draft, room: Room) -> Layout:
     waiting = len(lines) + len(notes) + draft.unlisted - len(first) - len(first_notes) - elsewhere
 
     _add_sections(post, first, draft.lines)
-    if not draft.lines and not any(note.entry_ids for note in notes):
-        post.add(Row("note", [Span("Nothing else to report." if draft.warnings else "Nothing needs attention.")]))
-    _add_sections(post, first_notes, notes)
+    if draft.lines or any(note.entry_ids for note in notes):
+        _add_sections(post, first_notes, notes)
+        also_open = [Span(f"{draft.also_open:,} more still open", draft.open_url)] if draft.also_open else []
+    else:
+        post.add(Row("note", _nothing_new(draft, first_notes)))
+        also_open = []
     counts = [
         [Span(f"{elsewhere} more {'in the thread' if room.has_threads else 'below'}")] if elsewhere else [],
-        [Span(f"{waiting:,} more in a later edition")] if waiting else [],
+        [Span(f"{waiting:,} more in a later edition", draft.open_url)] if waiting else [],
+        also_open,
     ]
     post.add(Row("footer", joined([*counts, *draft.footer])))
     _add_sections(overflow, [*more, *more_notes], [*draft.lines, *notes])
     return Layout(post, overflow)
+
+
+def _nothing_new(draft: Draft, counts: Sequence[Line]) -> list[Span]:
+    """The one row of a quiet day. It is an all-clear only if nothing is open."""
+    also_open = [Span(f"{draft.also_open:,} still open", draft.open_url)] if draft.also_open else []
+    if also_open or draft.notes:
+        return joined([[Span("Nothing new")], also_open, *(line.row.spans for line in counts)])
+    return [Span("Nothing else to report." if draft.warnings else "Nothing needs attention.")]
 
 
 def _fill(lines: Sequence[Line], notes: Sequence[Line], free: int, room: Room) -> tuple[list[Line], list[Line]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Case, Min, Q, QuerySet, When
 
-from briefs import links
+from briefs import links, still_open
 from briefs.compose.layout import Note
 from briefs.compose.sections import ORDER, Section
 from briefs.compose.warnings import Notices, Unconfirmed, Uncovered
@@ -44,6 +44,7 @@ class Material:
     sources_read: int
     read_through: datetime | None
     coverage: list[dict[str, Any]]
+    also_open: int  # matters that get no line this time
 
 
 def gather(
@@ -66,6 +67,7 @@ def gather(
         for kind in dict.fromkeys(mark.source.kind for mark in shown)
         for note in connectors[kind].notes([mark for mark in shown if mark.source.kind == kind], occasion)
     ]
+    lines = {(story.lead.bookmark_id, story.lead.topic) for story in stories}
     open_gaps = _open_gaps(occasion)
     through = [max(filter(None, [mark.source.cursor, mark.source.topped_up_at])) for mark in whole]
     return Material(
@@ -79,6 +81,7 @@ def gather(
         sources_read=len(whole),
         read_through=min(through, default=None),
         coverage=spans,
+        also_open=still_open.count_besides([mark.pk for mark in shown], lines, occasion.now),
     )
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
+from briefs import still_open
 from briefs.connectors import Connectors
 from briefs.delivery import lookup
 from briefs.pipeline import candidates, slots
@@ -90,13 +91,15 @@ class Decision:
         due = due.exclude(state=Entry.State.OWED, run=self.run)
         owed = Entry.objects.filter(bookmark__in=by_id, state=Entry.State.OWED)
         in_doubt = owed.filter(Q(effect__isnull=False) | Q(item__is_erased=True))
-        pairs = set(due.values_list("bookmark", "item").union(in_doubt.values_list("bookmark", "item"), all=True))
+        spent = still_open.no_longer_carried(self.whole, self.occasion.now)
+        first, *others = (rows.values_list("bookmark", "item") for rows in (due, in_doubt, spent))
+        pairs = set(first.union(*others, all=True))
         for mark in with_new_rules:
             pairs.update(mark.entries.filter(state=Entry.State.OWED).values_list("bookmark", "item"))
             if mark.pk in self.whole:
                 pairs.update(mark.entries.filter(look_again__isnull=False).values_list("bookmark", "item"))
-                still_open = mark.source.items.filter(is_open=True)
-                pairs.update((mark.pk, pk) for pk in still_open.values_list("pk", flat=True))
+                open_items = mark.source.items.filter(is_open=True)
+                pairs.update((mark.pk, pk) for pk in open_items.values_list("pk", flat=True))
         self._judge_ids((by_id[bookmark_id], item_id) for bookmark_id, item_id in sorted(pairs))
 
     def _judge_ids(self, wanted: Iterable[tuple[Bookmark, int]]) -> None:
@@ -131,12 +134,12 @@ class Decision:
                 if isinstance(outcome, Fate):
                     fates[mark.pk].append(outcome)
                     replaced += [entry.pk] if entry else []
-                elif outcome and entry and outcome.at != entry.look_again:
-                    looks.append((outcome.at, entry.pk))
+                elif outcome and entry and (outcome.at, outcome.counted) != (entry.look_again, entry.counted):
+                    looks.append((outcome.at, outcome.counted, entry.pk))
             erased.open_gap()
             self.judged[mark.pk] += len(batch)
         entries.record(fates, self.run, replaced)
-        bulk.update(Entry, ["look_again"], looks)
+        bulk.update(Entry, ["look_again", "counted"], looks)
         return places
 
     def _places(self, bookmark_ids: Collection[int]) -> dict[int, Place]:

@@ -22,7 +22,7 @@ made here, where the first row that fits decides:
     earned     snoozed, date not reached    nothing
     earned     owed                         stays owed, under the section that fits now
     earned     snoozed, date reached        owed once more, however often it was told and however idle it is
-    earned     told, carry used up          nothing, and it is not looked at again
+    earned     told, carry used up          no more lines; what is still open is `counted`
     earned     told, due again              carried: owed, with no pin
 
 Only scheduled editions use up the carry. `carried` counts the earlier editions that told the item, `extras` counts the
@@ -46,9 +46,10 @@ DAYS_BEFORE_FADING = 5
 
 @dataclass(frozen=True)
 class LookAgain:
-    """The latest entry stands; only its time to look again changes."""
+    """The latest entry stands; only its time to look again changes, and whether it is counted."""
 
     at: datetime | None
+    counted: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Judge:
         self, item: Candidate, verdict: Skipped, latest: Entry | None, *, counted: bool = False
     ) -> Fate | LookAgain:
         if latest and latest.state == State.SKIPPED and latest.reason == verdict.reason:
-            return LookAgain(verdict.look_again)
+            return LookAgain(verdict.look_again, counted)
         fate = Fate(item.id, State.SKIPPED, "", verdict.reason, item.at, look_again=verdict.look_again, counted=counted)
         if latest and (told := _times_told(latest)):
             return fate._replace(finding=latest.finding, carried=told, extras=latest.extras)
@@ -94,7 +95,7 @@ class Judge:
             moved = self._owed(item, verdict, latest.pin, latest.possibly_sent)
             return moved._replace(carried=latest.carried, extras=latest.extras, scheduled_at=latest.scheduled_at)
         if not latest.snoozed and _is_spent(item, verdict, latest):
-            return LookAgain(None)
+            return LookAgain(None, counted=verdict.carry is not Carry.NEVER and latest.state != State.WRITTEN_OFF)
         if not self.may_carry or not self._is_due(verdict, latest):
             return LookAgain(latest.look_again or now)
         fate = self._owed(item, verdict, None, False)

@@ -6,11 +6,14 @@ from typing import Any
 
 from briefs.compose.layout import Room
 from briefs.compose.rows import Row, Span
+from briefs.compose.text import excerpt
 
 EVENT_TYPE = "daybook_edition"
 BLOCK_PREFIX = "daybook:"
 LONGEST_SECTION = 2900
-_MARKS = {"line": "• {}", "warning": ":warning: {}", "heading": "*{}*"}
+LONGEST_QUIET_NOTE = 120
+NOTIFICATION = 200
+_MARKS = {"line": "• {}", "warning": ":warning: {}", "heading": "*{}*", "title": "*{}*"}
 
 
 def _escaped(text: str) -> str:
@@ -37,26 +40,11 @@ ROOM = Room(lambda row: _size(markup(row)), post=10_000, overflow=10_000, has_th
 
 
 def payload(rows: Sequence[Row], key: str) -> dict[str, Any]:
-    blocks: list[dict[str, Any]] = []
-    previous = ""
-    for row in rows:
-        text = {"type": "mrkdwn", "text": markup(row), "verbatim": True}
-        if row.kind == "title":
-            blocks.append({"type": "section", "text": text | {"text": f"*{text['text']}*"}})
-        elif row.kind == "footer":
-            blocks.append({"type": "context", "elements": [text]})
-        elif (
-            _continues(previous, row)
-            and _size(joined := f"{blocks[-1]['text']['text']}\n{text['text']}") < LONGEST_SECTION
-        ):
-            blocks[-1]["text"]["text"] = joined
-        else:
-            blocks.append({"type": "section", "text": text})
-        previous = row.kind
+    blocks = _one_line(rows) if _is_quiet(rows) else _blocks(rows)
     # Twice, since Slack may drop metadata with only a warning.
     blocks[0]["block_id"] = BLOCK_PREFIX + key
     return {
-        "text": _escaped(rows[0].text if rows[0].kind == "title" else "More from this brief"),
+        "text": _escaped(_notification(rows)),
         "blocks": blocks,
         "metadata": {"event_type": EVENT_TYPE, "event_payload": {"key": key}},
         "mrkdwn": False,
@@ -64,6 +52,47 @@ def payload(rows: Sequence[Row], key: str) -> dict[str, Any]:
         "unfurl_links": False,
         "unfurl_media": False,
     }
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "mrkdwn", "text": text, "verbatim": True}
+
+
+def _section(text: str) -> dict[str, Any]:
+    """Without `expand`, Slack folds all but the first few lines behind "Show more"."""
+    return {"type": "section", "text": _text(text), "expand": True}
+
+
+def _is_quiet(rows: Sequence[Row]) -> bool:
+    return [row.kind for row in rows] == ["title", "note", "footer"] and len(rows[1].text) <= LONGEST_QUIET_NOTE
+
+
+def _one_line(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    title, note, footer = map(markup, rows)
+    return [{"type": "context", "elements": [_text(f"{title} {note}"), _text(footer)]}]
+
+
+def _blocks(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    blocks: list[dict[str, Any]] = []
+    previous = ""
+    for row in rows:
+        text = markup(row)
+        if row.kind == "footer":
+            blocks.append({"type": "context", "elements": [_text(text)]})
+        elif _continues(previous, row) and _size(joined := f"{blocks[-1]['text']['text']}\n{text}") < LONGEST_SECTION:
+            blocks[-1] = _section(joined)
+        else:
+            blocks.append(_section(text))
+        previous = row.kind
+    return blocks
+
+
+def _notification(rows: Sequence[Row]) -> str:
+    """What a phone's screen shows: the title and the first line. A word joiner keeps a quoted "@" from pinging."""
+    if rows[0].kind != "title":
+        return "More from this brief"
+    lead = next(row for kind in ("line", "warning", "note", "footer", "title") for row in rows if row.kind == kind)
+    return f"{rows[0].text}: {excerpt(lead.text, NOTIFICATION)}".replace("@", "@\u2060")
 
 
 def _continues(previous: str, row: Row) -> bool:
