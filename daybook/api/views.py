@@ -29,7 +29,7 @@ CALLS: tuple[type[calls.Call[Any]], ...] = (
     calls.CloseSource,
     calls.EndRun,
 )
-REFUSALS = frozenset({400, 401, 403, 409, 411, 413, 422, 429, 503})
+REFUSALS = frozenset({400, 401, 409, 411, 413, 422, 429, 503})
 MOST_MISTAKES_SHOWN = 10
 DESCRIPTION = f"""The ledger of one recurring job. `daybook token JOB` prints its bearer token.
 
@@ -60,23 +60,15 @@ def _add(kind: type[calls.Call[Any]]) -> None:
             call = schemas.as_call(kind, body)
         except (TypeError, ValueError) as error:
             raise errors.Refused(str(error)) from error
-        return _perform(call, request.auth)
+        answer = Operations(request.auth.job).perform(call)
+        if kind is calls.StartRun:
+            tokens.note_use(request.auth)
+        return answer
 
     view.__annotations__["body"] = schemas.body_of(kind)
     answers = {HTTPStatus.OK.value: kind.answer, REFUSALS: schemas.Problem}
     name = kind.path.replace("/", "_")
     api.post(kind.path, response=answers, operation_id=name, summary=name, description=kind.__doc__)(view)
-
-
-def _perform(call: calls.Call[Any], token: Token) -> Any:
-    if not isinstance(call, calls.StartRun):
-        return Operations(token.job).perform(call)
-    if call.job.strip().lower() != token.job.slug:
-        advice = "Check the job's name, or use a token from `daybook token JOB`"
-        raise HttpError(HTTPStatus.FORBIDDEN, f"This token serves {token.job}, and not {call.job!r}. {advice}.")
-    answer = Operations(token.job).perform(call)
-    tokens.note_use(token)
-    return answer
 
 
 for _kind in CALLS:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import sys
 from collections.abc import Mapping
 
@@ -15,6 +16,7 @@ SECRET_SETTINGS = [
     "EMAIL_HOST_PASSWORD",
 ]
 SHORTEST_SECRET = 8  # hiding a shorter one would garble ordinary words
+_JOB_TOKEN = re.compile(r"daybook_token_\w+")
 
 
 def redact(text: str) -> str:
@@ -24,7 +26,7 @@ def redact(text: str) -> str:
             text = text.replace(str(secret), "[hidden]")
     for setting in SECRETS:
         text = setting.hide(text, SHORTEST_SECRET)
-    return text
+    return _JOB_TOKEN.sub("[hidden]", text)
 
 
 class Redacting(logging.Formatter):
