@@ -5,12 +5,15 @@ from enum import StrEnum
 class Section(StrEnum):
     """In the order of a post. Where one line fits two, the earlier wins."""
 
+    URGENT = "urgent"
+    FLAGGED = "flagged"
     REPLY = "reply"
     REVIEW = "review"
     BROKEN = "broken"
     YOURS = "yours"
-    FLAGGED = "flagged"
     UNANSWERED = "unanswered"
+    DEADLINE = "deadline"
+    FIRING = "firing"
     NEEDS_REVIEWER = "needs_reviewer"
     STUCK = "stuck"
     READY = "ready"
@@ -20,12 +23,15 @@ class Section(StrEnum):
 
 ORDER: list[str] = list(Section)
 HEADINGS: dict[str, str] = {
+    Section.URGENT: "Urgent",
+    Section.FLAGGED: "Flagged",
     Section.REPLY: "Reply",
     Section.REVIEW: "Review",
     Section.BROKEN: "Your pull requests",
     Section.YOURS: "Your pull requests",
-    Section.FLAGGED: "Flagged",
     Section.UNANSWERED: "Unanswered",
+    Section.DEADLINE: "Decisions and deadlines",
+    Section.FIRING: "Still firing",
     Section.NEEDS_REVIEWER: "Needs a reviewer",
     Section.STUCK: "Stuck",
     Section.READY: "Ready to merge",

@@ -33,7 +33,8 @@ class Slack(SourceConnector, DestinationConnector):
     settings = (TOKEN, API_URL)
     setup = "It is the Bot User OAuth Token, under the app’s OAuth & Permissions."
     app = App("Slack app", manifest.create_app_url(), _APP_STEPS, manifest.SCOPES)
-    includes = ("attention", "questions", "alerts", "all")
+    includes = ("attention", "questions", "alerts", "watched", "all")
+    source_options = ("watch", "mute", "wait_hours")
     batch_size = 1
     room = blocks.ROOM
 
@@ -87,7 +88,7 @@ class Slack(SourceConnector, DestinationConnector):
         return list(map(Judging(candidates, bookmark, occasion).verdict, candidates))
 
     def lines(self, leads: Sequence[Entry], occasion: Occasion) -> list[list[Span]]:
-        return lines.lines(leads, self._names)
+        return lines.lines(leads, self._names, occasion)
 
     def caption(self, item: Item, source: Source) -> tuple[str, str]:
         return lines.caption(item), lines.link(item, source)

@@ -1,16 +1,26 @@
-"""Which messages earn a line. The first rule that fits wins."""
+"""Which messages earn a line. `briefs.attention` judges the conversations, and a brief's settings decide the rest.
+
+A conversation's line belongs to the message with which it last became open, so one that is reopened is news again.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
-from typing import Any
 
+from briefs.attention import matters
+from briefs.attention.conversations import Setting, conversations, is_for_small_talk
+from briefs.attention.messages import Conversation, Kind, Message
+from briefs.attention.reading import cues_of
 from briefs.compose.sections import Section
-from briefs.connectors.slack import markup
-from briefs.verdicts import Candidate, Carry, Earned, Occasion, Skipped, Verdict
-from ledger.models import Bookmark, Item
+from briefs.compose.text import counted
+from briefs.connectors.slack import context, groups, markup
+from briefs.verdicts import USUAL_WEIGHT, Candidate, Carry, Earned, Occasion, Skipped, Verdict
+from ledger.models import Bookmark
 
-QUESTION_WAIT = timedelta(hours=4)
+SILENT_EMERGENCY = timedelta(days=14)  # after so long without a word, it is carried like any open matter
+GROUP_WAIT = timedelta(days=3)
+WATCHED_WEIGHT = 1000
 
 _NOT_SPEECH = {
     "notice": Skipped("it is a notice, such as someone joining"),
@@ -18,83 +28,136 @@ _NOT_SPEECH = {
     "deleted": Skipped("it was deleted"),
     "unreadable": Skipped("Slack sent it in a shape that Daybook does not know"),
 }
+_SECTIONS = {Kind.ALERT: Section.FIRING, Kind.DEADLINE: Section.DEADLINE}
 READERS_OWN = Skipped("the reader wrote it")
 BOT = Skipped("a bot wrote it")
-ANSWERED = Skipped("it has been answered")
 SEEN = Skipped("the reader has replied or reacted")
+IN_PASSING = Skipped("it mentions the reader, but asks nothing of them")
+SETTLED = Skipped("it mentions the reader, but has been settled")
+BELONGS = Skipped("it belongs to the conversation of an earlier message")
+MOVED_ON = Skipped("a later reply stands for its conversation")
 
 
 class Judging:
-    def __init__(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> None:
-        self.occasion, self.include = occasion, bookmark.follow.include
+    def __init__(self, batch: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> None:
+        self.occasion, self.bookmark, self.include = occasion, bookmark, bookmark.follow.include
         self.reader = occasion.rules.reader.slack if occasion.rules.reader else ""
-        self.wants_questions = self.include == "questions" or (
-            self.include == "attention" and not occasion.rules.reader
-        )
+        self.wants_matters = self.include == "questions" or (self.include == "attention" and not occasion.rules.reader)
         self.has_words = bool(occasion.watch or occasion.mute)
-        self.repliers: dict[str, set[str | None]] = defaultdict(set)  # by thread, as is the next
-        self.reader_last_at: dict[str, str] = {}
-        if parents := {item.thread or item.remote_id for item in candidates if self._needs_its_thread(item)}:
-            replies = Item.objects.filter(source=bookmark.source_id, thread__gt="", thread__in=parents)
-            for thread, ts, data in replies.values_list("thread", "remote_id", "data"):
-                if "bot" not in data:
-                    self.repliers[thread].add(data.get("user"))
-                if self._is_readers_doing(data):
-                    self.reader_last_at[thread] = max(ts, self.reader_last_at.get(thread, ""))
 
-    def _needs_its_thread(self, item: Candidate) -> bool:
-        return bool(item.thread or "latest" in item.data) and (self._is_mention(item) or self._is_question(item))
+        items = context.around(batch, bookmark.source_id)
+        said = list(context.messages(items, occasion.urgent))
+        setting = Setting(is_for_small_talk(bookmark.source.name), all_ask=self.include == "questions")
+        self.conversations: dict[str, Conversation] = {}  # by the id of each of its messages
+        for conversation in conversations(said, setting):
+            self.conversations[conversation.first.id] = conversation
+            self.conversations.update((reply.id, conversation) for reply in conversation.replies)
 
-    def _is_mention(self, item: Candidate) -> bool:
-        return bool(self.reader) and markup.mentions(item.text, self.reader)
-
-    def _is_question(self, item: Candidate) -> bool:
-        return self.wants_questions and not item.thread and (self.include == "questions" or markup.asks(item.text))
+        self.readers_names, self.unlisted = {self.reader} - {""}, set[str]()
+        if self.reader and (named := {group for item in batch for group in groups.mentioned(item.text)}):
+            listed = groups.cached()
+            self.readers_names.update(name for name, group in listed.items() if self.reader in group.members)
+            self.unlisted = named - listed.keys()
+        self.mentions = {
+            one.id: one for one in said if one.mentions and not self.readers_names.isdisjoint(one.mentions)
+        }
+        self.reader_last_at: dict[str, str] = defaultdict(str)  # by thread
+        for item in items if self.mentions else ():
+            if self.reader in (item.data.get("user"), *item.data.get("reactors", ())):
+                self.reader_last_at[item.thread or item.remote_id] = item.remote_id
 
     def verdict(self, item: Candidate) -> Verdict:
+        """The first rule that fits wins."""
         data, occasion = item.data, self.occasion
         if "user" not in data and (flag := next((flag for flag in _NOT_SPEECH if flag in data), None)):
             return _NOT_SPEECH[flag]
         if self.reader and data.get("user") == self.reader:
             return READERS_OWN
+        conversation = self.conversations.get(item.remote_id)
+        if conversation and self._is_urgent(conversation) and self._stands_for(item, conversation):
+            return self._open(item, conversation, Section.URGENT, Carry.ALWAYS)
+
         watched = None
         if self.has_words:
             prose = markup.prose(item.text)
             if muted := occasion.mute.find(prose):
                 return Skipped(f"it has the muted words “{muted}”")
             watched = occasion.watch.find(prose)
-        if "bot" in data and not watched and self.include not in ("all", "alerts"):
-            return BOT
-
-        is_mention = self._is_mention(item)
-        if is_mention and not self._reader_has_answered(item):
-            return _earned(item, Section.REPLY, "it mentions the reader", Carry.FEW)
+        mention = self.mentions.get(item.remote_id)
+        asked = self._mention(item, mention, conversation) if mention and (watched or not mention.is_bot) else None
+        if isinstance(asked, Earned):
+            return asked
         if watched:
-            return _earned(item, Section.FLAGGED, f"it has the watch word “{watched}”")
+            return _earned(item, Section.FLAGGED, f"it has the watch word “{watched}”", weight=WATCHED_WEIGHT)
         if self.include == "all":
             return _earned(item, Section.FLAGGED, "every new message here earns a line")
-        if is_mention:
+        if asked is SEEN:
             return SEEN
         if self.include == "alerts":
             return None if item.thread else _earned(item, Section.NOTE, "it is counted among the channel's alerts")
-        return self._question(item) if self._is_question(item) else None
+        if conversation and self.wants_matters:
+            return self._matter(item, conversation)
+        if (
+            self.unlisted
+            and self.unlisted.intersection(groups.mentioned(item.text))
+            and occasion.now < item.at + GROUP_WAIT
+        ):
+            return Skipped("Slack has not said who is in the group that it mentions", look_again=occasion.now)
+        return asked or (BOT if "bot" in data else None)
 
-    def _reader_has_answered(self, item: Candidate) -> bool:
-        last_at = self.reader_last_at.get(item.thread or item.remote_id, "")
-        return last_at > item.remote_id or self._is_readers_doing(item.data)
+    def _mention(self, item: Candidate, mention: Message, conversation: Conversation | None) -> Earned | Skipped:
+        answers = conversation.replies if conversation else ()
+        if self.reader_last_at[item.thread or item.remote_id] >= item.remote_id or any(
+            reply.author == self.reader and reply.at > mention.at for reply in answers
+        ):
+            return SEEN
+        if not matters.asks_of(mention, self.readers_names):
+            return IN_PASSING
+        is_personal = self.reader in mention.mentions
+        if not is_personal and conversation and not conversation.verdict.is_open:
+            return SETTLED  # any member may answer for a group
+        reason = "it mentions the reader" if is_personal else "it mentions a group that the reader is in"
+        return _earned(item, Section.REPLY, reason, Carry.FEW, USUAL_WEIGHT + matters.weight_of(cues_of(mention.text)))
 
-    def _is_readers_doing(self, data: dict[str, Any]) -> bool:
-        """They wrote it, or reacted to it."""
-        return self.reader in (data.get("user"), *data.get("reactors", ()))
+    def _matter(self, item: Candidate, conversation: Conversation) -> Verdict:
+        verdict = conversation.verdict
+        if not self._stands_for(item, conversation):
+            if item.remote_id == verdict.ask.id:
+                return MOVED_ON if verdict.is_open else Skipped(verdict.reason)
+            return None if item.thread else BELONGS
+        if not verdict.is_open:
+            return Skipped(verdict.reason)
+        if self.has_words and (muted := self.occasion.mute.find(markup.prose(verdict.ask.text))):
+            return Skipped(f"it has the muted words “{muted}”")
+        hours = self.occasion.rules.wait_hours
+        if self.occasion.now < (ripe := item.at + timedelta(hours=hours)):
+            return Skipped(f"it is {verdict.kind}, but not yet {counted(hours, 'hour')} old", look_again=ripe)
+        return self._open(item, conversation, _SECTIONS.get(verdict.kind, Section.UNANSWERED), Carry.FEW)
 
-    def _question(self, item: Candidate) -> Verdict:
-        if item.data.get("ticked") or self.repliers[item.remote_id] - {None, item.data.get("user")}:
-            return ANSWERED
-        if self.occasion.now < (ripe := item.at + QUESTION_WAIT):
-            return Skipped("the question is not yet four hours old", look_again=ripe)
-        return _earned(item, Section.UNANSWERED, "nobody has answered it", Carry.FEW)
+    def _open(self, item: Candidate, conversation: Conversation, section: Section, carry: Carry) -> Verdict:
+        verdict, first = conversation.verdict, conversation.first
+        earned = _earned(item, section, verdict.reason, carry, verdict.weight)
+        return replace(earned, line=item.thread or first.thread or first.id)
+
+    def _is_urgent(self, conversation: Conversation) -> bool:
+        silence = self.occasion.now.timestamp() - _last_at(conversation)
+        return conversation.verdict.is_urgent and silence < SILENT_EMERGENCY.total_seconds()
+
+    def _stands_for(self, item: Candidate, conversation: Conversation) -> bool:
+        """If the conversation became open before the brief's start, its first reply since then stands for it."""
+        turn, start = conversation.verdict.turn, self.bookmark.start.timestamp()
+        if turn.at < start:
+            turn = next((reply for reply in conversation.replies if reply.at >= start), turn)
+        return item.remote_id == turn.id
 
 
-def _earned(item: Candidate, section: Section, reason: str, carry: Carry = Carry.NEVER) -> Earned:
+def _last_at(conversation: Conversation) -> float:
+    return (conversation.replies[-1] if conversation.replies else conversation.first).at
+
+
+def _earned(
+    item: Candidate, section: Section, reason: str, carry: Carry = Carry.NEVER, weight: int = USUAL_WEIGHT
+) -> Earned:
     """The finding is always the same, so neither an edit nor a move to another section makes a message news twice."""
-    return Earned(section, reason, "earns a line", item.at, item.thread or item.remote_id, carry, once=True)
+    line = item.thread or item.remote_id
+    return Earned(section, reason, "earns a line", item.at, line, carry, once=True, weight=weight)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 _TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
 _BARE_URL = re.compile(r"https?://[^\s<>]+")
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
+_MENTION = re.compile(r"<(?:@|!subteam\^)(\w+)[|>]")
 _EMPHASIS = re.compile(r"(?<![\w*~])([*_~])(?=\S)([^*_~\n]{1,500})(?<=\S)\1(?![\w*~])")
 _NAMED = re.compile(r"<(?:@([UW]\w+)|#([CG]\w+)|!subteam\^(S\w+))\|?>|<@([UW]\w+)\|")
 
@@ -23,16 +23,21 @@ def _is_url(label: str) -> bool:
     return bool(re.fullmatch(r"\S+\.\w+/\S*", label))
 
 
-def asks(text: str) -> bool:
-    return _has_question_mark(text) and _has_question_mark(prose(_CODE.sub(" ", text)))
+def plain(text: str) -> str:
+    """As `briefs.attention` reads it: a mention is `@` and the id, and a link keeps its address."""
+
+    def replace(token: re.Match[str]) -> str:
+        target, label = token.groups()
+        if target[0] in "@!":
+            return f"@{target[1:].removeprefix('subteam^')} "
+        return "#channel" if target[0] == "#" else f"{label if label and label not in target else ''} {target} "
+
+    return _unescape(_TOKEN.sub(replace, text) if "<" in text else text)
 
 
-def _has_question_mark(text: str) -> bool:
-    return "?" in text or "？" in text or "؟" in text
-
-
-def mentions(text: str, user: str) -> bool:
-    return f"<@{user}>" in text or f"<@{user}|" in text
+def mentioned(text: str) -> tuple[str, ...]:
+    """The ids of the people and the groups."""
+    return tuple(dict.fromkeys(_MENTION.findall(text)))
 
 
 def named_ids(text: str) -> set[str]:

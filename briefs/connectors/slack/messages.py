@@ -4,7 +4,7 @@
 
     user, bot                   who sent it; `bot` is a name
     own, notice, deleted, unreadable    it is not speech
-    reactors, reactions, ticked who reacted, with which emoji, and whether one of them is a tick
+    reactors, reactions         who reacted, and with which emoji
     replies, latest             for a parent, the count and the newest one's timestamp
     form, requester             a workflow posted it, and the first person that it names
     email                       its text is the subject and the body
@@ -29,7 +29,6 @@ from ledger.models import Item
 
 LONGEST = 40_000
 TS = re.compile(r"\d{10}\.\d{6}")
-_TICKS = {"white_check_mark", "heavy_check_mark", "ballot_box_with_check"}
 # Any other subtype, known or not, is taken for something that a person or a bot said.
 _NOTICE = re.compile(
     r"(channel|group|app_conversation)_\w+|(un)?pinned_item|bot_(add|remove|enable|disable)|reminder_add"
@@ -100,8 +99,6 @@ def _content(message: dict[str, Any], me: Identity) -> tuple[str, dict[str, Any]
     if reactions := message.get("reactions"):
         data["reactors"] = sorted({str(user) for reaction in reactions for user in reaction.get("users", ())})
         data["reactions"] = sorted({str(reaction.get("name")).partition("::")[0] for reaction in reactions})
-        if any(reaction.get("name") in _TICKS for reaction in reactions):
-            data["ticked"] = True
     text = message.get("text") or ""
     if "blocks" in message or "attachments" in message or "files" in message:
         text = _lines(_parts(message, text, data))

@@ -1,0 +1,61 @@
+"""The stored messages around those that are being judged, in the shape that `briefs.attention` reads."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+
+from briefs.attention.messages import Message
+from briefs.attention.reading import shortened
+from briefs.connectors.slack import markup
+from briefs.connectors.slack.timestamps import from_ts
+from briefs.pipeline import candidates
+from briefs.rules import Words
+from briefs.verdicts import Candidate
+
+BEFORE = timedelta(hours=1)  # enough to tell a channel's pace, and who was already talking
+AFTER = 400  # messages, among which an answer or a recovery is looked for
+PAGE = 2 * AFTER
+
+
+def around(batch: Sequence[Candidate], source_id: int) -> list[Candidate]:
+    """The batch, with its neighbours in the channel and the whole of their threads."""
+    known = {item.remote_id: item for item in batch}
+    firsts = sorted({item.thread or item.remote_id for item in batch})
+    known.update((item.remote_id, item) for item in _neighbours(firsts, source_id, [item.id for item in batch]))
+    if threads := {item.thread or item.remote_id for item in known.values() if item.thread or "latest" in item.data}:
+        rest = candidates.in_threads(source_id, sorted(threads), sorted(threads - known.keys()))
+        known = {item.remote_id: item for item in rest} | known
+    return [known[ts] for ts in sorted(known)]
+
+
+def _neighbours(firsts: list[str], source_id: int, loaded: list[int]) -> Iterator[Candidate]:
+    """A page at a time. One page serves every message that has enough of it after itself, so mostly one is enough."""
+    at = 0
+    while at < len(firsts):
+        page = candidates.top_level_from(source_id, from_ts(firsts[at]) - BEFORE, loaded, PAGE)
+        yield from page
+        if len(page) < PAGE:
+            return
+        at = max(at + 1, bisect_right(firsts, page[-AFTER].remote_id))
+
+
+def messages(items: Iterable[Candidate], urgent: Words) -> Iterator[Message]:
+    """What people and bots said, without notices, Daybook's own posts and what is deleted or erased."""
+    has_words = bool(urgent)
+    for item in items:
+        data, text = item.data, item.text
+        if item.is_erased or not (author := data.get("user") or data.get("bot")):
+            continue
+        is_form = "form" in data or "email" in data
+        yield Message(
+            item.remote_id,
+            float(item.remote_id),
+            author,
+            shortened(markup.plain(text)),
+            item.thread,
+            "bot" in data and not is_form,
+            is_form,
+            markup.mentioned(text) if "<" in text else (),
+            tuple(data.get("reactions", ())),
+            (has_words and urgent.find(markup.prose(text))) or "",
+        )
