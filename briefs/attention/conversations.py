@@ -290,10 +290,10 @@ class _Talk:
                 continue
             if self.kinds[other] is Kind.EMERGENCY and "persists" not in cues:
                 continue
-            is_next = other - 1 in (at, *found[-1:]) and channel.seconds(at, other) < REACH
-            is_bare = len(channel.subjects(other)) < 5 and channel.seconds(at, other) < REACH
+            is_next, is_bare = other - 1 in (at, *found[-1:]), len(channel.subjects(other)) < 5
+            is_involved = message.author in voices and channel.seconds(at, other) < REACH
             needed = 1 if is_bare or is_next or message.author in voices or "severe" in cues else 2
-            if channel.shared(at, other) >= needed or (is_bare and (is_next or message.author in voices)):
+            if channel.shared(at, other) >= needed or (is_bare and (is_next or is_involved)):
                 found.append(other)
                 voices.add(message.author)
         return found

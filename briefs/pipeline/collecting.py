@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Case, Min, Q, QuerySet, When
+from django.db.models import Case, Max, Min, Q, QuerySet, When
+from django.db.models.functions import Coalesce
 
 from briefs import links, still_open
 from briefs.compose.layout import Note
@@ -15,7 +16,7 @@ from briefs.connectors import Connectors
 from briefs.pipeline import coverage, judging, successors
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.coverage import Shortfall
-from briefs.verdicts import Occasion
+from briefs.verdicts import USUAL_WEIGHT, Occasion
 from ledger import bookmarks
 from ledger.models import Bookmark, Effect, Entry, Gap, Run
 from reconciliation.models import Review
@@ -118,7 +119,10 @@ def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -
     """The lines with a claim to a place, and how many others there are. A backlog is counted, not loaded."""
     was_told = Case(When(carried=0, then=0), default=1)
     grouped = owed.values("bookmark", "topic", "section").annotate(was_told=Min(was_told), oldest=Min("since"))
-    lines = grouped.order_by("was_told", "oldest", "topic").values_list("bookmark", "topic", "section")
+    grouped = grouped.annotate(heaviest=Max(Coalesce("weight", USUAL_WEIGHT)))
+    urgent_first = Case(When(section=Section.URGENT, then=0), default=1)
+    ranked = grouped.order_by(urgent_first, "was_told", "-heaviest", "oldest", "topic")
+    lines = ranked.values_list("bookmark", "topic", "section")
     chosen: dict[tuple[int, str], list[Entry]] = {}
     sections, is_all = set(), True
     for bookmark_id, line, section in lines.iterator():
@@ -139,7 +143,10 @@ def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -
 
 def _story(entries: list[Entry]) -> Story:
     # Under one rule what is new leads, or it would count as reported behind a quote that readers have seen.
-    lead = min(entries, key=lambda entry: (ORDER.index(Section(entry.section)), entry.carried > 0, entry.since))
+    # A request of the reader leads a watch hit, though its section comes later.
+    is_asked = any(entry.section == Section.REPLY for entry in entries)
+    leading = [entry for entry in entries if not (is_asked and entry.section == Section.FLAGGED)]
+    lead = min(leading, key=lambda entry: (ORDER.index(Section(entry.section)), entry.carried > 0, entry.since))
     return Story(lead, [entry.pk for entry in entries], not lead.carried)
 
 

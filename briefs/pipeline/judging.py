@@ -123,7 +123,9 @@ class Decision:
             pin, rejudge, _ = places[mark.pk]
             is_whole = mark.pk in self.whole
             judge = Judge(self.occasion, pin, is_whole, moved_over[mark.pk], rejudge, self.away_until, forgotten_until)
-            verdicts = self.connectors[mark.source.kind].judge(batch, mark, self.occasion) if batch else []
+            verdicts = (
+                self.connectors[mark.source.kind].judge(batch, mark, self.occasion.at(mark.follow)) if batch else []
+            )
             erased = Erased(mark, batch, judge, is_whole)
             for item, verdict in zip(batch, verdicts, strict=True):
                 entry = latest.get(item.id)
@@ -155,7 +157,8 @@ class Decision:
             bulk.update(Bookmark, ["decided_through", "rejudge", "rules_digest"], moved_on)
 
     def _rules_digest(self, mark: Bookmark) -> str:
-        rules = [self.occasion.brief.rules, self.occasion.muted, mark.follow.include]
+        rules = [self.occasion.brief.rules, self.occasion.at(mark.follow).muted, mark.follow.include]
+        rules += [mark.follow.options] if mark.follow.options else []
         return blake2b(json.dumps(rules, sort_keys=True).encode(), digest_size=12).hexdigest()
 
 

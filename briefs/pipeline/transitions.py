@@ -139,10 +139,11 @@ class Judge:
             extras=int(self.occasion.is_extra),
             scheduled_at=None if self.occasion.is_extra else self.occasion.now,
             possibly_sent=possibly_sent,
+            weight=verdict.weight,
         )
 
     def _is_due(self, verdict: Earned, latest: Entry) -> bool:
-        if verdict.carry is Carry.FEW or latest.snoozed or not latest.scheduled_at:
+        if verdict.carry in (Carry.FEW, Carry.ALWAYS) or latest.snoozed or not latest.scheduled_at:
             return True
         last, today = self._day(latest.scheduled_at), self._day(self.occasion.now)
         if _times_scheduled(latest) < DAYS_BEFORE_FADING:

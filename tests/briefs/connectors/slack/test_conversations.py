@@ -95,7 +95,9 @@ def test_bump_brings_in_a_question_from_before_the_briefs_start(slack, support, 
 
 
 def test_line_quotes_the_sentence_that_asks_and_the_last_reply_that_says_something(slack, support, team, ana):
-    ts = slack.say(support, "Thank you all for the warm welcome. " * 5 + "Who can give me billing access?", ago=9 * HOUR)
+    ts = slack.say(
+        support, "Thank you all for the warm welcome. " * 5 + "Who can give me billing access?", ago=9 * HOUR
+    )
     slack.say(support, "I'll ask finance", ana, thread_ts=ts, ago=8 * HOUR)
     slack.say(support, "bump", thread_ts=ts, ago=HOUR)
     team()

@@ -64,45 +64,45 @@ def test_readers_earlier_reply_does_not_answer_a_later_mention(daybook, slack, s
 
 def test_newer_reply_does_not_hide_an_unanswered_mention(daybook, slack, support, personal, ana):
     parent = slack.say(support, f"<@{ana}> sign the form", ago=HOUR)
-    personal(watch=["outage"])
+    personal(watch=["walrus"])
     daybook.run()
-    slack.say(support, "outage in the east", thread_ts=parent)
+    slack.say(support, "walrus in the east", thread_ts=parent)
     daybook.run_tomorrow()
     assert showings(slack, "sign the form") == [True, True]
-    assert showings(slack, "outage in the east") == [False, True]
+    assert showings(slack, "walrus in the east") == [False, True]
 
 
 def test_thread_takes_one_line_under_its_first_rule(daybook, slack, support, personal, ana):
-    parent = slack.say(support, "outage in the east", ago=3 * HOUR)
+    parent = slack.say(support, "walrus in the east", ago=3 * HOUR)
     slack.say(support, f"<@{ana}> please look", thread_ts=parent, ago=2 * HOUR)
-    slack.say(support, "outage is over", slack.add_person("Cy"), thread_ts=parent, ago=HOUR)
-    personal(watch=["outage"])
+    slack.say(support, "walrus is gone", slack.add_person("Cy"), thread_ts=parent, ago=HOUR)
+    personal(watch=["walrus"])
     daybook.run()
     words = slack.posts[0].words
     assert words.count("•") == 1
     assert "Flagged" not in words
-    assert "“@Ana please look” · 2 replies, latest from Cy: “outage is over”" in words
+    assert "“@Ana please look” · 2 replies, latest from Cy: “walrus is gone”" in words
 
 
 @pytest.mark.parametrize(
     ("text", "is_flagged"),
     [
-        ("An OUTAGE, again", True),
-        ("*outage*", True),
-        ("_outage_", True),
-        ("本番でoutageです", True),
+        ("A WALRUS, again", True),
+        ("*walrus*", True),
+        ("_walrus_", True),
+        ("本番でwalrusです", True),
         ("本番で障害です", True),
         ("we roll\nback now", True),
-        ("see <https://status.example/1|the outage>", True),
-        ("outages are rare", False),
-        ("<https://status.example/outage>", False),
-        ("<https://status.example/outage|status.example/outage>", False),
-        ("https://status.example/outage", False),
+        ("see <https://status.example/1|the walrus>", True),
+        ("walruss are rare", False),
+        ("<https://status.example/walrus>", False),
+        ("<https://status.example/walrus|status.example/walrus>", False),
+        ("https://status.example/walrus", False),
     ],
 )
 def test_watch_word_is_a_whole_word_outside_addresses(daybook, slack, support, text, is_flagged):
     slack.say(support, text, ago=HOUR)
-    daybook.apply(sources=["slack:#support"], watch=["outage", "障害", "roll back"])
+    daybook.apply(sources=["slack:#support"], watch=["walrus", "障害", "roll back"])
     daybook.run()
     assert showings(slack, "Flagged") == [is_flagged]
 
@@ -110,14 +110,14 @@ def test_watch_word_is_a_whole_word_outside_addresses(daybook, slack, support, t
 @pytest.mark.parametrize(
     "fields",
     [
-        {"files": [{"name": "outage report.pdf"}]},
-        {"attachments": [{"fields": [{"title": "Kind", "value": "outage"}]}]},
-        {"attachments": [{"blocks": [{"type": "section", "text": {"type": "mrkdwn", "text": "outage"}}]}]},
+        {"files": [{"name": "walrus report.pdf"}]},
+        {"attachments": [{"fields": [{"title": "Kind", "value": "walrus"}]}]},
+        {"attachments": [{"blocks": [{"type": "section", "text": {"type": "mrkdwn", "text": "walrus"}}]}]},
         {
             "blocks": [
                 {
                     "type": "rich_text",
-                    "elements": [{"type": "rich_text_section", "elements": [{"type": "text", "text": "an outage"}]}],
+                    "elements": [{"type": "rich_text_section", "elements": [{"type": "text", "text": "a walrus"}]}],
                 }
             ]
         },
@@ -126,16 +126,16 @@ def test_watch_word_is_a_whole_word_outside_addresses(daybook, slack, support, t
 )
 def test_message_without_text_is_read_from_its_parts(daybook, slack, support, fields):
     slack.say(support, "", ago=HOUR, **fields)
-    daybook.apply(sources=["slack:#support"], watch=["outage"])
+    daybook.apply(sources=["slack:#support"], watch=["walrus"])
     daybook.run()
-    assert showings(slack, "outage") == [True]
+    assert showings(slack, "walrus") == [True]
 
 
 def test_flagged_thread_returns_only_for_a_new_message_that_fits(daybook, slack, support):
-    parent = slack.say(support, "outage in the east", ago=HOUR)
-    daybook.apply(sources=["slack:#support"], watch=["outage"])
+    parent = slack.say(support, "walrus in the east", ago=HOUR)
+    daybook.apply(sources=["slack:#support"], watch=["walrus"])
     daybook.run()
-    for reply in ("looking", "second outage"):
+    for reply in ("looking", "second walrus"):
         slack.say(support, reply, thread_ts=parent)
         daybook.run_tomorrow()
     assert showings(slack, "Flagged") == [True, False, True]
@@ -143,23 +143,23 @@ def test_flagged_thread_returns_only_for_a_new_message_that_fits(daybook, slack,
 
 
 def test_edit_is_news_only_if_it_newly_earns_a_line(daybook, slack, support):
-    told, plain = slack.say(support, "outage one", ago=HOUR), slack.say(support, "a hiccup", ago=HOUR)
-    daybook.apply(sources=["slack:#support"], watch=["outage"])
+    told, plain = slack.say(support, "walrus one", ago=HOUR), slack.say(support, "a hiccup", ago=HOUR)
+    daybook.apply(sources=["slack:#support"], watch=["walrus"])
     daybook.run()
-    slack.edit(support, told, "outage one, corrected")
-    slack.edit(support, plain, "really an outage")
+    slack.edit(support, told, "walrus one, corrected")
+    slack.edit(support, plain, "really a walrus")
     daybook.run_tomorrow()
-    assert (slack.times_posted("corrected"), slack.times_posted("really an outage")) == (0, 1)
+    assert (slack.times_posted("corrected"), slack.times_posted("really a walrus")) == (0, 1)
 
 
 def test_message_that_was_told_is_not_news_after_a_spell_of_being_skipped(daybook, slack, support):
-    ts = slack.say(support, "outage one", ago=HOUR)
-    daybook.apply(sources=["slack:#support"], watch=["outage"])
+    ts = slack.say(support, "walrus one", ago=HOUR)
+    daybook.apply(sources=["slack:#support"], watch=["walrus"])
     daybook.run()
-    for text in ("nothing", "outage one"):
+    for text in ("nothing", "walrus one"):
         slack.edit(support, ts, text)
         daybook.run_tomorrow()
-    assert slack.times_posted("outage one") == 1
+    assert slack.times_posted("walrus one") == 1
 
 
 def test_question_waits_four_hours_and_is_in_three_editions(daybook, slack, support):
@@ -193,8 +193,8 @@ def test_question_ends_with_another_persons_reply_or_a_tick(daybook, slack, supp
 @pytest.mark.parametrize(
     ("text", "include", "is_question"),
     [
-        ("need a key", "questions", True),
-        ("need a key", "attention", False),
+        ("the spare key", "questions", True),
+        ("the spare key", "attention", False),
         ("鍵はどこ？", "attention", True),
         ("<https://example.com/?q=key>", "attention", False),
         ("use `a ? b : c`", "attention", False),
@@ -210,22 +210,22 @@ def test_what_counts_as_a_question(daybook, slack, support, text, include, is_qu
 def test_each_skip_has_its_own_reason(daybook, slack, support, personal, ana):
     stamps = [
         slack.say(support, "joined", subtype="channel_join", ago=HOUR),
-        slack.say(support, "outage", slack.bot_user_id, ago=HOUR),
-        slack.say(support, "outage", ana, ago=HOUR),
+        slack.say(support, "walrus", slack.bot_user_id, ago=HOUR),
+        slack.say(support, "walrus", ana, ago=HOUR),
         slack.say_as_bot(support, f"<@{ana}> build passed", ago=HOUR),
-        slack.say(support, "outage drill", ago=HOUR),
+        slack.say(support, "walrus drill", ago=HOUR),
     ]
-    personal(watch=["outage"], mute=["drill"], when_quiet="silent")
+    personal(watch=["walrus"], mute=["drill"], when_quiet="silent")
     daybook.run()
     assert not slack.posts
     assert len(set(map(reason_for, stamps))) == 5
 
 
 def test_bot_earns_a_line_by_a_watch_word(daybook, slack, support):
-    slack.say_as_bot(support, "outage declared", "pager", ago=HOUR)
-    daybook.apply(sources=["slack:#support"], watch=["outage"])
+    slack.say_as_bot(support, "walrus declared", "pager", ago=HOUR)
+    daybook.apply(sources=["slack:#support"], watch=["walrus"])
     daybook.run()
-    assert "#support, pager: “outage declared”" in slack.posts[0].words
+    assert "#support, pager: “walrus declared”" in slack.posts[0].words
 
 
 @pytest.mark.parametrize("is_bot", [False, True])
@@ -273,7 +273,7 @@ def test_alerts_take_one_line_naming_three_new_kinds(daybook, slack, support):
     daybook.run_tomorrow()
     [post] = slack.posts
     assert (
-        "#support: 22 messages; new: “Disk full 0.5 s” ×5, “Queue deep 0.5 s” ×4, “Cert old 0.5 s” ×3, 1 more"
+        "#support: 22 messages; new: “Disk full 4.5 s” ×5, “Queue deep 3.5 s” ×4, “Cert old 2.5 s” ×3, 1 more"
         in post.words
     )
 
@@ -312,14 +312,14 @@ def test_failed_name_lookup_holds_nothing_up(daybook, slack, support, ana):
 
 
 def test_reader_back_from_being_away_gets_only_what_is_still_open(daybook, slack, support, personal, ana):
-    personal(watch=["outage"])
+    personal(watch=["walrus"])
     daybook.run()
-    personal(watch=["outage"], reader={"slack": ana, "away_until": date(2027, 6, 11)})
-    slack.say(support, "outage, since mended")
+    personal(watch=["walrus"], reader={"slack": ana, "away_until": date(2027, 6, 11)})
+    slack.say(support, "walrus, since mended")
     slack.say(support, f"<@{ana}> when you are back")
     for _ in range(3):
         daybook.run_tomorrow()
     assert len(slack.posts) == 1
-    slack.say(support, "outage this morning", ago=-23 * HOUR)
+    slack.say(support, "walrus this morning", ago=-23 * HOUR)
     daybook.run_tomorrow()
     assert [slack.times_posted(words) for words in ("since mended", "when you are back", "this morning")] == [0, 1, 1]
