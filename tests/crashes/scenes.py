@@ -15,14 +15,14 @@ class Scene(Stage):
     def __init__(self):
         super().__init__(MONDAY - timedelta(hours=1))
 
-    def begin(self, lines=1, destination="slack:#daily", source="slack:#one"):
+    def begin(self, lines=1, destination="slack:#daily", source="slack:#one", include="all"):
         """A brief whose slot has just come."""
         self.slack.add_channel("one")
         self.slack.add_channel("daily")
         self.slack.history_lag = 1e-6
         for _ in range(lines):
             talk.say(self, "#one")
-        self.configure("ops", destination=destination, sources=[{"from": source, "include": "all"}], max_lines=1)
+        self.configure("ops", destination=destination, sources=[{"from": source, "include": include}], max_lines=1)
         self.wait(HOUR)
 
     def lose_the_answer(self, *, applied):

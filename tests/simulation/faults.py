@@ -6,7 +6,7 @@ from pathlib import Path
 
 from daybook.database import backups
 from tests.driver import DAY, HOUR, MINUTE
-from tests.simulation import people, talk
+from tests.simulation import channels, people, talk
 from tests.simulation.record import UNCLEAR_ERROR, posts
 from tests.simulation.stage import empty_database
 from tests.simulation.tap import is_send
@@ -28,9 +28,17 @@ def _script(world, service, name, what, answer, **options):
     answer(service.on(name, **options)).before(strike)
 
 
+def _slow_answers(world):
+    return {
+        "answer trickles": lambda call: world.trickle(call, world.random.choice(["headers", "body"])),
+        "answer slow": lambda call: call.after(lambda: world.wait(12)),
+    }
+
+
 def spoil_a_send(world):
     random, to_github = world.random, world.random.choice(list(world.briefs.values()))["destination"][0] == "g"
     answers = UNCLEAR_ANSWERS | {"rate limit": lambda call: call.rate_limit(random.choice([5, 60, HOUR]))}
+    answers |= _slow_answers(world)
     if not to_github:
         answers["unclear error"] = lambda call: call.apply().error(UNCLEAR_ERROR)
         answers["rejected"] = lambda call: call.error("restricted_action")
@@ -45,7 +53,8 @@ def spoil_a_read(world):
     random = world.random
     calls = [(world.slack, name) for name in ("conversations.history",) * 3 + ("conversations.replies", "auth.test")]
     calls += [(world.github, name) for name in ("graphql", "graphql", "comments.list") if world.has_github]
-    answers = {
+    calls += [(world.slack, name) for name in ("conversations.members", "users.conversations") if world.has_private]
+    answers = _slow_answers(world) | {
         "request lost": lambda call: call.hang_up(),
         "answer cut off": lambda call: call.cut_off(),
         "error page": lambda call: call.html(),
@@ -116,6 +125,7 @@ def back_up(world):
     folder = Path(world.enter_context(tempfile.TemporaryDirectory()))
     backups.back_up(folder / "backup", replace=False)
     then, orders, briefs = world.time, world.record.copy_of_orders(), dict(world.briefs)
+    world.awaits_restore = True
     world.note("a backup is made")
 
     def restore():
@@ -123,7 +133,7 @@ def back_up(world):
         empty_database()
         backups.restore(folder / "backup")
         world.record.forgotten.append((then, world.time))
-        world.record.orders, world.briefs = orders, briefs
+        world.record.orders, world.briefs, world.awaits_restore = orders, briefs, False
         for raw in briefs.values():
             world.record.configured(raw, world.time)
         world.struck("backup restored")
@@ -173,4 +183,9 @@ class Interruption:
             world.process()
 
 
-BEFORE_A_WAKE = [*[spoil_a_send] * 6, *[spoil_a_read] * 3, outage, outage, lag, step_the_clock, delete_a_post]
+BEFORE_A_WAKE = [
+    *[spoil_a_send] * 12,
+    *[spoil_a_read] * 6,
+    *[outage, outage, lag, step_the_clock, delete_a_post] * 2,
+    channels.make_anew,
+]

@@ -1,18 +1,16 @@
-"""The six promises, judged by what the services received. Each exception here is a limit in docs/guarantees.md."""
+"""The promises, judged by what the services received. Each exception here is a limit in docs/guarantees.md."""
 
 from collections import defaultdict
 from itertools import pairwise
 
-from briefs.delivery import keys
 from briefs.pipeline import between_runs
 from daybook.reports.verify import verify
 from ledger import clock
 from ledger.models import Bookmark, Effect, Read, Run
 from reconciliation.models import Review
-from tests.driver import DAY, HOUR
-from tests.simulation.record import Broken, lines_of, posts, requests
-
-CLOCK_ERROR = HOUR / 2  # more than any world's
+from tests.driver import DAY
+from tests.simulation import judge_erasing, judge_leaks, judge_omissions
+from tests.simulation.record import Broken, alerts_counted, lines_of, posts, requests
 
 
 def so_far(stage):
@@ -20,8 +18,14 @@ def so_far(stage):
     made = posts(stage)
     _no_second_request(stage, made)
     _nothing_told_twice(stage, made)
+    _no_alert_counted_twice(stage, made)
     _confirmed_means_evidence(stage, made)
     _unread_is_named(stage, made)
+    judge_leaks.posts(stage)
+    judge_erasing.posts(stage)
+    judge_omissions.snoozed_lines_sleep(stage, made)
+    if stage.tap.endless_waits:
+        raise Broken(f"Hung: nothing ended the wait for {stage.tap.endless_waits[0]}.")
     if stage.second_opinion and (failed := [result for result in verify() if not result.holds]):
         raise Broken(f"daybook verify: {failed}")
 
@@ -30,9 +34,11 @@ def settled(stage):
     """The faults have stopped, and nobody has helped yet."""
     asked = Review.objects.open()
     moving = Effect.objects.filter(state__in=["pending", "sending", "uncertain", "rejected"])
-    waiting = moving.exclude(edition__in=asked.filter(effect__isnull=False).values("effect__edition"))
-    stuck = [*waiting, *Run.objects.filter(state="reading"), *asked.filter(gap__isnull=False).exclude(gap__kind="lost")]
-    if stuck:
+    waiting = moving.exclude(post__edition__in=asked.filter(effect__isnull=False).values("effect__post__edition"))
+    unread = asked.filter(gap__isnull=False).exclude(gap__kind="lost")
+    if (change := stage.record.replacement) and change.is_deleted:
+        unread = unread.exclude(gap__bookmark__source__remote_id=change.old)
+    if stuck := [*waiting, *Run.objects.filter(state="reading"), *unread]:
         raise Broken(f"Stuck: {stuck}")
 
 
@@ -41,9 +47,10 @@ def at_the_end(stage):
     so_far(stage)
     settled(stage)
     made = posts(stage)
-    _nothing_missed(stage, made)
+    judge_omissions.nothing_missed(stage, made)
+    judge_omissions.snoozed_lines_return(stage, made)
     _doubt_was_shown(stage, made)
-    behind = [mark for mark in Bookmark.objects.with_time() if mark.time.timestamp() < stage.time - 2 * DAY]
+    behind = [mark for mark in Bookmark.objects.followed().with_time() if mark.time.timestamp() < stage.time - 2 * DAY]
     if stuck := [*behind, *Review.objects.open()]:
         raise Broken(f"Stuck: {stuck}")
 
@@ -104,6 +111,15 @@ def _nothing_told_twice(stage, made):
                 raise Broken(f"Told twice: {line.lead} was news in {earlier.key} and in {post.key}.")
 
 
+def _no_alert_counted_twice(stage, made):
+    record = stage.record
+    once = {post.key: post for post in made if post.key not in record.folded and not _is_forgotten(stage, post)}
+    for slug, source in record.orders.followed:
+        counted = sum(alerts_counted(post.words, source) for post in once.values() if post.slug == slug)
+        if counted > (said := sum(one.source == source for one in record.said.values())):
+            raise Broken(f"Told twice: {slug} counted {counted} alerts in {source}, which had {said} messages.")
+
+
 def _confirmed_means_evidence(stage, made):
     real = {(post.key, post.remote_id) for post in made}
     for key, remote_id, evidence in Effect.objects.filter(state="confirmed").values_list(
@@ -113,83 +129,22 @@ def _confirmed_means_evidence(stage, made):
             raise Broken(f"No evidence: {key} counts as confirmed by {evidence}.")
 
 
-def _followed_throughout(stage, post):
-    """The sources that its brief had from its slot until it was sent."""
-    began, edits = keys.parse(post.key).moment.timestamp() - CLOCK_ERROR, stage.record.edits[post.slug]
-    lists = [sources for at, sources in edits if at < began][-1:] or [set()]
-    return set.intersection(*lists, *(sources for at, sources in edits if began <= at <= post.at + 1))
-
-
 def _unread_is_named(stage, made):
     for post in made:
-        key = keys.parse(post.key)
-        began, followed = key.moment.timestamp() - CLOCK_ERROR, _followed_throughout(stage, post)
+        followed = stage.record.followed_throughout(post)
         latest = post.at + (post.place == "github")  # GitHub gives a comment's time in whole seconds
-        warnings = "".join(text for text in post.words.splitlines() if "not be read" in text or "catching up" in text)
         for source, start, end in stage.record.outages:
-            was_down = start < began and latest < end
-            if key.part == "post" and source in followed and was_down and source not in warnings:
+            was_down = start < post.began and latest < end
+            if post.is_post and source in followed and was_down and source not in post.warnings:
                 raise Broken(f"A quiet day: {post.key} does not say that {source} was unread.")
-
-
-def _nothing_missed(stage, made):
-    record = stage.record
-    for (slug, source), (include, added) in record.orders.followed.items():
-        lines = [line for post in made if post.slug == slug for line in lines_of(post.words)] + record.given_up[slug]
-        start = added - DAY + CLOCK_ERROR
-        start = min(start, record.orders.moved_back.get((slug, source), start))
-        start = max(start, record.orders.moved_over.get((slug, source), 0))
-        for said in record.said.values():
-            if said.source != source or said.at <= start or not _earns_a_line(stage, said, include):
-                continue
-            if not any(_tells(record, line, said) for line in lines) and not _lost_openly(stage, slug, said):
-                raise Broken(f"Silently missed: {slug} never told {said}.")
 
 
 def _is_forgotten(stage, write):
     return any(saved - 1 <= write.at <= restored for saved, restored in stage.record.forgotten)
 
 
-def _earns_a_line(stage, said, include):
-    if said.is_gone:
-        return False
-    if said.kind == "open":
-        return stage.time - said.at < 20 * DAY  # an older one may have been idle whenever it was looked at
-    if said.kind == "question" and include != "all":
-        return not any(other.thread == said.token != other.token for other in stage.record.said.values())
-    return include == "all" or said.kind == "urgent"
-
-
-def _tells(record, line, said):
-    if line.lead == said.token:
-        return said.kind != "merged" or "merged" in line.text
-    lead, latest = record.said.get(line.lead), record.said.get(line.latest)
-    return latest and latest.thread == said.thread and (lead.at if lead else 0) <= said.at <= latest.at
-
-
-def _lost_openly(stage, slug, said):
-    """Retention took it, and either people were shown a gap over it or nothing could have shown the loss."""
-    kept = stage.slack.retention
-    if not kept or not said.source.startswith("#"):
-        return False
-    for gap in (review.gap for review in stage.reviews if review.gap and review.job.slug == slug):
-        is_over_it = gap.start.timestamp() <= said.visible_at and said.at <= gap.end.timestamp()
-        if gap.source_name == said.source and is_over_it and (gap.kind == "lost" or gap.closed_by_id):
-            return True
-    if stage.declared_retention:
-        return False
-    channel = stage.slack.channel(said.source).id
-    calls = [call for call in stage.slack.calls("conversations.history") if call.args["channel"] == channel]
-    reads = [call.at for call in calls if id(call) not in stage.slack.refused]
-    before = [at for at in reads if at < said.visible_at][-8:]  # some of them may have failed
-    others = [other for other in stage.record.said.values() if other.source == said.source]
-    nothing_to_vanish = any(not any(at - kept < one.at and one.visible_at < at for one in others) for at in before)
-    under_an_hour = any(kept < after - at <= kept + HOUR + CLOCK_ERROR for at in before for after in reads)
-    return not before or nothing_to_vanish or under_an_hour
-
-
 def _doubt_was_shown(stage, made):
-    shown = {(review.kind, review.effect.key) for review in stage.reviews if review.effect}
+    shown = {(review.shown_kind, review.effect.key) for review in stage.reviews if review.effect}
     copies = _grouped(made, "key")
     for request in requests(stage):
         is_known = request.key in copies or ("uncertain_post", request.key) in shown

@@ -74,8 +74,8 @@ def main():
         print(f"{count:7,} {fault}")
     print(
         f"Seeds {first} to {seed - 1}: {counts['days']:,} days, {faults.total():,} faults, {counts['items']:,} items, "
-        f"{counts['posts']:,} posts, {counts['decisions']:,} decisions, {counts['edits']:,} edits of briefs, "
-        f"{counts['failures']} failures, {time.monotonic() - began:.0f} s"
+        f"{counts['posts']:,} posts, {counts['decisions']:,} decisions, {counts['edits']:,} edits, "
+        f"{counts['visits']:,} visits to the site, {counts['failures']} failures, {time.monotonic() - began:.0f} s"
     )
     return bool(counts["failures"])
 

@@ -6,11 +6,16 @@ from collections import Counter, defaultdict
 from copy import deepcopy
 from dataclasses import dataclass, field
 
+from briefs.delivery import keys
 from daybook.sandbox import visible_words
 
 TOKEN = re.compile(r"\b[mp]\d+x\b")
 KEY = re.compile(r"daybook:([\w./-]+/(?:post|reply))")
+MARKDOWN = re.compile(r"[`\[]|\]\(\S*?\)")
+ALERTS = re.compile(r"(#[a-z]+)(?:-old)?: (\d+) messages?\b")
 UNCLEAR_ERROR = "internal_error"
+CLOCK_ERROR = 1800  # seconds, which is more than any world's
+RESCAN = 30 * 86400  # how far back every read of a channel looks
 
 
 class Broken(AssertionError):
@@ -28,7 +33,10 @@ class Witness:
         self.stage.wait(self.stage.latency)
         request = super()._receive(connection, body)
         if request.name in ("chat.postMessage", "comments.create"):
-            self.stage.note(f"  sends {_write(request.args, request.at).key}")
+            tap = self.stage.tap
+            send = _write(request.args, request.at, process_began=tap.began_at, committed_at=tap.committed_at)
+            self.stage.record.sends.append(send)
+            self.stage.note(f"  sends {send.key} {TOKEN.findall(send.words)}")
         return request
 
     def _refuse(self, request, refusal):
@@ -41,18 +49,72 @@ class Witness:
         return super()._limit(request, seconds)
 
 
+class History:
+    """The values that something has had."""
+
+    def __init__(self, *first):
+        self.changes = [(-math.inf, value) for value in first]
+
+    def set(self, now, value):
+        self.changes.append((now, value))
+
+    @property
+    def latest(self):
+        return self.changes[-1][1]
+
+    def during(self, start, end):
+        before = [value for at, value in self.changes if at < start]
+        return before[-1:] + [value for at, value in self.changes if start <= at <= end]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A brief's settings. Places are spelt without their service."""
+
+    destination: str
+    includes: dict  # by source name
+    shared: set  # names and channel ids
+    reader: bool
+    paused: bool
+    archived: bool
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A channel's name has passed from one id to another."""
+
+    name: str
+    old: str
+    new: str
+    at: float
+    is_deleted: bool
+
+
+@dataclass
+class Snooze:
+    at: float
+    wakes: float
+    given_up: int  # how many texts the brief had given up by then
+
+
 @dataclass
 class Said:
     """A message or a pull request. Its token appears nowhere else."""
 
     token: str
-    source: str
+    source: str  # the name
+    place: str  # its channel's id, or its repository's name
     at: float
     handle: object  # its timestamp in Slack, or its record in GitHub
     thread: str  # the token of its thread's first message
-    kind: str = "plain"  # or urgent, question, open, merged
+    kind: str = "plain"  # or urgent, question, mention, alert, open, merged
     visible_at: float = 0
-    is_gone: bool = False
+    readable_from: float = 0  # when the oldest process that could read it began
+    gone_at: float = math.inf
+
+    @property
+    def is_gone(self):
+        return self.gone_at < math.inf
 
 
 @dataclass(frozen=True)
@@ -76,6 +138,8 @@ class Write:
     link: str = ""
     visible_at: float = 0
     is_there: bool = True
+    process_began: float = 0
+    committed_at: float = 0  # when that process last committed anything
 
     @property
     def slug(self):
@@ -85,14 +149,28 @@ class Write:
     def edition(self):
         return self.key.rpartition("/")[0]
 
+    @property
+    def is_post(self):
+        return self.key.endswith("/post")
+
+    @property
+    def began(self):
+        """The earliest time at which its run can have begun."""
+        return keys.parse(self.key).moment.timestamp() - CLOCK_ERROR
+
+    @property
+    def warnings(self):
+        return "".join(text for text in self.words.splitlines() if "not be read" in text or "catching up" in text)
+
 
 @dataclass
 class Orders:
     """What Daybook has been told. A restore takes this back to the backup."""
 
-    followed: dict = field(default_factory=dict)  # (slug, source): [include, since when]
-    moved_back: dict = field(default_factory=dict)  # (slug, source): the earliest time
-    moved_over: dict = field(default_factory=dict)  # (slug, source): the latest time
+    followed: dict = field(default_factory=dict)  # (slug, source): since when
+    moved_back: dict = field(default_factory=dict)  # (slug, place): the earliest time
+    moved_over: dict = field(default_factory=dict)  # (slug, place): the latest time
+    snoozes: dict = field(default_factory=dict)  # (slug, token): the latest snooze
     asks: dict = field(default_factory=dict)  # key: the latest request for a repost or a fold
 
 
@@ -103,16 +181,38 @@ class Record:
     reposts: dict = field(default_factory=lambda: defaultdict(list))  # key: when each was approved
     folded: Counter = field(default_factory=Counter)  # key
     attested: set = field(default_factory=set)  # keys
-    given_up: dict = field(default_factory=lambda: defaultdict(list))  # slug: lines written off or vouched for
+    given_up: dict = field(default_factory=lambda: defaultdict(list))  # slug: texts written off, vouched for or snoozed
     outages: list = field(default_factory=list)  # [source, from, until]
-    edits: dict = field(default_factory=lambda: defaultdict(list))  # slug: (when, its sources)
+    setups: dict = field(default_factory=lambda: defaultdict(History))  # by slug
+    readers: dict = field(default_factory=lambda: defaultdict(lambda: History(None)))  # place: members; None if public
+    replacement: Replacement | None = None
     forgotten: list = field(default_factory=list)  # (backed up at, restored at)
+    sends: list = field(default_factory=list)  # every request to post, even a refused one
 
     def configured(self, raw, now):
-        sources = {one["from"].partition(":")[2]: one["include"] for one in raw["sources"]}
-        self.edits[raw["slug"]].append((now, set(sources)))
-        for source, include in sources.items():
-            self.orders.followed.setdefault((raw["slug"], source), [include, now])
+        spelt = {one["from"].partition(":")[2]: one for one in raw["sources"]}
+        includes = {name: one["include"] for name, one in spelt.items() if not name.startswith("C")}
+        shared = {name for name, one in spelt.items() if one.get("share_private")}
+        flags = (bool(raw.get(key)) for key in ("reader", "paused", "archived"))
+        self.setups[raw["slug"]].set(now, Setup(raw["destination"].partition(":")[2], includes, shared, *flags))
+        for source in includes:
+            self.orders.followed.setdefault((raw["slug"], source), now)
+
+    def followed_throughout(self, write):
+        """The sources that its brief had from its slot until it was sent."""
+        history = self.setups[write.slug]
+        if history.changes[0][0] >= write.began:
+            return set()
+        return set.intersection(*(set(setup.includes) for setup in history.during(write.began, write.at + 1)))
+
+    def is_in_deleted_channel(self, said):
+        return bool(self.replacement) and self.replacement.is_deleted and self.replacement.old == said.place
+
+    def was_shut(self, said, start, end):
+        """Whether its source was closed to Daybook at some time in this span."""
+        if self.is_in_deleted_channel(said) and self.replacement.at <= end:
+            return True
+        return any(source == said.source and since <= end and start <= until for source, since, until in self.outages)
 
     def copy_of_orders(self):
         return deepcopy(self.orders)
@@ -124,14 +224,22 @@ class Record:
 
 
 def words_of(payload):
-    return payload["body"] if "body" in payload else visible_words(payload)
+    return MARKDOWN.sub("", payload["body"]) if "body" in payload else visible_words(payload)
 
 
 def lines_of(words):
     for text in words.splitlines():
         lead, _, latest = (next(iter(TOKEN.findall(part)), "") for part in text.partition(" from someone:"))
-        if lead or latest:
+        if (lead or latest) and not ALERTS.search(text):
             yield Line(lead, latest, text)
+
+
+def alerts_counted(words, source):
+    return sum(int(count) for name, count in ALERTS.findall(words) if name == source)
+
+
+def quoted(stage, text):
+    return [stage.record.said[token] for token in dict.fromkeys(TOKEN.findall(text)) if token in stage.record.said]
 
 
 def _write(payload, at, **more):

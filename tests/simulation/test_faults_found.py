@@ -4,15 +4,16 @@ from datetime import UTC, datetime
 
 import pytest
 
+from briefs.models import Post
 from briefs.pipeline import coverage
 from daybook.database import backups
 from daybook.workers import agenda
-from ledger.models import Bookmark, Gap
+from ledger.models import Bookmark, Gap, Item
 from reconciliation import decisions
 from reconciliation.models import Review
 from tests.crashes.scenes import Scene
 from tests.driver import DAY, HOUR, MINUTE
-from tests.simulation import people, talk
+from tests.simulation import channels, people, talk
 from tests.simulation.stage import empty_database
 
 
@@ -174,3 +175,82 @@ def test_span_lost_to_retention_is_not_cut_short_by_a_slow_clock(scene):
     scene.work()
     assert scene.slack.times_posted(lost.token) == 0
     assert Gap.objects.get(kind="lost").end.timestamp() > lost.at
+
+
+def test_written_off_post_that_never_went_loses_its_text_at_the_age_limit(scene):
+    scene.keep_text_for(2)
+    scene.begin()
+    scene.slack.on("chat.postMessage").error("restricted_action")
+    scene.work()
+    people.write_off(scene, Review.objects.get(), "ana")
+    scene.erase()
+    assert "m0x" in str(Post.objects.values_list("payload", "rows").get())
+    scene.wait(2 * DAY)
+    scene.erase()
+    assert Post.objects.values_list("payload", "rows").get() == ({}, [])
+
+
+@pytest.mark.parametrize("is_first_read", [True, False])
+def test_text_that_is_erased_in_the_middle_of_a_read_is_read_again(scene, is_first_read):
+    scene.keep_text_for(2)
+    scene.begin(0)
+    if not is_first_read:
+        scene.work()
+        move(scene, 5)
+    scene.slack.page_cap, old = 2, 0 if is_first_read else 3 * DAY
+    said = [talk.say(scene, "#one", ago=old + hours * HOUR) for hours in (4, 3, 2, 1)]
+    said.append(talk.say(scene, "#one", parent=said[-1], ago=old))
+    scene.slack.on("conversations.history", skip=1).rate_limit(60)
+    scene.work()
+    scene.configure("ops", paused=True, max_lines=8)
+    scene.wait(3 * DAY)
+    scene.erase()
+    assert Item.objects.filter(is_erased=True).exists()
+    scene.configure("ops", paused=False)
+    scene.work()
+    assert [scene.slack.times_posted(one.token) for one in said] == [1] * 5
+    assert not Gap.objects.filter(kind="lost").exists()
+
+
+def test_replaced_channel_is_swept_before_it_is_let_go(scene):
+    scene.begin()
+    long_silent = talk.say(scene, "#one", ago=45 * DAY)
+    scene.work()
+    reply = talk.say(scene, "#one", parent=long_silent)
+    channels.replace(scene, "#one", is_deleted=False)
+    for _ in range(4):
+        tomorrow(scene)
+        scene.work()
+    assert scene.slack.times_posted(reply.token) == 1
+    assert Bookmark.objects.followed().count() == 1
+
+
+def test_successor_that_is_given_by_id_before_its_name_moves_is_owed_from_its_beginning(scene):
+    scene.begin()
+    scene.work()
+    scene.configure("ops", paused=True)
+    channels.replace(scene, "#one", is_deleted=False)
+    early = talk.say(scene, "#one")
+    scene.wait(3 * DAY)
+    both = [{"from": f"slack:{place}", "include": "all"} for place in ("#one", early.place)]
+    scene.configure("ops", paused=False, sources=both)
+    scene.work()
+    assert scene.slack.times_posted(early.token) == 1
+
+
+def test_erased_items_of_a_deleted_channel_become_a_gap_that_a_person_can_end(scene):
+    scene.keep_text_for(2)
+    scene.begin()
+    scene.slack.on("chat.postMessage").error("restricted_action")
+    scene.work()
+    scene.configure("ops", paused=True)
+    channels.replace(scene, "#one", is_deleted=True)
+    scene.wait(3 * DAY)
+    scene.erase()
+    scene.configure("ops", paused=False)
+    scene.work()
+    lost = Gap.objects.get(kind="lost")
+    assert lost.start.timestamp() <= scene.record.said["m0x"].at <= lost.end.timestamp()
+    people.clear_queue(scene)
+    tomorrow(scene)
+    assert not Review.objects.open().exists()

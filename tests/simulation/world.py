@@ -1,5 +1,6 @@
 """One seeded world: some weeks of faults, and then a calm in which everything must settle."""
 
+import math
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from random import Random
@@ -8,12 +9,12 @@ from django.db import connection
 from django.db.models import Min
 
 from briefs.models import Brief
+from daybook.workers import housekeeping
 from tests.driver import DAY, HOUR, MINUTE
-from tests.simulation import faults, judge, people, talk
+from tests.simulation import channels, edits, faults, judge, judge_erasing, people, talk
 from tests.simulation.record import Broken, posts
-from tests.simulation.stage import Stage
+from tests.simulation.stage import MEMBER_IDS, Stage
 
-ZONES = ["UTC", "America/New_York", "Europe/Berlin", "Australia/Lord_Howe"]
 MOST_AT_ONCE = 3  # processes
 TRACE = 40
 
@@ -25,6 +26,7 @@ class World(Stage):
         self.seed, self.days, self.second_opinion = seed, days, second_opinion
         self.counts, self.faults = Counter(), Counter()
         self.timers, self.switched, self.running, self.is_calm = [], set(), 0, False
+        self.options, self.awaits_restore = {}, False  # options by slug and source
 
     def live(self):
         with self:
@@ -41,11 +43,17 @@ class World(Stage):
 
     def _furnish(self):
         random, slack = self.random, self.slack
-        self.has_github = random.random() < 0.35
-        self.sources = ["#one", "#two"][: random.randint(1, 2)] + ["acme/api"] * self.has_github
+        self.has_github, self.has_private, self.changes_includes = (random.random() < p for p in (0.35, 0.45, 0.3))
+        self.channels = ["#one"] + ["#two"] * (self.has_private or random.random() < 0.4)
+        self.channels += ["#alerts"] * (random.random() < 0.3)
+        self.sources = self.channels + ["acme/api"] * self.has_github
         self.destinations = ["slack:#daily", "slack:#other"] + ["github:acme/ops#1"] * 2 * self.has_github
-        for name in ("one", "two", "daily", "other"):
+        for name in ("one", "two", "alerts", "daily", "other"):
             slack.add_channel(name)
+        if self.has_private:
+            self.destinations += [f"slack:{place}" for place in ("#two", *MEMBER_IDS.values())]
+            channels.set_readers(self, "#two", channels.some_members(self) | {MEMBER_IDS["ana"]})
+        self.keep_text_for(random.choice([2, 10, 90]))
         self.github.add_repository("acme/api")
         self.github.open_issue(self.github.add_repository("acme/ops"), "Daily brief")
         slack.history_lag = self.github.comment_lag = 1e-6  # at zero, what is lagging would show at once
@@ -56,28 +64,10 @@ class World(Stage):
         self.cron_share = random.choice([0, 0.1, 1])
         for days_ago in (70, 45, 20, 3, 0.5):
             talk.say(self, "#one", "urgent", ago=days_ago * DAY)
-        for slug in ["all", "watch"][: random.choice([1, 1, 2])]:
-            self.configure(
-                slug,
-                schedule=random.choice(people.SCHEDULES),
-                timezone=random.choice(ZONES),
-                destination=random.choice(self.destinations),
-                sources=self.follows(slug, self.sources),
-                watch=["urgent"],
-                max_lines=random.choice([2, 8]),
-                when_quiet=random.choice(["say", "silent"]),
-                repost_approvals=random.choice([0, 1, 1, 2]),
-            )
+        self.note(f"text is kept for {self.keep_days} days, and by Slack for {7 if slack.retention else 'all'}")
+        edits.create_briefs(self)
         if random.random() < 0.5:
             self.later(random.uniform(0, self.days * 0.8) * DAY, lambda: faults.back_up(self))
-
-    def follows(self, slug, sources):
-        in_slack = {"include": "all" if slug == "all" else "attention"}
-        in_slack |= {"retention_days": self.declared_retention} if self.declared_retention else {}
-        return [
-            {"from": f"slack:{name}", **in_slack} if name[0] == "#" else {"from": f"github:{name}", "include": "all"}
-            for name in sources
-        ]
 
     def _storm(self, until):
         random = self.random
@@ -93,13 +83,15 @@ class World(Stage):
                 random.choice(faults.BEFORE_A_WAKE)(self)
             self.pass_time(5 * MINUTE + random.choice([0.2, 0.2, 5, 5, 3 * MINUTE, 2 * HOUR]))
             self._wake()
-            while random.random() < 0.4:
+            while random.random() < 0.55:
                 self.pass_time(random.choice([1, MINUTE, HOUR]))
                 people.act(self)
-                if random.random() < 0.4:
+                if random.random() < 0.3:
                     self._wake()
             if random.random() < 0.1:
                 judge.so_far(self)
+                self.erase()
+                judge_erasing.database(self)
 
     def _until_slot(self):
         slot = Brief.objects.filter(paused=False, archived=False).aggregate(first=Min("next_slot"))["first"]
@@ -117,11 +109,17 @@ class World(Stage):
         random = self.random
         is_cron, is_extra = random.random() < self.cron_share, random.random() < 0.02 and not self.is_calm
         is_spared = self.is_calm or self.running >= MOST_AT_ONCE - 1 or random.random() < 0.65
-        work = (lambda: self.cron(is_extra)) if is_cron or is_extra else self.work
-        self.running += 1
+
+        def work():
+            self.cron(is_extra) if is_cron or is_extra else self.work()
+            housekeeping.run()
+
+        self.running, self.running_since = self.running + 1, min(self.running_since, self.time)
         self.note("an extra run" if is_extra else "daybook run" if is_cron else "a worker")
         self.tap.as_process(work, None if is_spared else faults.Interruption.some(self))
         self.running -= 1
+        if not self.running:
+            self.running_since = math.inf
 
     def pass_time(self, seconds):
         """People go on talking, and conditions end."""
@@ -155,9 +153,7 @@ class World(Stage):
             service.heal()
             service.apply_held()
         self.note("the faults stop")
-        for slug in self.briefs:
-            sources = self.follows(slug, self.sources)
-            self.configure(slug, paused=False, archived=False, sources=sources, schedule="0 9 * * *")
+        edits.let_every_brief_tell_all(self)
         self._calm_days(1.5, 1)
         judge.so_far(self)
         judge.settled(self)
@@ -168,6 +164,8 @@ class World(Stage):
         people.clear_queue(self)
         self.keep_reviews()
         judge.at_the_end(self)
+        self.erase()
+        judge_erasing.database(self, is_settled=True)
 
     def _calm_days(self, *spans):
         for days in spans:
