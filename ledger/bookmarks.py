@@ -60,6 +60,9 @@ def _record_successor(follow: Follow, earlier: Source, successor: Source) -> Non
     follow.bookmarks.filter(source=earlier).update(listed=False)
     Follow.objects.filter(pk=follow.pk, share_private=True, shared_source=None).update(shared_source=earlier)
     mark = Bookmark.objects.get(job=follow.job_id, source=successor)
+    if (start := owed_from(follow)) < mark.start:  # another spelling found it first, and started it later
+        Bookmark.objects.filter(pk=mark.pk).update(start=start, decided_through=start, rejudge=True)
+        reading.read_again(mark, start)
     set_notice(mark, Bookmark.Notice.SUCCESSOR)
     Event.record(follow.job_id, mark, "succeeded", reason=f"{earlier} ({earlier.remote_id}) is {earlier.ended}")
 

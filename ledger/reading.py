@@ -134,7 +134,9 @@ class Window:
             now = clock.now()
             notes = source.notes | (notes or {})
             self._store(rows, {}, lease_until=None, wait_until=None, notes=notes, **self._gains(now))
-            if read.purpose == Read.Purpose.BACKFILL or source.cursor is None:
+            # A first read is a backfill too, unless text that it stored has been erased and asked for again.
+            asked_again = self.items.filter(is_erased=True, fingerprint__startswith=items.ASKED_AGAIN)
+            if read.purpose == Read.Purpose.BACKFILL or (source.cursor is None and not asked_again.exists()):
                 Source.objects.filter(pk=source.pk, backfill_from__gte=read.since).update(backfill_from=None)
             if lost:
                 self._record_loss(lost)
@@ -186,12 +188,14 @@ class Window:
         floor = min(read.since, source.floor or read.since)
         match read.purpose:
             case Read.Purpose.FORWARD:
+                # A source that was just found archived gets its last sweep at once, so that jobs can let it go.
+                is_newly_archived = source.ended == Source.Ended.ARCHIVED and source.live_until == source.cursor
                 return healthy | {
                     "floor": source.floor or floor,
                     "cursor": max(read.until, source.cursor or read.until),
                     "read_at": read.started_at,
                     "is_busy": now - read.started_at > BUSY,
-                    "sweep_due_at": source.sweep_due_at or now + SWEEP_EVERY,
+                    "sweep_due_at": now if is_newly_archived else source.sweep_due_at or now + SWEEP_EVERY,
                 }
             case Read.Purpose.TOP_UP:
                 return healthy | {"topped_up_at": read.started_at}
@@ -266,7 +270,12 @@ def read_again(bookmark: Bookmark, since: datetime) -> None:
 
 def ask_for_text(wanted: QuerySet[Item]) -> None:
     """Have the next read that meets these items store their text again, if it was erased."""
-    not_asked_for(wanted).update(fingerprint=Concat(Value(items.ASKED_AGAIN), "fingerprint"))
+    to_ask = not_asked_for(wanted)
+    if source_ids := set(to_ask.values_list("source", flat=True).distinct()):
+        # A backfill that is under way may have passed these items. Its reader is shut out, and it begins again.
+        Source.objects.filter(pk__in=source_ids).update(fence=F("fence") + 1, lease_until=None)
+        Read.objects.filter(source__in=source_ids, purpose=Read.Purpose.BACKFILL, finished_at=None).delete()
+        to_ask.update(fingerprint=Concat(Value(items.ASKED_AGAIN), "fingerprint"))
 
 
 def not_asked_for(rows: QuerySet[Item]) -> QuerySet[Item]:

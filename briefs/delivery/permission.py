@@ -103,6 +103,16 @@ def withdraw_erased() -> None:
                 post = unsent.filter(pk=effect.parent_id or 0).first() if waits else None
                 if current := post or unsent.filter(pk=effect.pk).first():
                     editions.withdraw(current, VANISHED if has_vanished else "its text passed the age limit")
+    _erase_written_off()
+
+
+def _erase_written_off() -> None:
+    """A rejected post that a person wrote off was never posted, so it keeps its text no longer than its items do."""
+    never_posted = Post.objects.filter(state=State.UNRECOVERABLE, watch_until=None).exclude(rows=[])
+    for effect in never_posted.defer("payload", "rows").select_related("edition"):
+        if effect.entries.filter(item__is_erased=True).exists() or _quotes_vanished(effect):
+            with writing():
+                Post.objects.filter(pk=effect.pk).update(payload={}, rows=[])
 
 
 def _quoted(edition: Edition) -> list[Bookmark]:

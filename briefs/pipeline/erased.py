@@ -24,7 +24,9 @@ class Erased:
         self.untold: list[datetime] = []
         ids = {item.id for item in batch if item.is_erased}
         self.awaited = ids  # those that a read may still bring back
-        if ids and is_whole and Source.objects.filter(pk=mark.source_id, backfill_from=None).exists():
+        if mark.is_replaced and mark.source.ended == Source.Ended.GONE:
+            self.awaited = set()
+        elif ids and is_whole and Source.objects.filter(pk=mark.source_id, backfill_from=None).exists():
             self.awaited = set(reading.not_asked_for(Item.objects.filter(pk__in=ids)).values_list("pk", flat=True))
 
     def fate(self, item: Candidate, latest: Entry | None) -> Fate | LookAgain | None:

@@ -7,12 +7,12 @@ source keeps its bookmark, unlisted, until all of it has been told or a person h
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import F, Q
 
 from briefs.compose.warnings import Notices
 from briefs.models import Brief, Edition
 from ledger import bookmarks
-from ledger.models import Bookmark, Entry, Follow, Source
+from ledger.models import Bookmark, Entry, Follow, Read, Source
 from ledger.transactions import locked
 
 Notice = Bookmark.Notice
@@ -50,10 +50,17 @@ def retire_replaced(brief: Brief, whole: Collection[Bookmark]) -> None:
     """Stop reading each replaced source that was just judged to its end, once nothing of it is left to tell."""
     waiting = Q(state__in=[Entry.State.OWED, Entry.State.HELD]) | Q(look_again__isnull=False)
     for mark in whole:
-        if mark.is_replaced:
+        if mark.is_replaced and _is_swept(mark.source):
             with locked(brief.pk):
                 if not mark.entries.filter(waiting).exists():
-                    Bookmark.objects.filter(pk=mark.pk, listed=False, rejudge=False).update(retired=True)
+                    judged = Bookmark.objects.filter(rejudge=False, seen_change__gte=F("source__changes"))
+                    judged.filter(pk=mark.pk, listed=False).update(retired=True)
+
+
+def _is_swept(source: Source) -> bool:
+    """Whether it has been swept since it ended. Only a sweep finds a reply in a thread that had long been silent."""
+    sweeps = source.reads.filter(purpose=Read.Purpose.SWEEP, finished_at__isnull=False)
+    return (sweeps.filter(until__gt=source.live_until) if source.live_until else sweeps).exists()
 
 
 def _named(marks: Iterable[Bookmark]) -> list[Bookmark]:
