@@ -8,6 +8,8 @@ from django.db import models
 from briefs.models import Brief
 from ledger.models import Job
 
+SELF_MADE = "~"  # in the name of each account that made itself. Django accepts no such name from an admin
+
 
 class Identity(models.Model):
     """A person as an OpenID Connect provider knows them. An address can pass to someone else, and a subject cannot."""

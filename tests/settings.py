@@ -9,6 +9,8 @@ for name in [name for name in os.environ if name.startswith(("DAYBOOK_", "SLACK_
     del os.environ[name]
 os.environ["DAYBOOK_HOME"] = tempfile.mkdtemp(prefix="daybook-tests-")
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
+# So that allauth is installed. Tests that sign in put a provider on loopback in this one's place.
+os.environ.update(DAYBOOK_OIDC_ISSUER="http://127.0.0.1:9", DAYBOOK_OIDC_CLIENT_ID="a", DAYBOOK_OIDC_CLIENT_SECRET="b")
 atexit.register(shutil.rmtree, os.environ["DAYBOOK_HOME"], ignore_errors=True)
 
 from daybook.settings.site import *  # noqa: E402, F403
@@ -21,6 +23,7 @@ if database["ENGINE"].endswith("sqlite3"):
 else:
     database["TEST"] = {"NAME": f"daybook_test_{os.getpid()}"}
 
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": []}}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # Until a test starts a sandbox, the services are at a loopback port where nothing listens.
 SLACK_API_URL = GITHUB_API_URL = "http://127.0.0.1:9/"

@@ -1,10 +1,12 @@
 """Every change to a brief, and the description from which it could be made again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
+
+from django.contrib.auth.models import User
 
 from briefs.config.spec import SourceSpec, Spec
 from briefs.delivery import editions, permission
@@ -25,7 +27,7 @@ def describe(brief: Brief) -> dict[str, Any]:
     return {
         "slug": brief.slug,
         "title": brief.title,
-        "team": brief.team.slug,
+        **({"team": brief.team.slug} if brief.team else {}),
         "schedule": brief.schedule,
         "timezone": brief.timezone,
         "destination": brief.destination,
@@ -54,14 +56,14 @@ def require_kind(slug: str, kind: str) -> None:
         raise Refused(f"There is already a {other.kind} called {slug}, so this {kind} needs another slug.")
 
 
-def save(spec: Spec, by: Actor) -> Brief:
-    """Create the brief, or make the one with this slug match."""
+def save(spec: Spec, by: Actor, owner: User | None = None) -> Brief:
+    """Create the brief, or make the one with this slug match. An owner takes the place of its team."""
     columns = {name: getattr(spec, name) for name in (*_COLUMNS, *_OPTIONS)}
     with writing():
         require_kind(spec.slug, Brief.KIND)
-        now, team = clock.now(), Team.objects.get_or_create(slug=spec.team)[0]
+        now, team = clock.now(), None if owner else Team.objects.get_or_create(slug=spec.team)[0]
         at_birth = {"kind": Brief.KIND, "team": team, "created_at": now, "next_slot": _next_slot(spec, now)}
-        brief, is_new = Brief.objects.get_or_create(slug=spec.slug, defaults=columns | at_birth)
+        brief, is_new = Brief.objects.get_or_create(slug=spec.slug, defaults=columns | at_birth | {"owner": owner})
         if is_new:
             _follow(brief, spec.sources)
             Event.record(brief.pk, brief, "created", by)
@@ -80,8 +82,18 @@ def set_paused(brief: Brief, paused: bool, by: Actor) -> None:
 
 
 def set_archived(brief: Brief, archived: bool, by: Actor) -> None:
+    if brief.owner_id and not archived:  # what its owner may follow must be checked anew
+        raise Refused("Only its owner can start it again, under My brief.")
     with _editing(brief, "archived" if archived else "unarchived", by):
         brief.archived = archived
+
+
+def drop_sources(brief: Brief, targets: Collection[str], by: Actor) -> None:
+    """A brief that is left with no source is archived."""
+    with _editing(brief, "edited", by):
+        brief.follows.filter(target__in=targets).update(active=False)
+        bookmarks.match_to_follows(brief.pk)
+        brief.archived |= not brief.follows.filter(active=True).exists()
 
 
 def set_away(brief: Brief, until: date | None, by: Actor) -> None:

@@ -81,7 +81,8 @@ def describe(job: Job) -> dict[str, Any]:
 
 
 def describe_all() -> list[tuple[Job, dict[str, Any]]]:
-    briefs = Brief.objects.select_related("team").prefetch_related("follows")
+    """All that a file can hold, which leaves out people's own briefs."""
+    briefs = Brief.objects.filter(owner=None).select_related("team").prefetch_related("follows")
     return [(job, describe(job)) for job in [*briefs, *Job.objects.filter(kind=Job.PLAIN).select_related("team")]]
 
 

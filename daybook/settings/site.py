@@ -4,7 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from daybook.settings import environment
+from daybook.settings import environment, sign_in
 from daybook.settings.base import *  # noqa: F403
 from daybook.settings.base import DATABASES, DAYBOOK_HOME, DAYBOOK_URL, INSTALLED_APPS
 
@@ -62,6 +62,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "daybook.web.context.site",
+                "daybook.web.accounts.views.context",
             ]
         },
     }
@@ -87,6 +88,15 @@ AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
+
+DAYBOOK_OIDC_DOMAINS = sign_in.domains("DAYBOOK_OIDC_DOMAINS")
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": sign_in.providers()}}
+SOCIALACCOUNT_ADAPTER = "daybook.web.accounts.oidc.Adapter"
+SOCIALACCOUNT_REQUESTS_TIMEOUT = 10
+if SOCIALACCOUNT_PROVIDERS["openid_connect"]["APPS"]:  # it is slow to load, and its tables hold nothing of ours
+    _social = "allauth.socialaccount"
+    INSTALLED_APPS += ["allauth", "allauth.account", _social, f"{_social}.providers.openid_connect"]
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

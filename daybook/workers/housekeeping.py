@@ -3,20 +3,22 @@
 from datetime import timedelta
 
 from django.conf import settings
+from django.db.models import Q, QuerySet
 
 from briefs.delivery import editions, permission
-from briefs.models import Listing
-from daybook.models import Request
+from briefs.models import Inbox, Listing
+from daybook.models import SELF_MADE, Request
 from daybook.monitoring import alerts, heartbeats, periodic
 from ledger import clock, erasing
 from ledger.transactions import writing
 
 RESULTS_KEPT = timedelta(minutes=10)  # they hold message text
+LEAVERS_EVERY = timedelta(minutes=15)
 ERASE_EVERY = timedelta(hours=6)
 
 
 def run(*, check_tokens: bool = False) -> None:
-    """With nothing to tell anyone, it makes no request unless `check_tokens`."""
+    """With nothing to tell anyone, and nobody who serves themselves, it makes no request unless `check_tokens`."""
     alerts.send(check_tokens=check_tokens)  # first, so that slow monitors cannot delay it
     heartbeats.ping()
     if (spent := Request.objects.filter(created_at__lt=clock.now() - RESULTS_KEPT)).exists():
@@ -26,6 +28,20 @@ def run(*, check_tokens: bool = False) -> None:
     permission.withdraw_erased()
     editions.erase_unposted()
     erasing.clear_journal()
+    if _self_served().exists():
+        periodic.do_if_due("leavers", _retire_leavers, LEAVERS_EVERY)
+
+
+def _self_served() -> QuerySet[Inbox]:
+    """Of people whose account or own brief rests on their being in the Slack workspace."""
+    rests = Q(user__username__contains=SELF_MADE) | Q(user__own_job__archived=False)
+    return Inbox.objects.filter(rests, user__is_active=True)
+
+
+def _retire_leavers() -> None:
+    from daybook.web.accounts import newcomers  # slow to import, and most runs have no use for it
+
+    newcomers.retire(_self_served().select_related("user"))
 
 
 def _erase() -> None:

@@ -13,6 +13,8 @@ from django.utils.http import urlsafe_base64_encode
 from daybook.web.accounts import people
 from ledger.models import Event
 
+SLACK_LINK_LIFETIME = timedelta(minutes=15)
+
 
 class PasswordTokens(PasswordResetTokenGenerator):
     """Also signed over the person's reactivations, so that a link from before they left stays dead."""
@@ -52,3 +54,22 @@ def _signer() -> signing.TimestampSigner:
     # Salted with how many admins were ever made, so that a spent link stays spent if they all leave.
     made = Event.objects.filter(subject_type="user", action=people.MADE_ADMIN).count()
     return signing.TimestampSigner(sep=".", salt=f"{__name__}.{made}")
+
+
+def slack_link(member_id: str) -> str:
+    """The path at which whoever is signed in takes this Slack id. Show it to that member alone, in Slack."""
+    return reverse("connect_slack", args=[_slack_signer(member_id).sign(member_id)])
+
+
+def member_of_slack_link(token: str) -> str | None:
+    """None if the link is spent, too old or not ours."""
+    member_id = token.partition(".")[0]
+    try:
+        return _slack_signer(member_id).unsign(token, max_age=SLACK_LINK_LIFETIME) if member_id.isalnum() else None
+    except signing.BadSignature:
+        return None
+
+
+def _slack_signer(member_id: str) -> signing.TimestampSigner:
+    given = Event.objects.filter(subject_type="user", action="slack_id_given", detail__slack_id=member_id).count()
+    return signing.TimestampSigner(sep=".", salt=f"{__name__}.slack.{given}")

@@ -1,24 +1,29 @@
 """Every change to a person or a team. People are deactivated, never deleted: decisions carry their names."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.apps import apps
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.contenttypes.models import ContentType
-from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 
+from briefs import own
 from briefs.config import values
 from briefs.models import Inbox
+from daybook.models import SELF_MADE
 from ledger.errors import Refused
 from ledger.models import Actor, Door, Event, Membership, Team
 from ledger.transactions import writing
 
 MADE_ADMIN = "made_admin"
 SLACK = "slack:"
+# How the name of a self-made account ends, but for a number.
+BY_SLACK, BY_PROVIDER = f"{SELF_MADE}slack", f"{SELF_MADE}sso"
 
 
 @contextmanager
@@ -37,6 +42,14 @@ def find(name: str) -> User | None:
     """In any letter case, as a phone's keyboard may type it."""
     name = User.normalize_username(name.strip())
     return User.objects.filter(username=name).first() or User.objects.filter(username__iexact=name).first()
+
+
+def is_self_made(person: User) -> bool:
+    return SELF_MADE in person.username
+
+
+def has_role(person: User) -> bool:
+    return person.is_superuser or person.memberships.exists()
 
 
 def add(name: str, by: Actor | None, *, email: str = "", password: str | None = None) -> User:
@@ -77,14 +90,18 @@ def set_active(person: User, is_active: bool, by: Actor) -> None:
     with changing():
         if User.objects.filter(pk=person.pk, is_active=not is_active).update(is_active=is_active):
             record(person, "reactivated" if is_active else "deactivated", by)
-            _end_sessions(person)
+            if is_active:
+                _end_sessions(person)
+            else:
+                own.stop(person, by)
     person.is_active = is_active
 
 
 def _end_sessions(person: User) -> None:
     """Django only ignores an inactive person's sessions, and would honour them again on their return."""
-    own = [one.pk for one in Session.objects.iterator() if one.get_decoded().get(SESSION_KEY) == str(person.pk)]
-    Session.objects.filter(pk__in=own).delete()
+    sessions = apps.get_model("sessions.Session").objects  # `daybook run` deactivates people without that app
+    theirs = [one.pk for one in sessions.iterator() if one.get_decoded().get(SESSION_KEY) == str(person.pk)]
+    sessions.filter(pk__in=theirs).delete()
 
 
 def set_email(person: User, email: str, by: Actor) -> None:
@@ -104,18 +121,32 @@ def free_slack_id(typed: str, person: User) -> str:
         member_id = values.slack_person(typed)
     except ValueError as error:
         raise Refused(f"For the Slack id, {error}.") from error
-    if taken := Inbox.objects.filter(target=SLACK + member_id).exclude(user=person.pk).first():
-        raise Refused(f"{member_id} is the Slack id of {taken.user}. An admin can clear it there, under People.")
+    if (holder := _other_holder(member_id, person)) and not _gives_way(holder):
+        raise Refused(f"{member_id} is the Slack id of {holder}. An admin can clear it there, under People.")
     return member_id
 
 
+def _other_holder(member_id: str, person: User) -> User | None:
+    return User.objects.filter(inbox__target=SLACK + member_id).exclude(pk=person.pk).first()
+
+
+def _gives_way(holder: User) -> bool:
+    """An account that was made for a Slack member, and given no role, only stands in for that member's real one."""
+    return bool(re.search(rf"{BY_SLACK}\d*$", holder.username)) and not has_role(holder)
+
+
 def set_slack_id(person: User, typed: str, by: Actor) -> None:
-    """With it they read the private text in that member's direct messages, so only an admin or the shell gives it."""
+    """With it they read the private text in that member's direct messages, so it comes from an admin or from Slack."""
     with changing():
         member_id = typed and free_slack_id(typed, person)
         if member_id == slack_id(person):
             return
+        own.stop(person, by)  # it goes to the former id
         Inbox.objects.filter(user=person).delete()
+        if stand_in := _other_holder(member_id, person):
+            own.hand_over(stand_in, person, by)
+            set_slack_id(stand_in, "", by)
+            set_active(stand_in, False, by)
         if member_id:
             Inbox.objects.create(user=person, target=SLACK + member_id)
         action = "slack_id_given" if member_id else "slack_id_cleared"

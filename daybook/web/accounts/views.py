@@ -1,5 +1,7 @@
+from functools import cache
 from typing import Any
 
+from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth import views
 from django.contrib.auth.decorators import login_not_required
@@ -9,12 +11,23 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
-from daybook.web.accounts import forms, links, people
-from ledger.errors import Refused
+from briefs import own
+from daybook.web import permissions
+from daybook.web.accounts import forms, links, newcomers, people
+from ledger.errors import Refused, Trouble
 from ledger.models import Actor, Door
 from ledger.transactions import writing
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
+
+
+def context(request: HttpRequest) -> dict[str, object]:
+    """For every page."""
+    providers = settings.SOCIALACCOUNT_PROVIDERS["openid_connect"]["APPS"]
+    return {
+        "providers": [{"id": one["provider_id"], "name": one["name"]} for one in providers],
+        "has_own_briefs": cache(own.is_on),
+    }
 
 
 class SignIn(views.LoginView):
@@ -80,3 +93,26 @@ def _make_first_admin(token: str, name: str, password: str) -> User:
         person = people.add(name, None, password=password)
         people.set_admin(person, True, Actor(person, Door.WEB))
     return person
+
+
+def account(request: HttpRequest) -> HttpResponse:
+    return render(request, "accounts/account.html", {"member_id": people.slack_id(permissions.person(request))})
+
+
+@never_cache
+def connect_slack(request: HttpRequest, token: str) -> HttpResponse:
+    """Opening the link changes nothing: the person first sees whom it would connect them with."""
+    if not (member_id := links.member_of_slack_link(token)):
+        return render(request, "accounts/connect_slack.html", status=410)
+    try:
+        member = newcomers.require_full_member(member_id)
+    except Trouble as trouble:
+        raise Refused(f"Slack could not say who that is: {trouble}.") from trouble
+    if request.method != "POST":
+        return render(request, "accounts/connect_slack.html", {"member": member})
+    with people.changing():
+        if not links.member_of_slack_link(token):
+            raise Refused("This link has just been used.")
+        newcomers.connect_slack(member, permissions.actor(request))
+    messages.success(request, f"Connected with {member.name} in Slack.")
+    return redirect("my_brief" if own.is_on() else "account")

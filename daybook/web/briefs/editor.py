@@ -21,6 +21,10 @@ WEEKDAY_MORNINGS = "30 8 * * 1-5"
 
 def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
     brief = permissions.brief_or_404(request, slug) if slug else None
+    if brief and brief.owner_id:
+        if brief.owner != request.user:
+            raise Refused(f"This is {brief.owner}’s own brief, so only they edit it. You can pause or archive it.")
+        return redirect("my_brief")
     permissions.require_admin(request)
     typed = request.POST if request.method == "POST" else None
     form = BriefForm(typed, brief, schedule=WEEKDAY_MORNINGS, timezone=timezone.get_current_timezone_name())

@@ -1,10 +1,12 @@
 from django.urls import path
 
-from daybook.web.briefs import editor, missing, page, preview, setup, snoozes
+from daybook.web.briefs import editor, missing, own, page, preview, setup, snoozes
 
 urlpatterns = [
     # Outside /briefs/, where any word could be a slug.
     path("new-brief/", editor.edit, name="brief_new"),
+    path("my-brief/", own.my_brief, name="my_brief"),
+    path("own-briefs/", own.self_service, name="self_service"),
     path("schedule/", editor.timetable, name="brief_timetable"),
     path("setup/", setup.setup, name="setup"),
     path("setup/<uuid:request_id>/", setup.setup, name="setup_checks"),

@@ -12,7 +12,20 @@ from reconciliation import decisions
 from tests.driver import DAY, HOUR
 
 # These show one form and no rows. The admin's lists are counted in test_admin.py.
-WITHOUT_ROWS = {"login", "logout", "password_change", "set_password", "first_admin", None}
+WITHOUT_ROWS = {
+    "account",
+    "connect_slack",
+    "my_brief",
+    "self_service",
+    "openid_connect_login",
+    "openid_connect_callback",
+    "login",
+    "logout",
+    "password_change",
+    "set_password",
+    "first_admin",
+    None,
+}
 FOR_ADMINS = ["/new-brief/", "/schedule/?schedule=0+9+*+*+*&timezone=UTC", "/setup/"]
 
 
