@@ -6,11 +6,6 @@ from ledger.models import Item
 from tests.driver import HOUR
 
 
-@pytest.fixture
-def support(daybook, slack):
-    return slack.add_channel("support")
-
-
 def stored(daybook):
     daybook.apply(sources=["slack:#support"])
     assert daybook.run() == 0
