@@ -31,7 +31,6 @@ class Message:
     replies: list["Message"]
     link_id: str  # as it ends a link
     attachments: list[Attachment]
-    notification: str  # what a phone shows of Daybook's post
 
 
 def message(raw: dict[str, Any]) -> Message:
@@ -45,8 +44,7 @@ def message(raw: dict[str, Any]) -> Message:
     replies = [message(reply) for reply in raw.get("replies", [])]
     at, link_id = datetime.fromtimestamp(float(raw["ts"]), UTC), f"p{raw['ts'].replace('.', '')}"
     attachments = [_attachment(one) for one in (*raw.get("attachments", ()), *raw.get("files", ()))]
-    notification = unescape(raw["text"]) if blocks and raw.get("thread_ts", raw["ts"]) == raw["ts"] else ""
-    return Message(author, at, rows, raw["is_hidden"], replies, link_id, attachments, notification)
+    return Message(author, at, rows, raw["is_hidden"], replies, link_id, attachments)
 
 
 def _attachment(raw: dict[str, Any]) -> Attachment:

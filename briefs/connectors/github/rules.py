@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
+from typing import Any
 
 from briefs.compose.sections import Section
 from briefs.connectors.github.pulls import AUTHORS, BROKEN, Pull, Turn, moment
@@ -11,6 +12,7 @@ from briefs.rules import Reader
 from briefs.verdicts import Candidate, Carry, Earned, Occasion, Skipped
 from ledger.models import Bookmark, Item
 
+NARROWING = ("labels", "authors", "review_requests")  # options of a source
 IDLE_AFTER = timedelta(days=20)
 IDLE = Skipped(f"it has been idle for {IDLE_AFTER.days} days, so it is only counted")
 BUMP = Skipped("it is a routine dependency update, so it is only counted")
@@ -104,9 +106,18 @@ def _why_left_out(pull: Pull, title: str, occasion: Occasion) -> str | None:
     labels = set(map(str.casefold, pull.labels))
     if label := next((label for label in rules.ignore_labels if label.casefold() in labels), None):
         return f'its label "{label}" is in ignore_labels'
+    if not _is_within(pull, occasion.options or {}):
+        return "it has none of the labels, authors or review_requests that its source is narrowed to"
     if words := occasion.mute.find(title):
         return f'"{words}" is muted'
     return None
+
+
+def _is_within(pull: Pull, options: dict[str, Any]) -> bool:
+    """A source that is narrowed keeps what matches any one of its lists."""
+    facts = dict(zip(NARROWING, (pull.labels, [pull.author], pull.asked), strict=True))
+    wanted = {(key, name.casefold()) for key in facts for name in options.get(key, ())}
+    return not wanted or any((key, name.casefold()) in wanted for key in facts for name in facts[key])
 
 
 def _for_reader(item: Candidate, pull: Pull, reader: Reader, occasion: Occasion) -> Earned | Skipped:

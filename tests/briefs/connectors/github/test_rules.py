@@ -246,3 +246,13 @@ def test_pull_requests_that_the_first_release_stored_are_no_news_and_stay_idle(b
         Item.objects.filter(pk=item.pk).update(data=old | {"turn": "needs_reviewer"}, fingerprint="older")
     _, told, idle = brief(1)
     assert ("still waiting" in told, idle) == (True, "1 pull request idle for 20 days or more")
+
+
+def test_a_shared_repository_is_narrowed_to_any_of_its_labels_authors_and_review_requests(brief, github, api):
+    github.open_pull(api, "T", labels=["Billing"])
+    github.open_pull(api, "T", "Ada")
+    github.open_pull(api, "T", reviewers=["acme/billing", "cyd"])
+    github.open_pull(api, "T", "billing", labels=["ada"], reviewers=["acme/web"])
+    ours = {"labels": ["billing"], "authors": ["ada"], "review_requests": ["acme/billing"]}
+    assert sorted(line[:5] for line in brief(sources=[EVERYTHING[0] | ours])[1:]) == ["api#1", "api#2", "api#3"]
+    assert "narrowed" in reasons()[3]
