@@ -19,6 +19,9 @@ class Brief(Job):
     target = models.TextField(help_text="The destination in its one canonical spelling.")
     address = models.TextField(blank=True, help_text="What the target resolved to, once it has.")
     share_outside = models.BooleanField(default=False)
+    restored_at = models.DateTimeField(
+        null=True, blank=True, help_text="Posts up to this restore may be forgotten, and no look can find them."
+    )
     rules = models.JSONField(default=dict, blank=True)
 
     @property

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from briefs.compose import ages
-from briefs.compose.sections import Section
 from briefs.models import Brief
 from briefs.rules import Rules, Words
 from ledger.models import Follow
@@ -45,7 +44,7 @@ class Skipped:
 
 @dataclass(frozen=True, slots=True)
 class Earned:
-    section: Section
+    section: str  # a `Section`, or one of the connector's own `sections`
     reason: str  # the rule that fits, for "why is this here?"
     finding: str  # the item is news when this differs from its latest entry's
     since: datetime  # where its age counts from

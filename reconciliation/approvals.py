@@ -100,6 +100,11 @@ def note_trouble(effect: Effect, trouble: Trouble | None) -> None:
 def forbid_retry(effect: Effect, cause: str) -> None:
     """End any request for a retry, and refuse new ones. A fold is still allowed."""
     effect.reviews.filter(kind=Review.Kind.UNCERTAIN, closed_at=None).update(no_retry=cause)
+    stop_retry(effect, cause)
+
+
+def stop_retry(effect: Effect, cause: str) -> None:
+    """End any request for a retry. People may ask again."""
     for request in effect.retry_requests.filter(state=State.LIVE, fold=False):
         request.state = State.VOID
         request.save()

@@ -75,6 +75,13 @@ def expire(effect: Effect) -> None:
             finish(attempt, Unknown("the worker stopped before it recorded an answer"))
 
 
+def presume(seen: Effect, cause: str) -> None:
+    """A pending effect may have been sent by a request that the ledger has forgotten. Record that as its attempt."""
+    with locked(seen.job_id):
+        if attempt := begin(seen):
+            finish(attempt, Unknown(cause))
+
+
 def hold_back(effect: Effect, trouble: Trouble) -> None:
     """Nothing was sent, or what was sent was certainly not applied. The caller holds the lock."""
     if trouble.lasting:

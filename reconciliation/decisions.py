@@ -39,6 +39,11 @@ def _at_rest(review: Review) -> Effect:
     return review.effect
 
 
+def _require_look(effect: Effect, instead: str) -> None:
+    if not policy.of(effect.job).can_look(effect):
+        raise Refused(f"Daybook cannot look at this destination. {instead}")
+
+
 def _close(review: Review, how: Review.Resolution, by: Actor, reason: str) -> None:
     reviews.close(Review.objects.filter(pk=review.pk), how, reason, by)
 
@@ -81,6 +86,7 @@ def confirm_by_link(
         if review.kind != Kind.UNCERTAIN:
             raise Refused(f"Only an uncertain {review.words.effect} is confirmed with a link.")
         effect = _at_rest(review)
+        _require_look(effect, "Confirm it without a link, on your word.")
     try:
         sighting = destinations(effect.target).find_linked(effect.address, effect.parent_remote_id, link.strip())
     except Trouble as trouble:
@@ -160,6 +166,8 @@ def _standing(request: RetryRequest) -> str:
         return waiting
     if request.fold:
         return f"Folded. Its items go into the next {request.review.words.batch}."
+    if not policy.of(request.effect.job).can_look(request.effect):
+        return "Approved. Daybook cannot look for the original, so it sends this again now."
     return "Approved. Daybook looks for the original once more, and sends again only if it is not there."
 
 
@@ -183,5 +191,6 @@ def check_again(review: Review, by: Actor) -> str:
             return "Reading the source again."
         if review.kind == Kind.REJECTED:
             raise Refused(f"It was certainly not {review.words.sent}, so there is nothing to look for.")
-        Effect.objects.filter(pk=_at_rest(review).pk).update(due_at=clock.now(), tries=0)
+        _require_look(effect := _at_rest(review), "Ask someone who reads there.")
+        Effect.objects.filter(pk=effect.pk).update(due_at=clock.now(), tries=0)
         return "Looking at the destination again."

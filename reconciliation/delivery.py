@@ -104,25 +104,26 @@ def _read_back(effect: Effect, sender: Sender) -> None:
         retry, trouble = False, failure
         if isinstance(failure, AddressExpired) and effect.state == State.UNCERTAIN:
             _withdraw(effect, failure.cause, sender)
-    _plan_next_look(effect, trouble)
+    _plan_next_look(effect, trouble, sender.destination(effect).can_look)
     if retry:
         attempts.attempt_once(effect, sender.destination(effect))
 
 
-def _plan_next_look(seen: Effect, trouble: Trouble | None) -> None:
+def _plan_next_look(seen: Effect, trouble: Trouble | None, can_look: bool) -> None:
+    """An uncertain effect stays due even where no look is possible, so that its requests are acted on and expire."""
     with locked(seen.job_id):
         effect, now = effects.load(seen.pk), clock.now()
         approvals.expire(effect)
         approvals.note_trouble(effect, trouble)
         if effect.state != seen.state or not effect.due_at:
             return
-        if effect.state == State.UNCERTAIN:
+        if effect.state == State.UNCERTAIN and can_look:
             _note_look(effect, trouble)
-        watched = effect.state == State.UNCERTAIN or (effect.watch_until and now < effect.watch_until)
+        watched = effect.state == State.UNCERTAIN or (can_look and effect.watch_until and now < effect.watch_until)
         deleting = effect.copies.filter(delete_wanted=True, deleted_at__isnull=True).exists()
         wait = now + backoff(effect.tries, LONGEST_WAIT)
         effect.due_at = ((trouble and trouble.wait_until) or wait) if watched or deleting else None
-        effect.looked_at, effect.tries = effect.looked_at if trouble else now, effect.tries + 1
+        effect.looked_at, effect.tries = now if can_look and not trouble else effect.looked_at, effect.tries + 1
         effect.save()
 
 

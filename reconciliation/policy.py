@@ -38,6 +38,10 @@ class Policy:
         """Rejected effects that share this name share one review."""
         return f"effect {effect.pk}"
 
+    def can_look(self, effect: Effect) -> bool:
+        """Whether Daybook can search the effect's destination. No network."""
+        return True
+
     def is_on_hold(self, effect: Effect) -> bool:
         """Whether a pause of the job keeps this pending effect from being sent."""
         return False

@@ -22,7 +22,7 @@ class Room:
 
 @dataclass(frozen=True)
 class Line:
-    section: Section
+    section: str  # a `Section`, or one that a connector declares
     row: Row
     entry_ids: Sequence[int]
 

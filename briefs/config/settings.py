@@ -12,6 +12,7 @@ from django.conf import settings
 
 from ledger.errors import Trouble
 
+SHORTEST_SECRET = 8  # hiding a shorter one would garble ordinary words
 SECRETS: list["Setting"] = []  # of every connector that has been imported; the log hides them
 
 
@@ -55,10 +56,10 @@ class Setting:
         except ValueError as error:
             raise Trouble(f"{self.name} {error}", "mend it, and restart Daybook", lasting=True) from None
 
-    def hide(self, text: str, shortest: int) -> str:
+    def hide(self, text: str) -> str:
         """The text without this secret. An HTTP library's errors name an address's path apart from its host."""
         path = re.sub(r"^\w+://[^/]*", "", self.text)
         for secret in (self.text, path):
-            if len(secret) >= shortest:
+            if len(secret) >= SHORTEST_SECRET:
                 text = text.replace(secret, "[hidden]")
         return re.sub(self.pattern, "[hidden]", text) if self.pattern else text

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from briefs.delivery import editions, keys
+from django.db.models import Subquery
+
+from briefs.delivery import editions, keys, restores
 from briefs.models import Brief, Edition, Post
 from ledger import clock, entries, runs
 from ledger.models import Effect, Entry, Event, Run
@@ -26,13 +28,14 @@ def look(post: Post, destination: Destination, *, before_sending: bool) -> None:
         if before_sending:
             destination.resolve(post.target, known, brief.share_outside)
         found = destination.find(known, post.parent_remote_id, since - MARGIN)
-    if post.address == known and not found:
-        return
-    with locked(brief.pk):
-        if post.address != known:
-            Effect.objects.filter(pk=post.pk, address=known, state=State.PENDING).update(address=post.address)
-            Brief.objects.filter(pk=brief.pk, target=post.target).update(address=post.address)
-        record(post, found)
+    if post.address != known or found:
+        with locked(brief.pk):
+            if post.address != known:
+                Effect.objects.filter(pk=post.pk, address=known, state=State.PENDING).update(address=post.address)
+                Brief.objects.filter(pk=brief.pk, target=post.target).update(address=post.address)
+            record(post, found)
+    if post.state == State.PENDING and not destination.can_look:
+        restores.doubt_if_forgotten(post)
 
 
 def _last_sure_of_the_destination(post: Post) -> datetime:
@@ -72,9 +75,11 @@ def record(looker: Post, sightings: Sequence[Sighting]) -> None:
 
 
 def forgotten_until(brief_id: int) -> datetime | None:
-    """When the latest post that the ledger did not know was made. What is older may have been in it."""
+    """When the latest post that the ledger forgot was made, or may have been. What is older may have been in it."""
     foreign = Edition.objects.filter(brief=brief_id, state=State.CONFIRMED, is_foreign=True)
-    return foreign.order_by("-created_at").values_list("created_at", flat=True).first()
+    latest = Subquery(foreign.order_by("-created_at").values("created_at")[:1])
+    moments = Brief.objects.filter(pk=brief_id).values_list("restored_at", latest).get()
+    return max(filter(None, moments), default=None)
 
 
 def _take_place_of(effect: Post, looker: Post, sighting: Sighting, key: keys.Key) -> Post:

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cache
 
 from django.db.models import QuerySet
 
+from briefs.connectors import Connectors, kind_of
 from briefs.delivery import editions
 from briefs.models import Edition, Post
 from ledger import runs
+from ledger.errors import Trouble
 from ledger.models import Effect
 from reconciliation.policy import Policy, Words
 
@@ -27,6 +30,12 @@ class BriefPolicy(Policy):
         """A destination that rejects one edition rejects the next. That is one question, not one a day."""
         return f"brief {effect.job_id} {Post.Part.REPLY if effect.parent_id else Post.Part.POST}"
 
+    def can_look(self, effect: Effect) -> bool:
+        try:
+            return _can_look(kind_of(effect.target))
+        except Trouble:  # without its connector, nothing looks
+            return False
+
     def is_on_hold(self, effect: Effect) -> bool:
         """A pause holds back scheduled posts, but not extra ones or replies."""
         is_paused = effect.job.paused and not effect.job.archived
@@ -44,6 +53,11 @@ class BriefPolicy(Policy):
         edition = _edition_of(effect).get()
         if not (effect.parent_id or was == Effect.State.FOLDED or effect.job.archived or _has_later_edition(edition)):
             runs.reopen(edition.run)
+
+
+@cache
+def _can_look(kind: str) -> bool:
+    return Connectors().destination(kind).can_look
 
 
 def _edition_of(effect: Effect) -> QuerySet[Edition]:

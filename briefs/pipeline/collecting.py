@@ -146,7 +146,7 @@ def _story(entries: list[Entry]) -> Story:
     # A request of the reader leads a watch hit, though its section comes later.
     is_asked = any(entry.section == Section.REPLY for entry in entries)
     leading = [entry for entry in entries if not (is_asked and entry.section == Section.FLAGGED)]
-    lead = min(leading, key=lambda entry: (ORDER.index(Section(entry.section)), entry.carried > 0, entry.since))
+    lead = min(leading, key=lambda entry: (ORDER.index(entry.section), entry.carried > 0, entry.since))
     return Story(lead, [entry.pk for entry in entries], not lead.carried)
 
 

@@ -4,7 +4,6 @@ from briefs import links
 from briefs.compose import ages, rows
 from briefs.compose.layout import Draft, Layout, Line
 from briefs.compose.rows import Row, Span, joined
-from briefs.compose.sections import Section
 from briefs.compose.text import counted, excerpt
 from briefs.compose.warnings import warning_rows
 from briefs.connectors import Connectors, DestinationConnector
@@ -45,7 +44,7 @@ def _line(story: Story, words: list[Span], occasion: Occasion) -> Line:
     elif lead.look_again:
         remark = occasion.age(lead.since)
     remarks = [[Span(text)] for text in (remark, "possibly sent before" if lead.possibly_sent else "") if text]
-    return Line(Section(lead.section), Row("line", joined([words, *remarks]), lead.pk), story.entry_ids)
+    return Line(lead.section, Row("line", joined([words, *remarks]), lead.pk), story.entry_ids)
 
 
 def _footer(material: Material, occasion: Occasion) -> list[list[Span]]:

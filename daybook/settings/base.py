@@ -10,7 +10,6 @@ from daybook.settings.environment import number, text, url
 
 DAYBOOK_HOME = environment.home()
 DAYBOOK_URL = environment.origin("DAYBOOK_URL")
-DAYBOOK_CONNECTORS = ("slack", "github")
 DAYBOOK_KEEP_TEXT_DAYS = number("DAYBOOK_KEEP_TEXT_DAYS", 90)
 
 DAYBOOK_ALERT_WEBHOOK = url("DAYBOOK_ALERT_WEBHOOK")

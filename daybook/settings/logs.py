@@ -8,14 +8,13 @@ from collections.abc import Mapping
 
 from django.conf import settings
 
-from briefs.config.settings import SECRETS
+from briefs.config.settings import SECRETS, SHORTEST_SECRET
 
 SECRET_SETTINGS = [
     "DAYBOOK_ALERT_WEBHOOK",
     "DAYBOOK_METRICS_TOKEN",
     "EMAIL_HOST_PASSWORD",
 ]
-SHORTEST_SECRET = 8  # hiding a shorter one would garble ordinary words
 _JOB_TOKEN = re.compile(r"daybook_token_\w+")
 
 
@@ -25,7 +24,7 @@ def redact(text: str) -> str:
         if secret and len(str(secret)) >= SHORTEST_SECRET:
             text = text.replace(str(secret), "[hidden]")
     for setting in SECRETS:
-        text = setting.hide(text, SHORTEST_SECRET)
+        text = setting.hide(text)
     return _JOB_TOKEN.sub("[hidden]", text)
 
 

@@ -13,9 +13,8 @@ from django.utils.safestring import SafeString
 from briefs.audience import Clearance
 from briefs.compose.rows import Row, load
 from briefs.compose.text import counted
-from briefs.connectors.slack.spelling import is_person
 from briefs.models import Post
-from daybook.reports import positions
+from daybook.reports import offline, positions
 from daybook.reports.status import EVIDENCE
 from reconciliation.models import shown_kind
 
@@ -106,13 +105,7 @@ def evidence(kind: str) -> str:
 @register.simple_tag(takes_context=True)
 def place(context: template.Context, target: str) -> str:
     """A destination as people know it: "#daily", "Ana (DM)" or "acme/ops#12"."""
-    kind, _, where = target.partition(":")
-    if kind != "slack" or where.startswith("#"):
-        return where
-    name = context["destination_names"]().get(where)
-    if is_person(where):
-        return f"{name} (DM)" if name else "a DM"
-    return f"#{name}" if name else where
+    return offline.place(target, context["destination_names"]().get(target, ""))
 
 
 @register.simple_tag
@@ -133,7 +126,7 @@ def badge(state: str, label: str = "") -> str:
 
 @register.inclusion_tag("parts/post.html")
 def post(rows: Iterable[Row | dict[str, Any]], at: datetime | None = None) -> dict[str, object]:
-    """Rows, stored or fresh, drawn as Slack would draw them."""
+    """Rows, stored or fresh, drawn as a chat message."""
     return {"rows": [row if isinstance(row, Row) else load([row])[0] for row in rows], "at": at}
 
 

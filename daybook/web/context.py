@@ -3,10 +3,11 @@
 from functools import cache
 
 from django.conf import settings
-from django.db.models import TextField, Value
-from django.db.models.functions import Replace
+from django.db.models import Value
+from django.db.models.functions import StrIndex, Substr
 from django.http import HttpRequest
 
+from briefs.connectors import installed
 from daybook.monitoring import health
 from daybook.web import permissions
 from ledger.models import Job, Name
@@ -24,9 +25,10 @@ def site(request: HttpRequest) -> dict[str, object]:
 
     @cache
     def destination_names() -> dict[str, str]:
-        remote_id = Replace("target", Value("slack:"), output_field=TextField())
-        ids = permissions.briefs(request).values(remote_id=remote_id).order_by()
-        return dict(Name.objects.filter(kind="slack", remote_id__in=ids).values_list("remote_id", "name"))
+        """By target, the names that connectors have learnt for the briefs' destinations."""
+        ids = permissions.briefs(request).values(remote_id=Substr("target", StrIndex("target", Value(":")) + 1))
+        names = Name.objects.filter(kind__in=list(installed()), remote_id__in=ids.order_by())
+        return {f"{kind}:{remote_id}": name for kind, remote_id, name in names.values_list("kind", "remote_id", "name")}
 
     return {
         "open_count": open_count,

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
@@ -221,7 +220,5 @@ def _subjects(events: Sequence[Event]) -> dict[tuple[str, int], Subject]:
 def _item(item: Item) -> Subject:
     """Named by its link, or by its id if its connector is gone. Its text may be private, so it is never used."""
     item.text, source = "", item.source
-    link = (
-        offline.connectors()[source.kind].caption(item, source)[1] if source.kind in settings.DAYBOOK_CONNECTORS else ""
-    )
+    link = offline.caption(item, source)[1]
     return Subject(f"an item in {source.name} ({link or item.remote_id})", link)

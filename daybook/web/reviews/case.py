@@ -41,12 +41,14 @@ def case(review: Review, user: User) -> dict[str, Any]:
     effect, is_open = review.effect, not review.closed_at
     deciders = list(access.deciders(review.job).values_list("pk", flat=True))
     is_plain, may_decide = review.job.kind == Job.PLAIN, user.pk in deciders
-    can_look = not is_plain and review.kind in (Review.Kind.UNCERTAIN, Review.Kind.COVERAGE_GAP)
+    can_look = not is_plain and (not effect or policy.of(review.job).can_look(effect))
+    has_doubt = review.kind in (Review.Kind.UNCERTAIN, Review.Kind.COVERAGE_GAP)
     shown: dict[str, Any] = {
         "review": review,
         "is_plain": is_plain,
         "may_decide": may_decide,
-        "may_check": may_decide and is_open and can_look,
+        "can_look": can_look,
+        "may_check": may_decide and is_open and has_doubt and can_look,
         "steps": history.steps([effect] if effect else [], [review.pk]),
     }
     approval, copies = None, []

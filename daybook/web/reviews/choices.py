@@ -37,6 +37,9 @@ _REPOST = Choice(
     "Ask for a repost",
     ("I looked, and it is not there", "Readers say that it never came"),
 )
+_REPOST_UNSEEN = replace(
+    _REPOST, consequence="Daybook sends this exact text again. If the first one did arrive, readers get it twice."
+)
 _FOLD = Choice(
     "fold",
     "f",
@@ -200,8 +203,16 @@ def _offered(review: Review, has_request: bool, has_extra_copy: bool) -> list[Ch
         return _for_rejection(review)
     if review.kind == Kind.DUPLICATE:
         return [_ACKNOWLEDGE, _DELETE] if has_extra_copy else [_ACKNOWLEDGE]
-    retries = [] if has_request else [_FOLD] if review.no_retry or review.job.archived else [_REPOST, _FOLD]
+    assert review.effect
+    retries = (
+        [] if has_request else [_FOLD] if review.no_retry or review.job.archived else [_repost(review.effect), _FOLD]
+    )
     return [_ARRIVED, *retries, _GIVE_UP]
+
+
+def _repost(effect: Effect) -> Choice:
+    is_unseen = effect.job.kind != Job.PLAIN and not policy.of(effect.job).can_look(effect)
+    return _REPOST_UNSEEN if is_unseen else _REPOST
 
 
 def _for_rejection(review: Review) -> list[Choice]:
@@ -213,7 +224,8 @@ def _for_rejection(review: Review) -> list[Choice]:
 
 def _with_approvals(retry: Choice, job: Job) -> Choice:
     if not job.retry_approvals:
-        return replace(retry, button={_FOLD: "Fold it now", _REPOST: "Repost it now"}.get(retry, "Allow the retry"))
+        buttons = {_FOLD: "Fold it now", _REPOST: "Repost it now", _REPOST_UNSEEN: "Repost it now"}
+        return replace(retry, button=buttons.get(retry, "Allow the retry"))
     first = f"{counted(job.retry_approvals, 'other person', 'other people')} must approve first."
     return replace(retry, consequence=f"{first} {retry.consequence}")
 
@@ -224,7 +236,7 @@ def for_request(request: RetryRequest, missing: int, *, is_own: bool, has_approv
         return _worded(job.kind, _WITHDRAW)
     if has_approved or not missing:
         return _worded(job.kind, _DECLINE)
-    asked, approve, decline = _worded(job.kind, _FOLD if request.fold else _REPOST, _APPROVE, _DECLINE)
+    asked, approve, decline = _worded(job.kind, _FOLD if request.fold else _repost(request.effect), _APPROVE, _DECLINE)
     consequence = asked.consequence
     if missing > 1:
         consequence = f"Nothing happens until {counted(missing - 1, 'more approves', 'more approve')}. {consequence}"
