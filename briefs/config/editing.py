@@ -38,7 +38,7 @@ def describe(brief: Brief) -> dict[str, Any]:
 
 
 def _describe_source(follow: Follow) -> str | dict[str, Any]:
-    options = _unusual(follow, SourceSpec, _SOURCE_OPTIONS)
+    options = _unusual(follow, SourceSpec, _SOURCE_OPTIONS) | dict(sorted(follow.options.items()))
     return {"from": follow.spelling, **options} if options else follow.spelling
 
 
@@ -147,13 +147,13 @@ def _owed_slot(brief: Brief, now: datetime) -> datetime:
 def _follow(brief: Brief, sources: Sequence[SourceSpec]) -> None:
     """A follow that is taken out is kept, with its bookmarks, so that it catches up if it is put back."""
     start = clock.now() - runs.FIRST_LOOKBACK  # only a new follow takes it
-    follows = [Follow(job=brief, position=n, start=start, **vars(source)) for n, source in enumerate(sources)]
+    follows = [Follow(job=brief, position=n, start=start, **source.columns) for n, source in enumerate(sources)]
     brief.follows.update(active=False)
     Follow.objects.bulk_create(
         follows,
         update_conflicts=True,
         unique_fields=["job", "target"],
-        update_fields=["spelling", "position", "active", *_SOURCE_OPTIONS],
+        update_fields=["spelling", "position", "active", "options", *_SOURCE_OPTIONS],
     )
     brief.follows.filter(share_private=False).update(shared_source=None)  # sharing again is a new decision
     bookmarks.match_to_follows(brief.pk)

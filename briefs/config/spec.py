@@ -11,9 +11,11 @@ from pydantic import Field, ValidationInfo
 from briefs.config import schema, spelling, values
 from briefs.config.values import Flag, Invalid, Label, Slug, Text
 from briefs.connectors import Connectors, kind_of
-from briefs.rules import Rules
+from briefs.rules import HOURS, Mutes, Rules
 
 __all__ = ["Invalid", "SourceSpec", "Spec", "parse"]
+
+_COLUMNS = ("spelling", "target", "include", "retention_days", "share_private")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,20 @@ class SourceSpec:
     include: Label = "attention"
     retention_days: Annotated[int | None, values.number(1, 36_500)] = None
     share_private: Flag = False
+
+    # The rest are kept in `Follow.options`. A connector's `source_options` names those that its sources take.
+    watch: tuple[Text, ...] = ()
+    mute: Mutes = ()
+    wait_hours: Annotated[int | None, HOURS] = None
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """As `Follow` stores it."""
+        return {key: getattr(self, key) for key in _COLUMNS} | {"options": self.options}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in _COLUMNS and value not in (None, (), [])}
 
     @staticmethod
     def from_text(raw: object) -> dict[str, str]:
@@ -36,8 +52,11 @@ def _connectors(info: ValidationInfo) -> Connectors:
 
 def _source(given: dict[str, Any], info: ValidationInfo) -> SourceSpec:
     source = SourceSpec(target=spelling.source(given["spelling"], _connectors(info)), **given)
+    connector = _connectors(info)[kind_of(source.target)]
+    if foreign := [key for key in source.options if key not in connector.source_options]:
+        raise Invalid((key, f"it does not apply to {source.spelling}") for key in foreign)
     try:
-        values.one_of(*_connectors(info)[kind_of(source.target)].includes)(source.include)
+        values.one_of(*connector.includes)(source.include)
     except ValueError as error:
         raise Invalid([("include", f"for {source.spelling}, {error}")]) from error
     return source
@@ -94,4 +113,4 @@ def mistakes_in_defaults(raw: dict[str, Any]) -> list[tuple[str, str]]:
 
 def _matters(key: str, value: object) -> bool:
     """A default that is written out must not count as a change of rules."""
-    return bool(value) and value != getattr(Rules(), key)
+    return value not in ("", [], {}) and value != getattr(Rules(), key)

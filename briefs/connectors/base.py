@@ -93,6 +93,7 @@ class SourceConnector(Connector, ABC):
     """A service that briefs read."""
 
     includes: tuple[str, ...] = ("attention",)  # the values of `include` that its sources take
+    source_options: tuple[str, ...] = ()  # the further keys of `SourceSpec` that they take
     sections: Mapping[str, str] = {}  # its own, each with its heading; they follow those of `Section`
     batch_size = 1  # how many sources one `read` takes
 
