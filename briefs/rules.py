@@ -69,12 +69,17 @@ class Rules:
     heartbeat_url: Annotated[str, values.web_address] = ""
     reader: Annotated[Reader | None, _stored_reader] = None
     people: Annotated[dict[str, str], values.people] = field(default_factory=dict)  # GitHub login to Slack id
+    options: dict[str, Any] = field(default_factory=dict)  # by connector, the keys that it declares
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Rules":
         """`stored` has the brief file's shape, with dates as ISO text. An absent key takes its default."""
         rules: Rules = _loaded(cls, stored)
         return rules
+
+    def options_as(self, declared: type | None, kind: str) -> Any:
+        """A connector's options, in the dataclass that it declared for them."""
+        return declared and _loaded(declared, self.options.get(kind, {}))
 
     def muted_on(self, day: date) -> list[str]:
         return [mute.words for mute in self.mute if not mute.until or day <= mute.until]

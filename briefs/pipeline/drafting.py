@@ -1,5 +1,7 @@
 """Putting an edition's material into words. It may ask a service for names."""
 
+from typing import Any
+
 from briefs import links
 from briefs.compose import ages, rows
 from briefs.compose.layout import Draft, Layout, Line
@@ -56,15 +58,18 @@ def _footer(material: Material, occasion: Occasion) -> list[list[Span]]:
     return [[Span(read)], material.notices.footer, [Span("Why is something missing?", why)] if why else []]
 
 
-def parts(layout: Layout, run: Run, connector: DestinationConnector) -> list[Part]:
+def parts(layout: Layout, run: Run, connector: DestinationConnector, options: Any) -> list[Part]:
     """The effects that carry this layout to its destination."""
     post, overflow, key = layout.post, layout.overflow, keys.make(run, Post.Part.POST)
     if not connector.room.has_threads:
-        payload, everything = connector.payload(post.rows, overflow.rows, key), rows.dump(post.rows + overflow.rows)
+        payload = connector.payload(post.rows, overflow.rows, key, options)
+        everything = rows.dump(post.rows + overflow.rows)
         return [Part(Post.Part.POST, payload, everything, post.entry_ids + overflow.entry_ids)]
     pages = [(Post.Part.POST, post), (Post.Part.REPLY, overflow)]
     return [
-        Part(name, connector.payload(page.rows, [], keys.make(run, name)), rows.dump(page.rows), page.entry_ids)
+        Part(
+            name, connector.payload(page.rows, [], keys.make(run, name), options), rows.dump(page.rows), page.entry_ids
+        )
         for name, page in pages
         if page.rows
     ]

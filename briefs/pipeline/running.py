@@ -150,7 +150,8 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     material = collecting.gather(occasion, run, shortfalls, connectors, changes)
     draft, connector = drafting.draft(material, occasion, connectors), connectors.for_target(brief.target)
     is_silent = drafting.is_silent(draft, occasion)
-    parts = [] if is_silent else drafting.parts(lay_out(draft, connector.room), run, connector)
+    options = occasion.rules.options_as(connector.options, connector.kind)
+    parts = [] if is_silent else drafting.parts(lay_out(draft, connector.room), run, connector, options)
     if not (edition := editions.freeze(run, brief, parts, material.coverage)):
         _take_up_at(run, clock.now())
         return

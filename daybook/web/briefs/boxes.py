@@ -3,8 +3,11 @@
 import csv
 import io
 import re
+import tomllib
 from collections.abc import Iterable
 from typing import Any
+
+import tomli_w
 
 from briefs.config import values
 
@@ -74,6 +77,17 @@ def read_people(text: str) -> dict[str, str]:
 
 def show_people(people: dict[str, str]) -> str:
     return "\n".join(f"{login} = {person}" for login, person in people.items())
+
+
+def read_options(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise values.expected('lines such as chat.username = "Morning"', text) from error
+
+
+def show_options(options: dict[str, Any]) -> str:
+    return tomli_w.dumps(options)
 
 
 def _lines(text: str) -> list[str]:

@@ -9,6 +9,7 @@ from django import forms
 from briefs.config import editing, spec
 from briefs.models import Brief
 from briefs.rules import Rules
+from daybook.reports import offline
 from daybook.web.briefs import boxes
 from ledger.errors import Refused
 from ledger.models import Actor
@@ -23,7 +24,7 @@ DEFAULTS = {
 SECTIONS = {
     "Name and team": "slug title team",
     "Schedule": "schedule timezone days_off",
-    "Sources and destination": "sources destination share_outside",
+    "Sources and destination": "sources destination share_outside options",
     "What earns a line": "watch mute ignore_labels ignore_authors max_lines when_quiet",
     "For one reader": "reader_slack reader_github reader_github_teams reader_away_until",
     "Pings": "people mention",
@@ -82,8 +83,20 @@ class BriefForm(forms.Form):
         boxes.show_sources,
         rows=5,
     )
-    destination = Line("Destination", "slack:#daily, a person (slack:U0456789123) or an issue (github:acme/ops#12).")
-    share_outside = _flag("Outsiders may read it", "Allows a Slack Connect channel or a public repository.")
+    destination = Line(
+        "Destination",
+        "slack:#daily, a person (slack:U0456789123), an issue (github:acme/ops#12) or email:leads@acme.example.",
+    )
+    share_outside = _flag(
+        "Outsiders may read it", "Allows a Slack Connect channel, a public repository or another domain’s email."
+    )
+    options = Box(
+        "Options of plug-ins",
+        'One on each line: chat.username = "Morning".',
+        boxes.read_options,
+        boxes.show_options,
+        rows=2,
+    )
 
     watch = Box("Watch for", "Words or phrases that flag a message, with commas.")
     mute = Box(
@@ -124,10 +137,15 @@ class BriefForm(forms.Form):
         self.initial["seen"] = _digests(self._texts(described))
         self.brief = brief
         self.fields["slug"].disabled = bool(brief)
+        if "options" not in described and not any(one.options for one in offline.connectors().all().values()):
+            del self.fields["options"]
 
     @property
     def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        return [(heading, [self[name] for name in names.split()]) for heading, names in SECTIONS.items()]
+        return [
+            (heading, [self[name] for name in names.split() if name in self.fields])
+            for heading, names in SECTIONS.items()
+        ]
 
     def clean(self) -> None:
         given = {name: value for name, value in self.cleaned_data.items() if value and name != "seen"}
