@@ -32,16 +32,18 @@ def is_restricted(bookmark: Bookmark) -> bool:
 
 def destination_trouble(bookmark: Bookmark, brief: Brief, connectors: Connectors) -> Trouble | None:
     """Why the source's text may not go to the brief's destination, or None if it may. It may ask the service."""
-    if not (is_restricted(bookmark) or brief.owner_id):  # an own brief holds only what its owner is in, public or not
+    # Only the source's own service can know that the destination's readers are all in it.
+    kind = bookmark.source.kind
+    is_same_service = kind == kind_of(brief.target)
+    must_be_joined = is_same_service and bool(brief.owner_id)  # in an own brief, a public channel too
+    if not (is_restricted(bookmark) or must_be_joined):
         return None
     try:
-        # Only the source's own service can know that the destination's readers are all in it.
-        kind = bookmark.source.kind
-        if kind == kind_of(brief.target) and connectors[kind].may_show(bookmark.source, brief):
+        if is_same_service and connectors[kind].may_show(bookmark.source, brief):
             return None
     except Trouble as trouble:
         return trouble
-    if brief.owner_id:
+    if must_be_joined:
         return NOT_JOINED
     if not bookmark.follow.share_private:
         return PRIVATE

@@ -15,6 +15,7 @@ from briefs.config import editing, spec, spelling, values
 from briefs.config.weekly import Weekly
 from briefs.connectors import Connectors, kind_of
 from briefs.connectors.slack.members import Members
+from briefs.directory import Choice, opened_repositories
 from briefs.models import Brief, Inbox, SelfService
 from ledger import access, runs
 from ledger.errors import Refused, Trouble
@@ -25,12 +26,6 @@ TITLE = "Your brief"
 MOST_SOURCES = 50
 OFF = "Own briefs are turned off. An admin can turn them on."
 NOT_A_MEMBER = "Only full members of the Slack workspace can have a brief of their own."
-
-
-@dataclass(frozen=True)
-class Choice:
-    target: str  # slack:C0123456789, github:acme/api
-    name: str  # #support, acme/api
 
 
 @dataclass(frozen=True)
@@ -51,18 +46,12 @@ def is_on() -> bool:
     return SelfService.objects.filter(is_on=True).exists()
 
 
-def repositories() -> list[Choice]:
-    """Those that an admin opened for own briefs."""
-    targets = SelfService.objects.values_list("repositories", flat=True).first() or []
-    return [Choice(target, target.partition(":")[2]) for target in targets]
-
-
 def followable(member_id: str) -> list[Choice]:
     """The channels that both this member and the bot are in, and the opened repositories. Raises `Trouble`."""
     members = Members()
     if not members.full_member(member_id):
         raise Refused(NOT_A_MEMBER)
-    return [Choice(f"slack:{one.id}", one.name) for one in members.channels_of(member_id)] + repositories()
+    return [Choice(f"slack:{one.id}", one.name) for one in members.channels_of(member_id)] + opened_repositories()
 
 
 def brief_of(owner: User) -> Brief | None:
@@ -94,7 +83,7 @@ def save(wishes: Wishes, by: Actor) -> Brief:
         SelfService.objects.select_for_update().first()
         if _inbox(by.user) != inbox:
             raise Refused("Your Slack id has just changed. Try again.")
-        allowed = {one for one in allowed if kind_of(one) == "slack"} | {one.target for one in repositories()}
+        allowed = {one for one in allowed if kind_of(one) == "slack"} | {one.target for one in opened_repositories()}
         known = brief_of(by.user)
         starts = not known or known.archived
         checked = _checked(wishes, inbox, allowed, known.rules if known else {})
@@ -137,7 +126,7 @@ def configure(turn_on: bool, typed_repositories: Sequence[str], by: Actor) -> No
         closed = set(current.repositories) - set(opened)
         current.is_on, current.repositories = turn_on, opened
         current.save()
-        names = ", ".join(choice.name for choice in repositories()) or "no repository"
+        names = ", ".join(choice.name for choice in opened_repositories()) or "no repository"
         Event.record(None, current, "turned_on" if turn_on else "turned_off", by, repositories=names)
         owned = Brief.objects.exclude(owner=None)
         for brief in owned.filter(follows__target__in=closed, follows__active=True).distinct():
@@ -195,7 +184,7 @@ def _checked(wishes: Wishes, inbox: str, allowed: Collection[str], rules: dict[s
 
 def _find_repositories(typed: Sequence[str]) -> list[str]:
     """`acme/*` stands for the repositories that there are now, so that one made later is not opened unseen."""
-    connectors, opened = Connectors(), {choice.target for choice in repositories()}
+    connectors, opened = Connectors(), {choice.target for choice in opened_repositories()}
     try:
         targets = {spelling.source(one if ":" in one else f"github:{one}", connectors) for one in values.listed(typed)}
     except ValueError as error:

@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from briefs.config.weekly import DAYS, Weekly
-from briefs.own import Choice
+from briefs.directory import Choice
 
 
 class Checklist(forms.CheckboxSelectMultiple):

@@ -37,21 +37,25 @@ class Members:
             raise
         if not has_id(raw):
             raise incomplete()
-        if not self._is_full(raw):
-            return None
-        profile = raw.get("profile") or {}
-        name = profile.get("display_name") or profile.get("real_name") or raw.get("name") or member_id
-        return Member(member_id, storable(name), raw.get("tz") or "UTC")
+        return Member(*_facts(raw)) if self._is_full(raw) else None
+
+    def everyone(self) -> list[Member]:
+        """The full members, by name."""
+
+        def full(page: list[Any]) -> list[list[str]]:
+            return [_facts(raw) for raw in page if has_id(raw) and self._is_full(raw)]
+
+        members = [Member(*facts) for facts in listings.whole(self._client, "users.list", "members", full)]
+        return sorted(members, key=lambda member: member.name.casefold())
 
     def gone(self, member_ids: Collection[str]) -> list[str]:
         """Those who are full members no longer. One listing answers for the rest, however many they are."""
-
-        def full_ids(page: list[Any]) -> list[str]:
-            return [raw["id"] for raw in page if has_id(raw) and self._is_full(raw)]
-
-        staying = set(listings.whole(self._client, "users.list", "members", full_ids))
+        absent = set(member_ids) - {member.id for member in self.everyone()}
         # A listing can skip someone while the workspace changes, so each absence is checked.
-        return [one for one in sorted(set(member_ids) - staying) if not self.full_member(one)]
+        return [one for one in sorted(absent) if not self.full_member(one)]
+
+    def channels(self) -> list[Channel]:
+        return self._workspace.in_use()
 
     def channels_of(self, member_id: str) -> list[Channel]:
         return self._workspace.shared_with(member_id)
@@ -60,3 +64,10 @@ class Members:
         teams = [raw.get("team_id"), *(raw.get("enterprise_user") or {}).get("teams", [])]
         is_ours = bool(ours := self._workspace.identity.team_id) and ours in teams
         return is_ours and raw["id"] != "USLACKBOT" and not any(raw.get(flag) for flag in _NOT_FULL)
+
+
+def _facts(raw: dict[str, Any]) -> list[str]:
+    """A `Member`'s fields, as a list that an interrupted listing can store."""
+    profile = raw.get("profile") or {}
+    name = profile.get("display_name") or profile.get("real_name") or raw.get("name") or raw["id"]
+    return [raw["id"], storable(name), raw.get("tz") or "UTC"]

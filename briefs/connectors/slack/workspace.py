@@ -90,11 +90,15 @@ class Workspace:
         self._client.places[channel.id] = channel.name
         return channel
 
+    def in_use(self) -> list[Channel]:
+        """The bot's channels that are not archived, by name."""
+        channels = {channel for channel in self._once("joined", self._joined).values() if not channel.is_archived}
+        return sorted(channels, key=lambda channel: channel.name)
+
     def shared_with(self, member_id: str) -> list[Channel]:
-        """The channels in use that both this person and the bot are in, by name."""
-        theirs, joined = self._list("users.conversations", False, user=member_id), self._once("joined", self._joined)
-        shared = {channel for channel in joined.values() if channel.id in theirs and not channel.is_archived}
-        return sorted(shared, key=lambda channel: channel.name)
+        """Those of them that this person is in too."""
+        theirs = self._list("users.conversations", False, user=member_id)
+        return [channel for channel in self.in_use() if channel.id in theirs]
 
     def members(self, channel_id: str) -> list[str]:
         method = "conversations.members"

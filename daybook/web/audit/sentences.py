@@ -100,9 +100,16 @@ SENTENCES = {
         "joined": "{who} made {person} a {role} of {team}.",
         "left": "{who} took {person} out of {team}.",
     },
+    "selfservice": {
+        "turned_on": "{who} allowed own briefs, with {repositories}.",
+        "turned_off": "{who} turned own briefs off.",
+    },
     "user": {
         "added": "{who} added {person}.",
         "signed_up": "{who} signed up with the link for the first admin.",
+        "came_in": "{who} made their own account, through {provider}.",
+        "sign_in_connected": "{who} connected a sign-in at {provider}.",
+        "left_slack": "{who} found that {person} is no longer a full member of the Slack workspace.",
         "made_admin": "{who} made {person} an admin.",
         "no_longer_admin": "{who} ended {person}'s role as an admin.",
         "deactivated": "{who} deactivated {person}.",

@@ -2,21 +2,32 @@
 
 from zoneinfo import ZoneInfo, available_timezones
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 
+from briefs import directory
 from briefs.config import values
+from briefs.config.weekly import Weekly
 from daybook.web import permissions
 from daybook.web.briefs import descriptions
 from daybook.web.briefs.form import BriefForm, as_sentence
+from daybook.web.pickers import Picker, WeeklyField
 from daybook.workers import page_tasks
 from ledger.errors import Refused
 from ledger.models import Team
 
 ZONES = sorted(name for name in available_timezones() if "/" in name or name == "UTC")
 WEEKDAY_MORNINGS = "30 8 * * 1-5"
+
+
+class Pickers(forms.Form):
+    """These only write into the brief form's own fields, in the browser. What they send is not read."""
+
+    weekly = WeeklyField("Days and time", required=False)
+    picked = Picker("Sources")
 
 
 def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
@@ -45,12 +56,23 @@ def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
     context = {
         "brief": brief,
         "form": form,
+        "pickers": Pickers(),
         "teams": Team.objects.all(),
         "zones": ZONES,
         **_timetable(form["schedule"].value(), form["timezone"].value()),
     }
     context.pop("timetable_error", None)  # its field says so already
     return render(request, "briefs/form.html", context)
+
+
+def choices(request: HttpRequest) -> HttpResponse:
+    """The form asks for these once it is shown, since the services may be slow."""
+    permissions.require_admin(request)
+    found, form = directory.for_admins(), Pickers()
+    picker = form.fields["picked"]
+    assert isinstance(picker, Picker)
+    picker.offer([*found.channels, *found.repositories])
+    return render(request, "briefs/choices.html", {"form": form, "directory": found})
 
 
 def timetable(request: HttpRequest) -> HttpResponse:
@@ -60,9 +82,10 @@ def timetable(request: HttpRequest) -> HttpResponse:
 
 
 def _timetable(cron: str | None, zone: str | None) -> dict[str, object]:
+    shown: dict[str, object] = {"weekly": Weekly.of(cron or "")}
     if not cron or not zone:
-        return {}
+        return shown
     try:
-        return {"timetable": descriptions.timetable(values.cron(cron), ZoneInfo(values.timezone(zone)))}
+        return shown | {"timetable": descriptions.timetable(values.cron(cron), ZoneInfo(values.timezone(zone)))}
     except ValueError as error:
-        return {"timetable_error": as_sentence(str(error))}
+        return shown | {"timetable_error": as_sentence(str(error))}

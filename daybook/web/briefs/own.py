@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from briefs import own
 from briefs.config import values
+from briefs.directory import Choice, opened_repositories
 from briefs.models import Brief
 from daybook.web import permissions
 from daybook.web.accounts import people
@@ -40,7 +41,7 @@ class OwnBriefForm(forms.Form):
     away_until = Line("Away until", "Your first day back. There is no brief before it.", type="date")
     days_off = Box("Days off", "Dates such as 2027-01-18, with commas.")
 
-    def __init__(self, data: Any, wishes: own.Wishes, choices: list[own.Choice]) -> None:
+    def __init__(self, data: Any, wishes: own.Wishes, choices: list[Choice]) -> None:
         initial = {field.name: getattr(wishes, field.name) or None for field in fields(wishes)}
         super().__init__(data, initial=initial)
         picker = self.fields["sources"]
@@ -82,7 +83,7 @@ def my_brief(request: HttpRequest) -> HttpResponse:
         except (Refused, Trouble) as failure:
             context["obstacle"], choices = _sentence(failure), []
         if request.method == "POST":  # even when Slack cannot be asked, so that what was typed is not lost
-            choices = choices or [own.Choice(one, one) for one in request.POST.getlist("sources")]
+            choices = choices or [Choice(one, one) for one in request.POST.getlist("sources")]
         if request.method == "POST" or "obstacle" not in context:
             wishes = own.wishes_of(brief) if brief else _first_wishes(choices)
             context["form"] = form = OwnBriefForm(request.POST if request.method == "POST" else None, wishes, choices)
@@ -101,7 +102,7 @@ def _act(action: str, by: Actor) -> str:
     return "Paused. It catches up when you resume it." if action == "pause" else "Resumed."
 
 
-def _first_wishes(choices: list[own.Choice]) -> own.Wishes:
+def _first_wishes(choices: list[Choice]) -> own.Wishes:
     """With a few channels, one press starts a useful brief."""
     channels = [choice.target for choice in choices if choice.target.startswith(people.SLACK)]
     ticked = channels if len(channels) <= MOST_TICKED_AT_FIRST else []
@@ -129,7 +130,7 @@ class SelfServiceForm(forms.Form):
 
 def self_service(request: HttpRequest) -> HttpResponse:
     permissions.require_admin(request)
-    initial = {"is_on": own.is_on(), "repositories": [choice.name for choice in own.repositories()]}
+    initial = {"is_on": own.is_on(), "repositories": [choice.name for choice in opened_repositories()]}
     form = SelfServiceForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
         try:

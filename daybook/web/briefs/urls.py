@@ -7,6 +7,7 @@ urlpatterns = [
     path("new-brief/", editor.edit, name="brief_new"),
     path("my-brief/", own.my_brief, name="my_brief"),
     path("own-briefs/", own.self_service, name="self_service"),
+    path("choices/", editor.choices, name="brief_choices"),
     path("schedule/", editor.timetable, name="brief_timetable"),
     path("setup/", setup.setup, name="setup"),
     path("setup/<uuid:request_id>/", setup.setup, name="setup_checks"),

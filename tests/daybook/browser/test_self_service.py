@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from briefs import own
+from briefs.config import editing
 from briefs.models import Brief
 from tests.driver import HOUR
 
@@ -60,3 +61,35 @@ def test_a_company_sign_in_lets_a_colleague_in_and_tells_a_stranger_why_not(dayb
     expect(page.get_by_role("alert")).to_contain_text("eve@else.example is not an account")
     sign_in(page, provider, "Sign in with Okta", provider.knows("ada", email="ada@acme.example", email_verified=True))
     expect(page.get_by_role("link", name="ada~sso")).to_be_visible()
+
+
+def test_an_admin_picks_by_name_and_can_still_type(daybook, slack, github, support, visit):
+    github.add_repository("acme/api")
+    github.add_repository("acme/web")
+    ada = slack.add_person("Ada")
+    slack.add_channel("sales")
+    daybook.apply(sources=[{"from": f"slack:{support.id}", "include": "all"}, "slack:#daily", "github:acme/api"])
+    page = visit(daybook.person("root", "admin").user, "/briefs/ops/edit/")
+
+    expect(page.get_by_label("#support")).to_be_checked()
+    expect(page.get_by_text(f"{support.id} is #support.")).to_be_visible()
+    page.get_by_label("#daily").uncheck()
+    page.get_by_label("#sales").check()
+    page.get_by_label("Search by name").fill("web")
+    page.get_by_label("acme/web").check()
+    expect(page.locator("#destinations [label=Ada]")).to_have_attribute("value", f"slack:{ada}")
+    page.get_by_label("Destination", exact=True).fill(f"slack:{ada}")
+    expect(page.get_by_text(f"{ada} is Ada.")).to_be_visible()
+
+    page.get_by_label("Cron schedule").fill("15 7 * * 1-2")
+    expect(page.get_by_label("Time", exact=True)).to_have_value("07:15")
+    expect(page.get_by_label("Wed", exact=True)).not_to_be_checked()
+    page.get_by_label("Fri", exact=True).check()
+    expect(page.locator("#timetable")).to_contain_text("Friday")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+
+    described = editing.describe(Brief.objects.get())
+    kept = {"from": f"slack:{support.id}", "include": "all"}
+    assert described["sources"] == [kept, "github:acme/api", "slack:#sales", "github:acme/web"]
+    assert described["schedule"] == "15 7 * * 1,2,5"

@@ -57,6 +57,15 @@ def test_the_first_edition_comes_at_once_and_only_to_its_owner(daybook, slack, s
     assert len(slack.posts) == 1
 
 
+def test_an_opened_repository_brings_what_waits_on_its_owner(daybook, slack, github, admin, colleague):
+    repository = github.add_repository("acme/api")
+    github.open_pull(repository, "Retry the webhook", author="ada", reviewers=["ben-gh"], ago=30 * HOUR)
+    own.configure(True, ["acme/api"], admin)
+    start(ben := colleague("ben"), "github:acme/api", github="ben-gh")
+    daybook.work()
+    assert "Retry the webhook" in direct_messages(slack, ben)[0]
+
+
 def test_only_shared_channels_and_opened_repositories_can_be_followed(slack, github, support, admin, colleague):
     ben = colleague("ben")
     member = people.slack_id(ben.user)

@@ -14,6 +14,7 @@ from tests.driver import DAY, HOUR
 # These show one form and no rows. The admin's lists are counted in test_admin.py.
 WITHOUT_ROWS = {
     "account",
+    "brief_choices",
     "connect_slack",
     "my_brief",
     "self_service",

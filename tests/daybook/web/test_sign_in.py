@@ -6,8 +6,9 @@ from django.test import Client
 
 from daybook.settings import environment, logs, sign_in
 from daybook.web.accounts import links, newcomers, people
+from daybook.web.audit.sentences import tell
 from ledger.errors import Refused
-from ledger.models import Door
+from ledger.models import Door, Event
 from tests.driver import MINUTE
 
 BEN = {"email": "ben@acme.example", "email_verified": True}
@@ -33,6 +34,7 @@ def test_a_full_member_signs_in_with_slack_and_gets_an_account_with_no_role(dayb
     person = User.objects.get()
     assert who(client) == who(again) == "ben~slack"
     assert (people.slack_id(person), people.has_role(person), person.has_usable_password()) == (ben, False, False)
+    assert tell(Event.objects.order_by("pk"))[0].sentence == "ben~slack made their own account, through Slack."
 
 
 @pytest.mark.parametrize("standing", NOT_FULL)
