@@ -62,7 +62,7 @@ def test_the_form_has_every_key_of_the_file_and_draws_each():
     with pytest.raises(spec.Invalid) as unknown:
         spec.parse({"?": 1})
     keys = unknown.value.mistakes[0][1].partition("the keys are ")[2].rstrip(")").split(", ")
-    assert set(keys) == set(EVERY_KEY)
+    assert set(keys) == {*EVERY_KEY, "options"}  # those need a plug-in: see test_plugins.py
     assert set(" ".join(SECTIONS.values()).split()) == set(BriefForm.base_fields) - {"seen"}
 
 
