@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import filterfalse
 
 from briefs.compose.rows import Row, Span, joined
 from briefs.compose.sections import HEADINGS, ORDER, Section
@@ -68,17 +69,20 @@ class Layout:
 
 
 def lay_out(draft: Draft, room: Room) -> Layout:
-    post, overflow = Page([Row("title", [Span(draft.title)]), *draft.warnings]), Page()
-    free = room.post - _KEPT_FREE - sum(map(room.size, [*post.rows, Row("footer", joined(draft.footer))]))
+    post, overflow = Page([Row("title", [Span(draft.title)])]), Page()
+    free = room.post - _KEPT_FREE - sum(map(room.size, [*post.rows, *draft.warnings, Row("footer", joined(draft.footer))]))
     notes = [Line(Section.NOTE, Row("note", note.spans), note.entry_ids) for note in draft.notes]
     lines, by_age = _by_claim(draft.lines), _oldest_first(notes, draft.notes)
 
-    first, first_notes = _fill(lines[: draft.max_lines], by_age, free, room)
+    places = max(draft.max_lines, sum(map(_is_urgent, lines)))
+    first, first_notes = _fill(lines[:places], by_age, free, room)
     more, more_notes = _fill(lines[len(first) :], by_age[len(first_notes) :], room.overflow - _KEPT_FREE, room)
     elsewhere = len(more) + len(more_notes)
     waiting = len(lines) + len(notes) + draft.unlisted - len(first) - len(first_notes) - elsewhere
 
-    _add_sections(post, first, draft.lines)
+    _add_sections(post, list(filter(_is_urgent, first)), draft.lines)
+    post.rows += draft.warnings
+    _add_sections(post, list(filterfalse(_is_urgent, first)), draft.lines)
     if draft.lines or any(note.entry_ids for note in notes):
         _add_sections(post, first_notes, notes)
         also_open = [Span(f"{draft.also_open:,} more still open", draft.open_url)] if draft.also_open else []
@@ -93,6 +97,10 @@ def lay_out(draft: Draft, room: Room) -> Layout:
     post.add(Row("footer", joined([*counts, *draft.footer])))
     _add_sections(overflow, [*more, *more_notes], [*draft.lines, *notes])
     return Layout(post, overflow)
+
+
+def _is_urgent(line: Line) -> bool:
+    return line.section == Section.URGENT
 
 
 def _nothing_new(draft: Draft, counts: Sequence[Line]) -> list[Span]:
@@ -123,11 +131,12 @@ def _oldest_first(lines: Sequence[Line], notes: Sequence[Note]) -> list[Line]:
 
 
 def _by_claim(lines: Sequence[Line]) -> list[Line]:
-    """Each heading's first line, and then the rest in their order."""
+    """Every urgent line, each heading's first line, and then the rest in their order."""
     leaders: dict[str, Line] = {}
     for line in sorted(lines, key=lambda line: ORDER.index(line.section)):
         leaders.setdefault(HEADINGS[line.section], line)
-    return [*leaders.values(), *(line for line in lines if line is not leaders[HEADINGS[line.section]])]
+    claims = [*leaders.values(), *(line for line in lines if line is not leaders[HEADINGS[line.section]])]
+    return sorted(claims, key=lambda line: not _is_urgent(line))
 
 
 def _fitting(lines: Sequence[Line], free: int, room: Room) -> list[Line]:

@@ -9,13 +9,17 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationInfo
 
 from briefs.config import schema, spelling, values
-from briefs.config.values import Flag, Invalid, Label, Slug, Text
+from briefs.config.values import Flag, Invalid, Label, Login, Slug, Text
 from briefs.connectors import Connectors, kind_of
 from briefs.rules import HOURS, Mutes, Rules
 
 __all__ = ["Invalid", "SourceSpec", "Spec", "parse"]
 
 _COLUMNS = ("spelling", "target", "include", "retention_days", "share_private")
+
+
+def _reviewer(raw: object) -> str:
+    return values.github_team(raw) if "/" in values.text(raw) else values.login(raw)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,9 @@ class SourceSpec:
     watch: tuple[Text, ...] = ()
     mute: Mutes = ()
     wait_hours: Annotated[int | None, HOURS] = None
+    labels: tuple[Label, ...] = ()
+    authors: tuple[Login, ...] = ()
+    review_requests: tuple[Annotated[str, _reviewer], ...] = ()
 
     @property
     def columns(self) -> dict[str, Any]:

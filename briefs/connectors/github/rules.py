@@ -146,6 +146,8 @@ def _for_team(item: Candidate, pull: Pull, occasion: Occasion) -> Earned | Skipp
     # A push that turns the checks red must not hide a request that has waited long enough.
     waits_since = min(pull.since, *pull.asked.values()) if pull.asked and section is Section.STUCK else pull.since
     due = occasion.working_days_after(moment(waits_since), days)
+    if (hours := (occasion.options or {}).get("wait_hours")) is not None:
+        due = moment(waits_since) + timedelta(hours=hours)
     if occasion.now < due:
         return Skipped(f"{REASONS[pull.turn]}, but has not waited long enough for a team's brief", look_again=due)
     return _line(item, pull, section)

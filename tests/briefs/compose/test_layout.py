@@ -36,6 +36,12 @@ def test_warnings_come_first_and_outside_the_cap():
     assert texts(layout.post)[:5] == ["Title", "w1", "w2", "Flagged", "f1"]
 
 
+def test_urgent_lines_head_the_post_whatever_the_cap():
+    lines = [(Section.FLAGGED, "f1"), (Section.URGENT, "u1"), (Section.URGENT, "u2")]
+    layout = laid_out(lines, 1, [Row("warning", [Span("w1")])])
+    assert texts(layout.post) == ["Title", "Urgent", "u1", "u2", "w1", "1 more in the thread"]
+
+
 def test_terminal_sets_notes_apart_from_the_last_section():
     rows = [Row(kind, [Span(kind)]) for kind in ("heading", "line", "note", "note")]
     assert as_text(rows) == "\nheading\n• line\n\nnote\nnote"
@@ -46,7 +52,7 @@ def test_every_line_is_placed_once_or_counted(lines, max_lines):
     layout = laid_out([(section, "x" * size) for section, size in lines], max_lines)
     placed = layout.post.entry_ids + layout.overflow.entry_ids
     assert len(set(placed)) == len(placed)
-    assert len(layout.post.entry_ids) <= max_lines
+    assert len(layout.post.entry_ids) <= max(max_lines, sum(section is Section.URGENT for section, _ in lines))
     assert max(sum(map(ROOM.size, page.rows)) for page in (layout.post, layout.overflow)) <= 3000
     if waiting := len(lines) - len(placed):
         assert f"{waiting} more in a later edition" in layout.post.rows[-1].text

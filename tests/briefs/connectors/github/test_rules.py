@@ -256,3 +256,10 @@ def test_a_shared_repository_is_narrowed_to_any_of_its_labels_authors_and_review
     ours = {"labels": ["billing"], "authors": ["ada"], "review_requests": ["acme/billing"]}
     assert sorted(line[:5] for line in brief(sources=[EVERYTHING[0] | ours])[1:]) == ["api#1", "api#2", "api#3"]
     assert "narrowed" in reasons()[3]
+
+
+def test_a_sources_own_wait_replaces_the_working_days(brief, github, api):
+    github.open_pull(api, "Waited", reviewers=["ada"], ago=3 * HOUR)
+    github.open_pull(api, "Young", reviewers=["ada"], ago=HOUR)
+    lines = brief(sources=[{"from": "github:acme/api", "wait_hours": 2}])
+    assert lines == ["Stuck", "api#1 Waited · on ada to review · 3 hours"]
