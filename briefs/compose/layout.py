@@ -70,7 +70,9 @@ class Layout:
 
 def lay_out(draft: Draft, room: Room) -> Layout:
     post, overflow = Page([Row("title", [Span(draft.title)])]), Page()
-    free = room.post - _KEPT_FREE - sum(map(room.size, [*post.rows, *draft.warnings, Row("footer", joined(draft.footer))]))
+    free = (
+        room.post - _KEPT_FREE - sum(map(room.size, [*post.rows, *draft.warnings, Row("footer", joined(draft.footer))]))
+    )
     notes = [Line(Section.NOTE, Row("note", note.spans), note.entry_ids) for note in draft.notes]
     lines, by_age = _by_claim(draft.lines), _oldest_first(notes, draft.notes)
 

@@ -32,6 +32,8 @@ def draft(material: Material, occasion: Occasion, connectors: Connectors) -> Dra
         notes=material.notes,
         footer=_footer(material, occasion),
         max_lines=occasion.rules.max_lines,
+        also_open=material.also_open,
+        open_url=links.open_items(occasion.brief.slug),
     )
 
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from daybook.web.briefs import editor, missing, own, page, preview, setup, snoozes
+from daybook.web.briefs import editor, missing, open_items, own, page, preview, setup, snoozes
 
 urlpatterns = [
     # Outside /briefs/, where any word could be a slug.
@@ -16,6 +16,7 @@ urlpatterns = [
     path("briefs/<slug:slug>/edit/", editor.edit, name="brief_edit"),
     path("briefs/<slug:slug>/preview/", preview.preview, name="brief_preview"),
     path("briefs/<slug:slug>/preview/<uuid:request_id>/", preview.preview, name="brief_previewed"),
+    path("briefs/<slug:slug>/open/", open_items.open_items, name="brief_open"),
     path("briefs/<slug:slug>/snoozes/", snoozes.snoozed_lines, name="brief_snoozes"),
     path("briefs/<slug:slug>/why/", missing.why, name="why"),
 ]
