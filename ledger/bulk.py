@@ -17,8 +17,8 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[A
     names = ", ".join(map(connection.ops.quote_name, columns))
     with connection.cursor() as cursor:
         for chunk in _chunks(iter(rows)):
-            source, parameters = _values(chunk) if connection.vendor == "sqlite" else _select(model, columns, chunk)
-            cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) {source} {on_conflict}", parameters)
+            source, values = _values(chunk) if connection.vendor == "sqlite" else _select(model, columns, chunk)
+            cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) {source} {on_conflict}", values)
 
 
 def _chunks(rows: Iterator[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
@@ -30,7 +30,7 @@ def _chunks(rows: Iterator[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
 
 def _values(rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
     row = f"({', '.join(['%s'] * len(rows[0]))})"
-    return f"VALUES {', '.join([row] * len(rows))}", _parameters(chain.from_iterable(rows))
+    return f"VALUES {', '.join([row] * len(rows))}", parameters(chain.from_iterable(rows))
 
 
 def _select(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
@@ -51,7 +51,7 @@ def create(model: type[Model], unsaved: Iterable[Model]) -> None:
 def update(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Each row is the new values, and then its primary key."""
     changes = ", ".join(f"{connection.ops.quote_name(column)} = %s" for column in columns)
-    if values := list(map(_parameters, rows)):
+    if values := list(map(parameters, rows)):
         with connection.cursor() as cursor:
             cursor.executemany(f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s", values)
 
@@ -74,5 +74,5 @@ def time_parameter(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(" ")[:-6]
 
 
-def _parameters(values: Iterable[Any]) -> list[Any]:
+def parameters(values: Iterable[Any]) -> list[Any]:
     return [time_parameter(value) if type(value) is datetime else value for value in values]

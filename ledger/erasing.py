@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from ledger import clock, items, reading
-from ledger.models import Bookmark, Entry, Event, Item, Read, Source
+from ledger.models import Bookmark, Effect, Entry, Event, Item, Job, Read, Source
 from ledger.transactions import GivingWay, locked, writing
 
 BATCH = 2000
@@ -25,6 +25,20 @@ def erase_text(before: datetime) -> None:
         for at in range(0, len(old), BATCH):
             turn.give_way()
             _erase(old[at : at + BATCH], source_ids, limit)
+
+
+def erase_payloads(before: datetime) -> None:
+    """Of the settled effects that jobs offered. The digest stays, so that a changed payload is still noticed."""
+    stored = Effect.objects.filter(offered_at__lt=before, erased_at=None).exclude(digest="")
+    spent, turn, last = stored.exclude(state__in=Effect.UNSETTLED), GivingWay(), 0
+    while batch := list(spent.filter(pk__gt=last).order_by("pk").values_list("pk", "job")[:BATCH]):
+        last = batch[-1][0]
+        for job in Job.objects.filter(pk__in={job_id for _, job_id in batch}):
+            turn.give_way()
+            with locked(job.pk):
+                own = spent.filter(pk__in=[pk for pk, job_id in batch if job_id == job.pk])
+                count = own.update(payload={}, erased_at=clock.now())
+                Event.record(job.pk, job, "payloads_erased", count=count, before=before.isoformat())
 
 
 def read_again_for(job_ids: Collection[int]) -> None:

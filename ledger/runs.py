@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from ledger import clock
+from ledger import clock, rows, schedule
 from ledger.errors import Refused
 from ledger.models import Actor, Event, Job, Run
 from ledger.transactions import locked, writing
 
 FIRST_LOOKBACK = timedelta(hours=24)  # a source is owed from this long before it was saved
 ABANDONED = timedelta(minutes=10)
+EARLY = timedelta(seconds=30)  # a job's own clock may be this far ahead
 
 
 def record_slots(job: Job, slots: Sequence[tuple[datetime, str]], next_slot: datetime) -> None:
@@ -65,3 +66,30 @@ def reopen(run: Run) -> None:
     if not Run.objects.filter(job=run.job_id, state=Run.State.READING).exists():
         now = clock.now()
         Run.objects.filter(pk=run.pk).update(state=Run.State.READING, started_at=now, due_at=now)
+
+
+def start(job: Job, name: str) -> None:
+    """A job that starts itself takes the latest slot, if that has no run. The caller holds the lock."""
+    if _named(job, name):
+        return
+    now = clock.now()
+    slot = schedule.latest_slot(job.schedule, job.zone, now + EARLY) if job.schedule and not job.zone_trouble else None
+    if slot and (slot < job.created_at or job.runs.filter(slot=slot).exists()):
+        slot = None
+    job.runs.create(name=name, slot=slot, state=Run.State.RUNNING, created_at=now, started_at=now)
+
+
+def find(job: Job, name: str) -> Run:
+    if run := _named(job, name):
+        return run
+    raise Refused(f"{job} has no run called {name}. Start the run first.")
+
+
+def end(run: Run, error: str) -> None:
+    if not run.finished_at:
+        run.state, run.note, run.finished_at = Run.State.FAILED if error else Run.State.DONE, error, clock.now()
+        run.save()
+
+
+def _named(job: Job, name: str) -> Run | None:
+    return rows.first(Run, "job_id = %s AND name = %s AND name > ''", job.pk, name)

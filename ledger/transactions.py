@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from django.db import connection, transaction
 
-from ledger.models import Job
+from ledger import rows
 
 # SQLite makes a second writer poll. Threads that queue here instead start the moment it is free.
 _sqlite_writer = threading.RLock()
@@ -29,8 +29,14 @@ def locked(job_id: int) -> Iterator[None]:
     """A transaction in which nobody else changes this job's runs, entries, gaps, effects or reviews."""
     with writing():
         if connection.vendor != "sqlite":  # there, every transaction already excludes all other writers
-            Job.objects.select_for_update(no_key=True).values_list("pk").get(pk=job_id)
+            rows.select("SELECT 1 FROM ledger_job WHERE id = %s FOR NO KEY UPDATE", job_id)
         yield
+
+
+def commit_lazily() -> None:
+    """The open transaction need not wait for the disk. Any later commit that does wait makes this one durable too."""
+    if connection.vendor == "postgresql":
+        rows.change("SET LOCAL synchronous_commit = off")
 
 
 class GivingWay:

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from ledger import access, clock
 from ledger.errors import Refused, Trouble
 from ledger.models import Actor, Attempt, Effect, Event
-from reconciliation import effects, reviews
+from reconciliation import effects, policy, reviews
 from reconciliation.models import RetryRequest, Review
 
 LIFETIME = timedelta(days=1)
@@ -88,11 +88,14 @@ def _act_if_approved(request: RetryRequest, by: Actor, reason: str) -> None:
         request.save()
         effects.fold(request.effect, by, reason)
         reviews.close(Review.objects.filter(pk=request.review_id), Review.Resolution.FOLDED, reason, by)
+    elif policy.of(request.effect.job).sends_itself:
+        request.expires_at = None  # the next offer may be a month away
+        request.save()
     else:
         Effect.objects.filter(pk=request.effect_id).update(due_at=clock.now(), tries=0)
 
 
-def note_trouble(effect: Effect, trouble: Trouble | None) -> None:
+def note_trouble(effect: Effect, trouble: Trouble | str | None) -> None:
     """Record what keeps an approved retry from going, or that nothing does."""
     effect.retry_requests.filter(state=State.LIVE).update(trouble=str(trouble or ""))
 

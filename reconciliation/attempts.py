@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
-from ledger import clock
+from ledger import clock, rows
 from ledger.backoff import backoff
 from ledger.errors import Trouble
 from ledger.models import Attempt, Effect
 from ledger.transactions import locked
-from reconciliation import approvals, effects, reviews
+from reconciliation import approvals, effects, policy, reviews
 from reconciliation.destination import Destination, NotApplied, Outcome, Sent, Unknown
 from reconciliation.models import RetryRequest, Review
 
@@ -34,45 +34,66 @@ def attempt_once(effect: Effect, destination: Destination) -> bool:
 
 def begin(seen: Effect) -> Attempt | None:
     with locked(seen.job_id):
-        effect, now = effects.load(seen.pk), clock.now()
+        effect = effects.load(seen.pk)
         approval = approvals.approved_retry(effect) if effect.state == State.UNCERTAIN else None
         if effect.state != seen.state or not (approval or effect.state == State.PENDING):
             return None
-        attempt = effect.attempts.create(started_at=now, deadline=now + DEADLINE, is_retry=bool(approval))
-        if approval:
-            approval.state, approval.attempt = RetryRequest.State.USED, attempt
-            approval.save()
-        effect.due_at = attempt.deadline
-        effects.move(effect, State.SENDING)
+        return start(effect, DEADLINE, approval)
+
+
+def start(effect: Effect, doubt_after: timedelta, approval: RetryRequest | None = None, name: str = "") -> Attempt:
+    """The caller holds the lock, and commits before the request is made."""
+    now = clock.now()
+    attempt = rows.create(
+        Attempt,
+        effect_id=effect.pk,
+        job_id=effect.job_id if name else None,
+        name=name,
+        is_retry=effect.state == State.UNCERTAIN,
+        started_at=now,
+        deadline=now + doubt_after,
+    )
+    if approval:
+        approval.state, approval.attempt = RetryRequest.State.USED, attempt
+        approval.save()
+    attempt.effect, effect.due_at = effect, attempt.deadline
+    effects.move(effect, State.SENDING)
     return attempt
 
 
 def finish(attempt: Attempt, outcome: Outcome) -> None:
     """Record an answer, however late it comes."""
     with locked(attempt.effect.job_id):
-        effect = effects.load(attempt.effect_id)
-        attempt.finished_at = clock.now()
-        match outcome:
-            case Sent(remote_id, link):
-                _save(attempt, Attempt.Outcome.SUCCEEDED, remote_id)
-                effects.saw_copy(effect, remote_id, link, Effect.Evidence.RESPONSE)
-            case Unknown(detail):
-                _save(attempt, Attempt.Outcome.UNKNOWN, detail)
-                if _waits_on_nothing(effect):
-                    effects.doubt(effect, detail)
-            case NotApplied(trouble):
-                _save(attempt, Attempt.Outcome.REJECTED if trouble.lasting else Attempt.Outcome.NOT_APPLIED, trouble)
-                if _waits_on_nothing(effect):
-                    _not_applied(effect, attempt, trouble)
-                elif _disproves_a_word(effect):
-                    effects.take_back(effect)
+        record(effects.load(attempt.effect_id), attempt, outcome)
+
+
+def record(
+    effect: Effect, attempt: Attempt, outcome: Outcome, evidence: Effect.Evidence = Effect.Evidence.RESPONSE
+) -> None:
+    """The caller holds the lock, and read the effect under it."""
+    attempt.finished_at = clock.now()
+    match outcome:
+        case Sent(remote_id, link):
+            _save(attempt, Attempt.Outcome.SUCCEEDED, remote_id)
+            effects.saw_copy(effect, remote_id, link, evidence)
+        case Unknown(detail):
+            _save(attempt, Attempt.Outcome.UNKNOWN, detail)
+            if _waits_on_nothing(effect):
+                effects.doubt(effect, detail)
+        case NotApplied(trouble):
+            _save(attempt, Attempt.Outcome.REJECTED if trouble.lasting else Attempt.Outcome.NOT_APPLIED, trouble)
+            if _waits_on_nothing(effect):
+                _not_applied(effect, attempt, trouble)
+            elif _disproves_a_word(effect):
+                effects.take_back(effect)
 
 
 def expire(effect: Effect) -> None:
     """An attempt that is silent at its deadline may have been applied."""
+    sender = "job" if policy.of(effect.job).sends_itself else "worker"
     with locked(effect.job_id):
         for attempt in effect.attempts.filter(outcome=Attempt.Outcome.IN_FLIGHT, deadline__lte=clock.now()):
-            finish(attempt, Unknown("the worker stopped before it recorded an answer"))
+            finish(attempt, Unknown(f"the {sender} stopped before it recorded an answer"))
 
 
 def presume(seen: Effect, cause: str) -> None:
@@ -117,10 +138,9 @@ def _waits_on_nothing(effect: Effect) -> bool:
 def _disproves_a_word(effect: Effect) -> bool:
     """Whether a person settled the effect, and every one of its requests is now known to have failed."""
     on_a_word = effect.state in (State.CONFIRMED, State.FOLDED, State.UNRECOVERABLE) and not effect.is_proven
-    failed = (Attempt.Outcome.NOT_APPLIED, Attempt.Outcome.REJECTED)
-    return on_a_word and not effect.attempts.exclude(outcome__in=failed).exists()
+    return on_a_word and not effect.attempts.exclude(outcome__in=Attempt.FAILED).exists()
 
 
 def _save(attempt: Attempt, outcome: Attempt.Outcome, detail: object) -> None:
     attempt.outcome, attempt.detail = outcome, str(detail)
-    attempt.save()
+    rows.save(attempt, "outcome", "detail", "finished_at")

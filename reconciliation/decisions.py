@@ -30,10 +30,16 @@ def _deciding(review: Review, by: Actor, reason: str, seen: str | None) -> Itera
         yield review
 
 
+def _is_plain(review: Review) -> bool:
+    """Its job reads, looks and sends for itself, so whatever is decided waits for that job's next run."""
+    return policy.of(review.job).sends_itself
+
+
 def _at_rest(review: Review) -> Effect:
     assert review.effect
     if review.effect.state == State.SENDING:
-        raise Refused("It is being sent at this moment. Wait for the outcome, a minute at most.")
+        longest = "" if _is_plain(review) else ", a minute at most"
+        raise Refused(f"It is being sent at this moment. Wait for the outcome{longest}.")
     if review.effect.state == State.SUPERSEDED:
         raise Refused(f"A fresh {review.words.batch} is being made in its place. Wait for that one's outcome.")
     return review.effect
@@ -51,6 +57,9 @@ def _close(review: Review, how: Review.Resolution, by: Actor, reason: str) -> No
 def _pass_gap(gap: Gap, how: Gap.State, by: Actor, reason: str, seen: str | None) -> str:
     """Close as much of the gap as the person saw, and say what that frees."""
     rest = gaps.close_through(gap, Seen.parse(seen).gap_end if seen else gap.end, how, reason, by)
+    if gap.cursor_id and gap.kind != Gap.Kind.LOST:
+        stays = "The bookmark stays where it is, and the job's next run reads from there."
+        return f"{stays} A read has failed since, which is open as {rest.reviews.get()}." if rest else stays
     if not rest:
         return "The bookmark may pass it."
     return f"The bookmark may pass what you saw. The gap has grown since, and the rest is open as {rest.reviews.get()}."
@@ -61,6 +70,8 @@ def confirm(review: Review, by: Actor, reason: str, *, delete_extra: bool = Fals
     with _deciding(review, by, reason, seen) as review:
         if delete_extra and review.kind != Kind.DUPLICATE:
             raise Refused(f"Only a duplicate {review.words.effect} has an extra copy to delete.")
+        if delete_extra and _is_plain(review):
+            raise Refused("Daybook cannot delete what a job has sent. Remove the copy yourself, and then confirm.")
         if review.gap:
             freed = _pass_gap(review.gap, Gap.State.CHECKED, by, reason, seen)
             return f"Recorded that {by} checked the span. {freed}"
@@ -70,7 +81,8 @@ def confirm(review: Review, by: Actor, reason: str, *, delete_extra: bool = Fals
         _close(review, Resolution.CONFIRMED, by, reason)
         if review.kind == Kind.UNCERTAIN:
             effects.attest(effect, by, reason)
-            return f"Confirmed on {by}'s word. Its items count as reported."
+            follows = "It is never sent again" if _is_plain(review) else "Its items count as reported"
+            return f"Confirmed on {by}'s word. {follows}."
         extras = effect.copies.filter(deleted_at__isnull=True).exclude(remote_id=effect.remote_id)
         if delete_extra and extras.update(delete_wanted=True):
             Effect.objects.filter(pk=effect.pk).update(due_at=clock.now(), tries=0)
@@ -108,11 +120,17 @@ def confirm_by_link(
 
 def retry(review: Review, by: Actor, reason: str, *, fold: bool = False, seen: str | None = None) -> str:
     with _deciding(review, by, reason, seen) as review:
+        if fold and _is_plain(review):
+            raise Refused(
+                "A job's effect cannot be folded into a later one. Ask for a retry, or mark it unrecoverable."
+            )
         if fold and review.kind != Kind.UNCERTAIN:
             raise Refused(f"Only an uncertain {review.words.effect} can be folded into the next {review.words.batch}.")
         if review.gap:
             _read_now(review.gap)
             Event.record(review.job_id, review, "retried", by, reason)
+            if _is_plain(review):
+                return _next_read(review.gap)
             if review.gap.kind == Gap.Kind.LOST:
                 return "The span will be read again, but no read can prove that it is whole."
             return "The span will be read again. The review closes if that covers it."
@@ -129,11 +147,13 @@ def _retry_rejected(review: Review, by: Actor, reason: str) -> str:
     if review.effect and review.effect.state == State.SUPERSEDED:
         return f"A fresh {review.words.batch} is already being made. The review closes if that gets through."
     effect = _at_rest(review)
-    if effect.state == State.PENDING:
+    if effect.state == State.PENDING and not _is_plain(review):
         raise Refused("It is already queued for another try.")
     effect.due_at, effect.tries = clock.now(), 0
     effects.move(effect, State.PENDING, by, reason)
     Event.record(review.job_id, review, "retried", by, reason)
+    if _is_plain(review):
+        return "Retry recorded. It is sent when the job next offers it, and the review closes if it gets through."
     if policy.of(review.job).is_on_hold(effect):
         return f"Nothing is sent while the {review.words.job} is paused. Resume it, and this is tried again."
     return "Retry recorded. The review closes if it gets through, and stays open if it is rejected again."
@@ -142,8 +162,14 @@ def _retry_rejected(review: Review, by: Actor, reason: str) -> str:
 def _read_now(gap: Gap) -> None:
     if gap.bookmark and gap.kind == Gap.Kind.LOST:
         reading.read_again(gap.bookmark, gap.start)
-    else:
+    elif not gap.cursor_id:
         Gap.objects.filter(pk=gap.pk).update(due_at=clock.now())
+
+
+def _next_read(gap: Gap) -> str:
+    if gap.kind == Gap.Kind.LOST:
+        return "The job's next run reads from before the span, but no read can prove that it is whole."
+    return "Daybook does not start this job. The review closes if its next run reads the whole source."
 
 
 def vote(review: Review, by: Actor, reason: str, *, approves: bool, seen: str | None = None) -> str:
@@ -166,6 +192,8 @@ def _standing(request: RetryRequest) -> str:
         return waiting
     if request.fold:
         return f"Folded. Its items go into the next {request.review.words.batch}."
+    if _is_plain(request.review):
+        return "Approved. It is sent when the job next offers it with the same payload, unless the job finds it first."
     if not policy.of(request.effect.job).can_look(request.effect):
         return "Approved. Daybook cannot look for the original, so it sends this again now."
     return "Approved. Daybook looks for the original once more, and sends again only if it is not there."
@@ -180,7 +208,7 @@ def mark_unrecoverable(review: Review, by: Actor, reason: str, *, seen: str | No
             raise Refused(f"A duplicate {review.words.effect} can only be confirmed.")
         effects.write_off(_at_rest(review), by, reason)
         _close(review, Resolution.UNRECOVERABLE, by, reason)
-        return f"Its items are written off in {by}'s name. Nothing is sent."
+        return f"{'It is' if _is_plain(review) else 'Its items are'} written off in {by}'s name. Nothing is sent."
 
 
 def check_again(review: Review, by: Actor) -> str:
@@ -188,9 +216,11 @@ def check_again(review: Review, by: Actor) -> str:
     with _deciding(review, by, "check again", None) as review:
         if review.gap:
             _read_now(review.gap)
-            return "Reading the source again."
+            return _next_read(review.gap) if _is_plain(review) else "Reading the source again."
         if review.kind == Kind.REJECTED:
             raise Refused(f"It was certainly not {review.words.sent}, so there is nothing to look for.")
+        if _is_plain(review):
+            return "Only the job can look. If it has a `find`, it looks for an uncertain effect when it next offers it."
         _require_look(effect := _at_rest(review), "Ask someone who reads there.")
         Effect.objects.filter(pk=effect.pk).update(due_at=clock.now(), tries=0)
         return "Looking at the destination again."

@@ -3,13 +3,15 @@
 From                 To              When
 pending              sending         an attempt is committed
 sending              pending         nothing was applied, for a passing cause
+pending              skipped         its job decides to do nothing, until it offers the key again
+skipped              as pending      its job offers the key again
 pending, sending     rejected        nothing was applied, for a lasting cause
 rejected             pending         a person retries it
 pending, rejected    superseded      its job gives it up, and its entries are owed again
 sending              uncertain       no answer settles the attempt
-uncertain            sending         the team approved a retry
+uncertain            sending         the team approved a retry, or the destination still honours the key
 uncertain            folded          the team approved that its entries are owed again
-uncertain, rejected  unrecoverable   a person writes it off
+uncertain, rejected  unrecoverable   a person writes it off, as they may a pending one that has a review
 uncertain            confirmed       a person vouches for it
 any                  confirmed       the destination answered, or a look found it
 a person's verdict   pending         a late answer shows that no attempt was applied (or superseded, by policy)
@@ -19,14 +21,18 @@ from datetime import timedelta
 
 from django.db.models import QuerySet
 
-from ledger import clock, entries
-from ledger.models import MACHINE, Actor, Copy, Effect, Entry, Event
+from ledger import clock, cursors, entries, rows
+from ledger.models import MACHINE, Actor, Attempt, Copy, Effect, Entry, Event
 from reconciliation import policy, reviews
 from reconciliation.models import RetryRequest, Review
 
 State = Effect.State
 WATCH = timedelta(days=7)
 UNSENT = (State.PENDING, State.REJECTED)
+_STANDING = (  # the columns that change along with the state
+    *("state", "address", "trouble", "evidence", "remote_id", "link", "confirmed_at", "decided_by_id"),
+    *("due_at", "tries", "looked_at", "watch_until", "review_at", "idempotent_until"),
+)
 
 
 def load(effect_id: int) -> Effect:
@@ -37,10 +43,13 @@ def load(effect_id: int) -> Effect:
 def move(effect: Effect, state: str, by: Actor = MACHINE, reason: str = "") -> None:
     """Save the effect in this state."""
     changed, effect.state = effect.state != state, state
-    effect.save()
+    kind = policy.of(effect.job)
+    if kind.sends_itself:
+        effect.due_at = None  # no worker takes it up
+    rows.save(effect, *_STANDING)
     if not changed:
         return
-    policy.of(effect.job).moved(effect)
+    kind.moved(effect)
     if state != State.SENDING:  # its attempt is the record of that
         Event.record(effect.job_id, effect, state, by, reason)
     if state not in (State.UNCERTAIN, State.SENDING) and effect.watch_until:
@@ -62,22 +71,51 @@ def reject(effect: Effect, cause: str) -> None:
     reviews.open_for_effect(Review.Kind.REJECTED, effect, cause)
 
 
+def skip(effect: Effect, reason: str) -> None:
+    if effect.review_at:
+        _end_rejection(effect, f"the job skipped it: {reason}")
+    effect.trouble = reason
+    move(effect, State.SKIPPED, reason=reason)
+    cursors.unpin(effect)
+
+
 def saw_copy(effect: Effect, remote_id: str, link: str, evidence: Effect.Evidence) -> None:
     """The destination holds the effect, which beats anyone's word. The id is empty where the destination gives none."""
-    was_proven = effect.is_proven
-    is_new = not (was_proven and remote_id and effect.copies.filter(remote_id=remote_id).exists())
-    if is_new and remote_id:
-        Copy.objects.create(effect=effect, remote_id=remote_id, link=link, seen_at=clock.now())
-    if not was_proven:
+    if not effect.is_proven:
         effect.remote_id, effect.link = remote_id, link
+        if not policy.of(effect.job).sends_itself:  # there, copies are kept only once there are two
+            _keep_copy(effect, remote_id, link)
         _confirm(effect, evidence)
-    elif is_new:
+    elif _is_another_copy(effect, remote_id):
+        _keep_copy(effect, effect.remote_id, effect.link)
+        _keep_copy(effect, remote_id, link)
         reviews.open_for_effect(Review.Kind.DUPLICATE, effect, "the destination holds it more than once")
+
+
+def _keep_copy(effect: Effect, remote_id: str, link: str) -> None:
+    if remote_id:
+        copy = Copy(effect=effect, remote_id=remote_id, link=link, seen_at=clock.now())
+        Copy.objects.bulk_create([copy], ignore_conflicts=True)
+
+
+def _is_another_copy(effect: Effect, remote_id: str) -> bool:
+    if remote_id and (remote_id == effect.remote_id or effect.copies.filter(remote_id=remote_id).exists()):
+        return False
+    if not policy.of(effect.job).sends_itself:
+        return True
+    # A job's `send` and `find` may name one thing in two ways, or not at all, so the attempts must bear a copy out.
+    if remote_id and effect.remote_id:
+        return effect.attempts.exclude(outcome__in=Attempt.FAILED).count() > 1
+    was_approved = effect.retry_requests.filter(state=RetryRequest.State.USED).exists()
+    return was_approved and effect.attempts.filter(outcome=Attempt.Outcome.SUCCEEDED).count() > 1
 
 
 def _confirm(effect: Effect, evidence: Effect.Evidence) -> None:
     was, was_in_doubt, now, kind = effect.state, bool(effect.watch_until), clock.now(), policy.of(effect.job)
-    if evidence == Effect.Evidence.READ_BACK:
+    may_have_rejection = bool(effect.trouble) or not kind.sends_itself  # a brief's posts share one review
+    if evidence == Effect.Evidence.REPORTED:
+        found = f"the agent said that it was {kind.words.sent}"
+    elif evidence == Effect.Evidence.READ_BACK:
         found = f"the {kind.words.effect} was found"
     else:
         found = "the destination answered with its id" if effect.remote_id else "the destination accepted it"
@@ -90,14 +128,17 @@ def _confirm(effect: Effect, evidence: Effect.Evidence) -> None:
     if was == State.CONFIRMED:
         Event.record(effect.job_id, effect, "found", reason=found)
     move(effect, State.CONFIRMED, reason=found)
-    reported = entries.report(effect)
+    reported = 0 if kind.sends_itself else entries.report(effect)
     if was == State.FOLDED and reported < effect.entry_count and kind.may_have_repeated(effect):
         cause = f"it was {kind.words.sent} after all, and its items had been folded into a later {kind.words.batch}"
         reviews.open_for_effect(Review.Kind.DUPLICATE, effect, cause)
     if was_in_doubt:
         reviews.close(effect.reviews.filter(kind=Review.Kind.UNCERTAIN), Review.Resolution.EVIDENCE, found)
-    _end_rejection(effect, f"the {kind.words.effect} got through")
-    if not effect.remote_id:
+    if may_have_rejection:
+        _end_rejection(effect, f"the {kind.words.effect} got through")
+    if kind.sends_itself:
+        cursors.unpin(effect)  # a person's word leaves its pins in place, since a late answer may take it back
+    elif not effect.remote_id:
         _end_without_id(effect)
     elif not _dependents(effect).update(address=effect.address, due_at=now):
         kind.settled(effect)
@@ -150,7 +191,8 @@ def take_back(effect: Effect) -> None:
         effect.state = State.PENDING
         supersede(effect, disproof(effect))
     else:
-        move(effect, State.PENDING, reason=disproof(effect))
+        effect.trouble = disproof(effect)
+        move(effect, State.PENDING, reason=effect.trouble)
     kind.disproved(effect, was)
 
 

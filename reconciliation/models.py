@@ -84,7 +84,7 @@ def label(shown: str) -> str:
 
 class RequestQuerySet(models.QuerySet["RetryRequest"]):
     def live(self) -> "RequestQuerySet":
-        return self.filter(state=RetryRequest.State.LIVE, expires_at__gt=clock.now())
+        return self.filter(Q(expires_at=None) | Q(expires_at__gt=clock.now()), state=RetryRequest.State.LIVE)
 
 
 class RetryRequest(models.Model):
@@ -104,7 +104,7 @@ class RetryRequest(models.Model):
     digest = models.CharField(max_length=64, help_text="Of the exact text and destination.")
     approvals_needed = models.PositiveSmallIntegerField()
     created_at = models.DateTimeField()
-    expires_at = models.DateTimeField()
+    expires_at = models.DateTimeField(null=True, blank=True, help_text="Empty once it only waits for the next offer.")
     state = models.CharField(max_length=16, choices=State, default=State.LIVE)
     attempt = models.OneToOneField(Attempt, models.PROTECT, null=True, blank=True, related_name="approval")
     trouble = models.TextField(blank=True, db_default="", help_text="What keeps the approved retry from going.")

@@ -26,6 +26,7 @@ class Policy:
     """Every method is called under the job's lock."""
 
     words = Words()
+    sends_itself = True  # the job offers, looks and sends in its own process, and no worker can do that for it
     remakes_effects = False  # an effect that turns out unsent is superseded, and the job makes a fresh one
 
     def moved(self, effect: Effect) -> None:
@@ -40,7 +41,7 @@ class Policy:
 
     def can_look(self, effect: Effect) -> bool:
         """Whether Daybook can search the effect's destination. No network."""
-        return True
+        return False
 
     def is_on_hold(self, effect: Effect) -> bool:
         """Whether a pause of the job keeps this pending effect from being sent."""

@@ -17,6 +17,7 @@ from reconciliation.policy import Policy, Words
 
 class BriefPolicy(Policy):
     words = Words(job="brief", batch="edition", effect="post", sent="posted", retry="repost", retried="reposted")
+    sends_itself = False
     remakes_effects = True
 
     def moved(self, effect: Effect) -> None:

@@ -22,7 +22,7 @@ def retry_gaps(gap_ids: Sequence[int], connectors: Connectors) -> None:
     """Read what these gaps lack, and close the ones that are then covered. The next run reports what was found."""
     asked_at = clock.now()
     still_open = gaps.growing().filter(pk__in=gap_ids, follow__active=True).order_by("pk")
-    follows = [gap.follow for gap in still_open.filter(bookmark=None).select_related("follow")]
+    follows = [gap.follow for gap in still_open.filter(bookmark=None).select_related("follow") if gap.follow]
     resolved = resolving.find(follows, connectors)
     for follow in follows:
         with faults.isolated(follow.job_id, faults.Step.GAP):

@@ -17,6 +17,7 @@ LONGEST_ID = 2000
 LONGEST_REASON = 2000
 LARGEST_POSITION = 4000  # characters of JSON
 LARGEST_PAYLOAD = 100_000
+DEEPEST = 50
 LONGEST_DOUBT = 7 * 86400  # seconds
 LONGEST_WINDOW = 3650 * 86400
 
@@ -78,9 +79,7 @@ class Call(Generic[A]):
     answer: ClassVar[type]
 
     def __post_init__(self) -> None:
-        for field, value in vars(self).items():
-            if value is not None and (check := _CHECKS.get(field)):
-                check(field, value)
+        _check(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,8 +143,11 @@ class Look:
     attempts: int
     remote_id: str | None = None
     error: str | None = None
+    is_word: bool = False
+    """An agent says that it saw the effect, where otherwise code did."""
 
-    __post_init__ = Call.__post_init__
+    def __post_init__(self) -> None:
+        _check(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,6 +199,24 @@ def as_reason(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text.strip()[:LONGEST_REASON]) or "no reason was given"
 
 
+def storable_json(text: str) -> Any:
+    """The value of this JSON, without the characters that PostgreSQL refuses."""
+    value = json.loads(text)
+    if "\\u" not in text:
+        return value
+    escaped = re.sub(
+        r"\\(u0000|.)", lambda m: "\ufffd" if m[1] == "u0000" else m[0], json.dumps(value, ensure_ascii=False)
+    )
+    return json.loads(_UNSTORABLE.sub("\ufffd", escaped))
+
+
+def _check(call: object) -> None:
+    """None passes only where it is the field's default."""
+    for field, value in vars(call).items():
+        if (check := _CHECKS.get(field)) and (value is not None or getattr(type(call), field, ...) is not None):
+            check(field, value)
+
+
 def _name(field: str, value: object) -> None:
     if not isinstance(value, str) or not _NAME.fullmatch(value):
         raise ValueError(f"The name of the {field} must be 1 to 64 letters, digits, hyphens or underscores.")
@@ -221,6 +241,16 @@ def _json(field: str, value: object, largest: int = LARGEST_PAYLOAD) -> None:
         raise TypeError(f"The {field} must be a JSON value: {error}.") from None
     if size > largest:
         raise ValueError(f"The {field} takes {size:,} characters as JSON, and the most is {largest:,}.")
+    if size > 2 * DEEPEST and _is_deeper(value, DEEPEST):
+        raise ValueError(f"The {field} is nested more than {DEEPEST} deep.")
+
+
+def _is_deeper(value: object, depth: int) -> bool:
+    if not isinstance(value, dict | list | tuple):
+        return False
+    return not depth or any(
+        _is_deeper(item, depth - 1) for item in (value.values() if isinstance(value, dict) else value)
+    )
 
 
 def _position(field: str, value: object) -> None:

@@ -31,8 +31,12 @@ class Opening:
         self._job = job
 
     def __enter__(self) -> "Run":
-        self._runner = Runner(self._job, _connect(self._job))
-        _finish(self._runner.start())
+        self._runner = Runner(self._job, connect(self._job))
+        try:
+            _finish(self._runner.start())
+        except BaseException:
+            self._runner.ledger.close()
+            raise
         return Run(self._runner)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
@@ -48,16 +52,23 @@ class Opening:
 
         self._thread = ThreadPoolExecutor(1)  # one, so that the run has one connection
         self._in_thread = partial(asyncio.get_running_loop().run_in_executor, self._thread)
-        self._runner = Runner(self._job, await self._in_thread(_connect, self._job), self._in_thread)
-        await self._runner.start()
+        self._runner = Runner(self._job, await self._in_thread(connect, self._job), self._in_thread)
+        try:
+            await self._runner.start()
+        except BaseException:
+            self._disconnect()
+            raise
         return AsyncRun(self._runner)
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         try:
             await self._runner.end(error)
         finally:
-            self._thread.submit(self._runner.ledger.close)
-            self._thread.shutdown(wait=False)
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        self._thread.submit(self._runner.ledger.close)
+        self._thread.shutdown(wait=False)
 
 
 class _Effects:
@@ -66,8 +77,8 @@ class _Effects:
 
     async def _effect(self, key: str, send: Async, find: Async | None, *options: Any) -> Effect:
         if not self._block:
-            return (await self._runner.effect(key, send, find, *options)).effect
-        return await self._block.settle(self._runner.effect(key, send, find, *options, self._block.name))
+            return (await self._runner.effect(None, key, send, find, *options)).effect
+        return await self._block.settle(self._runner.effect(self._block.name, key, send, find, *options))
 
     async def _skip(self, key: str, reason: str) -> Effect:
         if not self._block:
@@ -125,7 +136,7 @@ class _AsyncEffects(_Effects):
         return await self._skip(key, reason)
 
 
-class _Reading:
+class _Reading(_Effects):
     _block: Block
 
     @property
@@ -165,7 +176,7 @@ class Source(_Reading, _PlainEffects):
 
         The bookmark stays before the span until a person closes its review. Saying it again opens no second one.
         """
-        _finish(self._block.advance(resume_at, reason))
+        _finish(self._block.advance(resume_at, reason or ""))
 
 
 class AsyncSource(_Reading, _AsyncEffects):
@@ -184,7 +195,7 @@ class AsyncSource(_Reading, _AsyncEffects):
 
     async def lost(self, reason: str, *, resume_at: object) -> None:
         """Like `Source.lost`."""
-        await self._block.advance(resume_at, reason)
+        await self._block.advance(resume_at, reason or "")
 
 
 class Run(_PlainEffects):
@@ -203,7 +214,8 @@ class AsyncRun(_AsyncEffects):
         return AsyncSource(self._runner, Block(self._runner, name, start))
 
 
-def _connect(job: str) -> Ledger:
+def connect(job: str) -> Ledger:
+    """The ledger that the environment names."""
     url, token = (os.environ.get(name, "").strip() for name in ("DAYBOOK_API_URL", "DAYBOOK_API_TOKEN"))
     if url and token:
         from daybook.jobs.remote import RemoteLedger

@@ -1,7 +1,10 @@
 """The ledger in the caller's own process, which has set up no Django."""
 
+import asyncio
 import os
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import TypeVar
 
@@ -23,24 +26,36 @@ class LocalLedger:
 
     def __init__(self, job: str) -> None:
         with _setting_up:
-            _set_up_django()
+            set_up_django()
         from daybook.jobs.operations import Operations
 
-        self._operations = Operations.for_slug(job)
+        self._thread = ThreadPoolExecutor(1)  # it starts only if it is used
+        self._operations = self._outside_any_loop(lambda: Operations.for_slug(job))
 
     def call(self, call: Call[A]) -> A:
-        try:
-            return self._operations.perform(call)
-        except DatabaseError as error:
-            self.close()
-            raise errors.Unreachable(f"The database failed: {str(error).splitlines()[0]}") from error
+        return self._outside_any_loop(lambda: self._operations.perform(call))
 
     def close(self) -> None:
-        if not connection.in_atomic_block:
-            connection.close()
+        self._outside_any_loop(_disconnect)
+
+    def _outside_any_loop(self, work: Callable[[], A]) -> A:
+        """Django refuses a thread whose event loop is running, and a notebook runs plain code in one."""
+        if asyncio._get_running_loop():
+            return self._thread.submit(self._outside_any_loop, work).result()
+        try:
+            return work()
+        except DatabaseError as error:
+            _disconnect()
+            cause = str(error).strip().partition("\n")[0]
+            raise errors.Unreachable(f"The database failed: {cause}") from error
 
 
-def _set_up_django() -> None:
+def _disconnect() -> None:
+    if not connection.in_atomic_block:
+        connection.close()
+
+
+def set_up_django() -> None:
     """Settings that are given as values leave the process's time zone and logging alone, as a module's would not."""
     if settings.configured or os.environ.get("DJANGO_SETTINGS_MODULE"):
         if "daybook" not in settings.INSTALLED_APPS:

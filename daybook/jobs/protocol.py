@@ -64,13 +64,13 @@ class Runner:
 
     async def effect(
         self,
+        block: str | None,
         key: str,
         send: Function,
         find: Function | None,
         payload: object,
         doubt_after: Seconds,
         idempotent_for: Seconds | None,
-        block: str | None = None,
     ) -> Step:
         self._require_function("send", send)
         if find is not None:
@@ -135,7 +135,8 @@ class Runner:
     def _require_function(self, name: str, function: object) -> None:
         if not callable(function):
             raise TypeError(f"{name} must be a function that takes the key, not {type(function).__name__}.")
-        if not self.in_thread and inspect.iscoroutinefunction(function):
+        code = function if inspect.isfunction(function) else type(function).__call__
+        if not self.in_thread and (inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(code)):
             raise TypeError(f"{name} is a coroutine function: use `async with daybook.run(...)`, and await the effect.")
 
 
@@ -146,7 +147,8 @@ class Block:
         self.runner, self.name = runner, new_name()
         self._opening = calls.OpenSource(run=runner.name, block=self.name, source=source, start=positions.encode(start))
         self._place: Place | None = None
-        self._moves = self._under_way = 0
+        self._moves = 0
+        self._under_way: set[object] = set()  # not a count, which threads could get wrong
         self._is_behind = self._has_raised = False
 
     @property
@@ -192,7 +194,7 @@ class Block:
 
     @contextmanager
     def _offering(self) -> Iterator[None]:
-        self._under_way += 1
+        self._under_way.add(call := object())
         try:
             yield
         except Overtaken:  # the ledger refuses every later call in the same words
@@ -201,7 +203,7 @@ class Block:
             self._has_raised = True
             raise
         finally:
-            self._under_way -= 1
+            self._under_way.remove(call)
 
 
 def _is_failure(error: BaseException | None) -> bool:

@@ -1,11 +1,13 @@
 """What a job needs in order to read and send for itself."""
 
+from typing import Any
+
 import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
 
-def give_gaps_their_jobs(apps, schema_editor):
+def give_gaps_their_jobs(apps: Any, schema_editor: Any) -> None:
     follows = apps.get_model("ledger", "Follow").objects.filter(pk=models.OuterRef("follow"))
     gaps = apps.get_model("ledger", "Gap").objects.using(schema_editor.connection.alias)
     gaps.update(job=models.Subquery(follows.values("job")))

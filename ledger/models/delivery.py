@@ -154,6 +154,8 @@ class Attempt(models.Model):
         REJECTED = "rejected"  # for a lasting one
         UNKNOWN = "unknown"
 
+    FAILED = (Outcome.NOT_APPLIED, Outcome.REJECTED)
+
     effect = models.ForeignKey(Effect, models.PROTECT, related_name="attempts")
     job = models.ForeignKey(
         "Job", models.PROTECT, null=True, blank=True, related_name="+", db_index=False, help_text="Set with its name."

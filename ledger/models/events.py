@@ -8,7 +8,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import models
 
-from ledger import clock
+from ledger import clock, rows
 from ledger.models.delivery import Effect
 
 
@@ -84,9 +84,10 @@ class Event(models.Model):
         reason: str = "",
         **detail: object,
     ) -> None:
-        cls.objects.create(
+        rows.create(
+            cls,
             at=clock.now(),
-            user=by.user,
+            user_id=by.user and by.user.pk,
             actor=str(by),
             door=by.door,
             job_id=job_id,
