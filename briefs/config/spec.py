@@ -12,6 +12,7 @@ from briefs.config import schema, spelling, values
 from briefs.config.values import Flag, Invalid, Label, Login, Slug, Text
 from briefs.connectors import Connectors, kind_of
 from briefs.rules import HOURS, Mutes, Rules
+from ledger.errors import Trouble
 
 __all__ = ["Invalid", "SourceSpec", "Spec", "parse"]
 
@@ -100,9 +101,36 @@ class Spec:
     rules: dict[str, Any] = field(metadata=schema.DERIVED)  # as `Brief.rules` stores them, without defaults
 
 
+def _options(given: object, info: ValidationInfo) -> dict[str, Any]:
+    if not isinstance(given, dict):
+        raise values.expected("a table for each connector, as in options.chat.username", given)
+    checked, mistakes = {}, []
+    for typed, table in values.listed(list(given.items())):
+        kind = schema.plain_key(typed)
+        try:
+            if declared := _connectors(info).get(kind).options:
+                checked[kind] = schema.check(table, declared)
+            else:
+                mistakes.append((kind, "that connector has no options"))
+        except Trouble as trouble:
+            mistakes.append((kind, str(trouble)))
+        except Invalid as invalid:
+            mistakes += [(f"{kind}.{key}".rstrip("."), message) for key, message in invalid.mistakes]
+    if mistakes:
+        raise Invalid(mistakes)
+    return {kind: table for kind, table in checked.items() if table}
+
+
+@dataclass(frozen=True)
+class _Declared:
+    """The one key of `Rules` that only the connectors can check."""
+
+    options: Annotated[Any, _options] = None
+
+
 def parse(raw: dict[str, Any]) -> Spec:
     """Raises `Invalid`, with every mistake."""
-    given = schema.check(raw, Spec, Rules, context=Connectors())
+    given = schema.check(raw, Spec, Rules, _Declared, context=Connectors())
     rules = {rule.name: given.pop(rule.name) for rule in fields(Rules) if rule.name in given}
     given["destination"], given["target"] = given["destination"]
     by_default = {"team": given["slug"], "title": given["slug"].replace("-", " ").replace("_", " ").capitalize()}

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from django.db.models import Q
 
+from briefs.delivery import restores
 from daybook.web.audit.sentences import tell
 from ledger.models import Attempt, Effect, Event, Job
 from reconciliation import policy
@@ -43,6 +44,8 @@ def steps(effects: Sequence[Effect], review_ids: Sequence[int]) -> list[Step]:
 
 def _attempt(attempt: Attempt) -> Step:
     tone, outcome = _OUTCOMES[attempt.outcome]
+    if attempt.detail == restores.CAUSE:  # it stands for a request that may never have been made
+        return Step(attempt.started_at, "Daybook held the post back.", attempt.detail, tone)
     effect = attempt.effect
     did = "The job sent the effect" if effect.job.kind == Job.PLAIN else f"Daybook sent the {effect.post.part}"
     sentence = f"{did}{' again' * attempt.is_retry}, {outcome.format(sent=policy.of(effect.job).words.sent)}."
