@@ -4,11 +4,18 @@ import pytest
 import time_machine
 from hypothesis import settings as hypothesis_settings
 
+from daybook.database import schema
 from daybook.sandbox import GitHub, Slack
 from tests.driver import MONDAY, Daybook
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        schema.mark_current("default")
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connections, transaction
 
 from ledger.errors import Refused
@@ -33,7 +34,28 @@ def migrate(alias: str) -> None:
     with database.constraint_checks_disabled(), transaction.atomic(alias):  # SQLite checks after each migration
         if database.vendor == "postgresql":  # it alters no table while checks of its rows are outstanding
             database.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE")
-        call_command("migrate", database=alias, verbosity=0, interactive=False, skip_checks=True)
+        if database.introspection.table_names():
+            call_command("migrate", database=alias, verbosity=0, interactive=False, skip_checks=True)
+        else:
+            _create(alias)
+
+
+def _create(alias: str) -> None:
+    """Make an empty database's tables from the models. Going through every migration would take several seconds."""
+    with connections[alias].schema_editor() as editor:
+        for model in apps.get_models():
+            if not model._meta.proxy:
+                editor.create_model(model)
+    mark_current(alias)
+    emit_post_migrate_signal(verbosity=0, interactive=False, db=alias)
+
+
+def mark_current(alias: str) -> None:
+    from django.db.migrations.recorder import MigrationRecorder  # slow to import, and seldom needed
+
+    recorder = MigrationRecorder(connections[alias])
+    recorder.ensure_schema()
+    recorder.migration_qs.bulk_create(recorder.Migration(app=app, name=name) for app, name in sorted(_known()))
 
 
 def is_current(alias: str) -> bool:
@@ -43,14 +65,18 @@ def is_current(alias: str) -> bool:
     with connections[alias].cursor() as cursor:
         cursor.execute("SELECT app, name FROM django_migrations")
         applied = set(cursor.fetchall())
-    known = {
+    known = _known()
+    if any(app in _OWN_APPS for app, _ in applied - known):
+        raise Refused("This database was written by a newer Daybook: upgrade this one, or restore an earlier backup.")
+    return known <= applied
+
+
+def _known() -> set[tuple[str, str]]:
+    return {
         (app.label, module.name)
         for app in apps.get_app_configs()
         for module in pkgutil.iter_modules([str(Path(app.path, "migrations"))])
     }
-    if any(app in _OWN_APPS for app, _ in applied - known):
-        raise Refused("This database was written by a newer Daybook: upgrade this one, or restore an earlier backup.")
-    return known <= applied
 
 
 @contextmanager
