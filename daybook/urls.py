@@ -9,5 +9,6 @@ admin.site.unregister(list(filter(admin.site.is_registered, _foreign)))
 
 urlpatterns = [
     path("", include("daybook.web.urls")),
+    path("api/v1/", include("daybook.api.urls")),
     path("admin/", admin.site.urls),
 ]

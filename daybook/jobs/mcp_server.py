@@ -12,10 +12,11 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import PlainValidator
 
 from daybook.jobs import calls, errors, library, positions
 from daybook.jobs.protocol import Block, Ledger, Runner, new_name
@@ -28,7 +29,10 @@ INSTRUCTIONS = """Daybook keeps the bookmarks and effects of the job "{job}". Ke
 3. After each item, call advance. After the last one, call close_source.
 4. Call finish_run."""
 
-Position = str | int | float | list[Any] | dict[str, Any]
+# The MCP library parses any text that looks like JSON, unless it is told to expect text. A page token must stay text.
+Position = Annotated[
+    str, PlainValidator(lambda given: given, json_schema_input_type=str | float | list[Any] | dict[str, Any])
+]
 _OUTCOMES: dict[str, Literal["sent", "not_applied", "rejected", "unknown"]] = {
     "done": "sent",
     "not_done": "not_applied",
@@ -76,7 +80,7 @@ class Session:
         self._blocks: dict[str, Block] = {}
         self._unreported: dict[str, calls.Offer] = {}
 
-    async def open_source(self, source: str, start: Position | None = None) -> AboutSource:
+    async def open_source(self, source: str, start: Position = None) -> AboutSource:  # type: ignore[assignment]
         """Begin to read a source, and learn where to resume. `start` is the bookmark of the very first read only."""
         block = Block(await self._run(), source, start)
         await block.open()
