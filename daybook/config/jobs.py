@@ -37,7 +37,7 @@ def parse(raw: dict[str, Any]) -> JobSpec:
 def describe(job: Job) -> dict[str, Any]:
     """The job in the file's shape, without the keys that are at their default."""
     unusual = {name: getattr(job, name) for name in _COLUMNS if getattr(job, name) != getattr(JobSpec, name)}
-    return {"slug": job.slug, "team": job.team.slug, **unusual}
+    return {"slug": job.slug, "team": str(job.team), **unusual}
 
 
 def save(spec: JobSpec, by: Actor) -> Job:

@@ -49,8 +49,8 @@ def rules(brief: Brief) -> list[tuple[str, str]]:
     ignored = [f"labelled {label}" for label in given.ignore_labels] + [f"by {login}" for login in given.ignore_authors]
     days_off = [str(day) for day in sorted(given.days_off) if day >= today]
     included = defaultdict(list)
-    for include, target in brief.follows.filter(active=True).values_list("include", "target"):
-        included[include].append(target.partition(":")[2])
+    for include, target, name in brief.follows.filter(active=True).values_list("include", "target", "source__name"):
+        included[include].append(name or target.partition(":")[2])
     quiet = "says so" if given.when_quiet == "say" else "posts nothing"
     found = {
         "For": _audience(given),

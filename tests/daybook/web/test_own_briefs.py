@@ -83,18 +83,25 @@ def test_only_shared_channels_and_opened_repositories_can_be_followed(slack, git
     assert not Brief.objects.exists()
 
 
-def test_a_public_channel_that_its_owner_left_stays_out_and_they_decide_the_review(
-    daybook, slack, support, admin, colleague
-):
+def test_its_owner_reposts_with_no_approver(daybook, slack, support, admin, colleague):
     brief = start(ben := colleague("ben"), support)
+    slack.on("chat.postMessage").hang_up()
+    daybook.run()
+    [review] = daybook.reviews("uncertain_post")
+    assert set(access.deciders(brief)) == {ben.user, admin.user}
+    assert daybook("review", review.pk, "repost", "--as", "ben~slack", "--reason", "it never came").status == 0
+    daybook.run()
+    assert len(direct_messages(slack, ben)) == 1
+
+
+def test_a_public_channel_that_its_owner_left_stays_out_until_they_are_back(daybook, slack, support, admin, colleague):
+    start(ben := colleague("ben"), support)
     daybook.work()
     support.members.clear()
     slack.say(support, "An outage in Porto")
     daybook.run_tomorrow()
     assert slack.times_posted("Porto") == 0
     assert "no longer in it" in direct_messages(slack, ben)[-1]
-    assert set(access.deciders(brief)) == {ben.user, admin.user}
-    assert brief.retry_approvals == 0
 
     support.members.append(people.slack_id(ben.user))
     daybook.run_tomorrow()

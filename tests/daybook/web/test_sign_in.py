@@ -8,7 +8,7 @@ from daybook.settings import environment, logs, sign_in
 from daybook.web.accounts import links, newcomers, people
 from daybook.web.audit.sentences import tell
 from ledger.errors import Refused
-from ledger.models import Door, Event
+from ledger.models import MACHINE, Door, Event
 from tests.driver import MINUTE
 
 BEN = {"email": "ben@acme.example", "email_verified": True}
@@ -189,3 +189,13 @@ def test_a_provider_that_is_half_configured_is_named(provider, monkeypatch, name
 
 def test_client_secrets_are_hidden_in_logs(provider):
     assert logs.redact("slack-client-secret okta-client-secret") == "[hidden] [hidden]"
+
+
+def test_an_admin_gives_a_newcomer_a_role_on_their_page(daybook, slack, client):
+    newcomer = newcomers.account_for_member(slack.add_person("ben"), Door.WEB)
+    client.force_login(daybook.person("root", "admin").user, "django.contrib.auth.backends.ModelBackend")
+    typed = {"is_active": "on", "initial-is_active": "True", "memberships-TOTAL_FORMS": 1}
+    role = {"memberships-INITIAL_FORMS": 0, "memberships-0-role": "viewer"}
+    role["memberships-0-team"] = people.team_called("ops", MACHINE).pk
+    assert client.post(f"/admin/auth/user/{newcomer.pk}/change/", typed | role).status_code == 302
+    assert people.has_role(newcomer)
