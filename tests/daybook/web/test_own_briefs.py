@@ -89,7 +89,7 @@ def test_its_owner_reposts_with_no_approver(daybook, slack, support, admin, coll
     daybook.run()
     [review] = daybook.reviews("uncertain_post")
     assert set(access.deciders(brief)) == {ben.user, admin.user}
-    assert daybook("review", review.pk, "repost", "--as", "ben~slack", "--reason", "it never came").status == 0
+    assert daybook("review", "retry", review.pk, "--as", "ben~slack", "--reason", "it never came").status == 0
     daybook.run()
     assert len(direct_messages(slack, ben)) == 1
 
