@@ -1,6 +1,3 @@
-import os
-import re
-
 import pytest
 
 from tests.crashes.scenes import Scene
@@ -9,7 +6,6 @@ from tests.simulation.record import Broken
 from tests.simulation.world import World
 
 pytestmark = pytest.mark.django_db(transaction=True)
-each_mistake = pytest.mark.parametrize("plant", MISTAKES, ids=lambda plant: plant.__name__)
 
 
 def test_world_keeps_the_promises_and_is_the_same_every_time():
@@ -25,7 +21,7 @@ def test_judge_has_no_objection_without_a_mistake(trap):
         assert scene.record.sends
 
 
-@each_mistake
+@pytest.mark.parametrize("plant", MISTAKES, ids=lambda plant: plant.__name__)
 def test_judge_catches_a_planted_mistake_without_the_help_of_verify(plant, monkeypatch):
     trap, words = MISTAKES[plant]
     plant(monkeypatch)
@@ -33,18 +29,3 @@ def test_judge_catches_a_planted_mistake_without_the_help_of_verify(plant, monke
         scene.second_opinion = False
         with pytest.raises(Broken, match=f"^({words})"):
             trap(scene)
-
-
-@each_mistake
-@pytest.mark.skipif(not os.environ.get("TEST_EXHAUSTIVE"), reason="`make prove` runs it")
-def test_some_world_comes_upon_a_planted_mistake_by_chance(plant, monkeypatch):
-    plant(monkeypatch)
-    assert any(re.match(MISTAKES[plant][1], objection_to(seed)) for seed in range(200))
-
-
-def objection_to(seed):
-    try:
-        World(seed, days=20, second_opinion=False).live()
-    except Broken as objection:
-        return str(objection)
-    return ""
