@@ -42,7 +42,7 @@ class Erased:
         if _is_untold(latest):
             if not any(gap.start <= item.at <= gap.end for gap in self.judge.moved_over):
                 self.untold.append(item.at)
-        elif latest and latest.state != Entry.State.OWED and not latest.look_again:
+        elif latest and latest.state != Entry.State.OWED and not (latest.look_again or latest.counted):
             return None
         return self.judge.fate(item, VANISHED if has_vanished else NOT_GIVEN, latest)
 

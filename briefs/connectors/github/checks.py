@@ -23,7 +23,7 @@ def overall(pull: Json) -> Checks:
 def of_red_ones(client: Client, pulls: Iterable[Json]) -> dict[str, Checks]:
     """By id, the true state of those that look red. One that GitHub does not explain is left out."""
     red = [pull["id"] for pull in pulls if overall(pull) is Checks.FAILING and not pull["isDraft"]]
-    found = {}
+    found: dict[str, Checks] = {}
     with suppress(Trouble):  # the pull requests themselves were read, and this detail is not worth a gap
         for at in range(0, len(red), AT_ONCE):
             ids = red[at : at + AT_ONCE]

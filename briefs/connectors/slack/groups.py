@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from briefs.connectors.slack.client import Client
 from briefs.connectors.slack.workspace import has_id
@@ -22,7 +22,8 @@ WITHOUT_SCOPE = (
     " Add it under OAuth & Permissions, and reinstall the app"
 )
 FRESH_FOR = timedelta(minutes=30)
-_ROW = {"kind": "slack_groups", "remote_id": "all"}  # the listing is cached whole, so that a dissolved group goes
+# The listing is cached whole, in one row, so that a dissolved group goes.
+_ROW: dict[str, Any] = {"kind": "slack_groups", "remote_id": "all"}
 _MENTION = re.compile(r"<!subteam\^(S\w+)")
 
 

@@ -128,7 +128,7 @@ class Workspace(Server):
     def submit_form(self, channel: Channel | str, workflow: str, user: str, answer: str, **fields: Any) -> str:
         """A workflow posts as a bot, and names the person who filled its form in."""
         bot = {"subtype": "bot_message", "bot_id": "B0WORKFLOW", "username": workflow, "workflow_id": "Wf0SANDBOX"}
-        return self.say(channel, f"*Request from* <@{user}>\n{answer}", None, **bot, **fields)
+        return self.say(channel, f"*Request from* <@{user}>\n{answer}", None, **{**bot, **fields})
 
     def send_email(self, channel: Channel | str, subject: str, body: str, **fields: Any) -> str:
         """An email to a channel's address arrives from Slackbot, as a file."""

@@ -61,3 +61,14 @@ def test_private_text_is_hidden_from_a_member_and_the_page_from_other_teams(dayb
     assert listed(client) == [("Private text, not shown to you", "Carried")]
     client.force_login(daybook.person("eve", team="other").user)
     assert client.get(PAGE).status_code == 404
+
+
+def test_a_message_that_is_no_longer_carried_leaves_the_count_when_it_vanishes(daybook, slack, support):
+    asked = slack.say(support, "Can someone raise our quota?", ago=6 * HOUR)
+    daybook.apply(sources=[{"from": "slack:#support", "retention_days": 4}])
+    daybook.run()
+    for _ in range(3):
+        daybook.run_tomorrow()
+    slack.delete(support, asked)
+    daybook.run_tomorrow()
+    assert ["1 still open" in post.words for post in slack.posts[-2:]] == [True, False]
