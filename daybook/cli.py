@@ -15,7 +15,7 @@ COMMANDS = {
     "apply": "Create or update briefs and jobs from a file",
     "export": "Print them as such a file",
     "run": "Do what is due, once, as from cron",
-    "status": "Show each brief's schedule, coverage and delivery",
+    "status": "Show the schedule, coverage and delivery of each brief and job",
     "review": "Decide a review",
     "bookmark": "Preview or make a move of a bookmark",
     "explain": "Say what a brief did about a message or pull request",
@@ -28,6 +28,7 @@ COMMANDS = {
     "verify": "Check the ledger against the promises",
     "backup": "Copy the database to a file, even while Daybook runs",
     "restore": "Load a backup into an empty database",
+    "release": "Let a job that is held since a restore send again",
 }
 # Commands that serve no page and need none of the site's apps.
 JOB_COMMANDS = {

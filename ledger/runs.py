@@ -10,6 +10,7 @@ from ledger.transactions import locked, writing
 
 FIRST_LOOKBACK = timedelta(hours=24)  # a source is owed from this long before it was saved
 ABANDONED = timedelta(minutes=10)
+GRACE = timedelta(minutes=15)  # for a job that starts itself to begin a slot's run
 EARLY = timedelta(seconds=30)  # a job's own clock may be this far ahead
 
 
@@ -30,6 +31,34 @@ def record_slots(job: Job, slots: Sequence[tuple[datetime, str]], next_slot: dat
         Run.objects.bulk_create(runs, batch_size=500, ignore_conflicts=True)
         if missed := sum(run.state == Run.State.MISSED for run in runs):
             Event.record(job.pk, job, "slots_missed", count=missed, first=slots[0][0].isoformat())
+
+
+def record_missed() -> None:
+    """For the jobs that start themselves: a slot is missed once its grace is over, or the next slot has come."""
+    now = clock.now()
+    for job in Job.objects.filter(kind=Job.PLAIN, archived=False, next_slot__lte=now):
+        if job.zone_trouble or not job.next_slot:  # the first leaves it overdue, and an alert says why
+            continue
+        over, upcoming = [], job.next_slot
+        for later in schedule.slots_after(job.schedule, job.zone, job.next_slot):
+            if min(upcoming + GRACE, later) > now:
+                break
+            over.append(upcoming)
+            upcoming = later
+        if over:
+            _miss(job, over, upcoming)
+
+
+def _miss(job: Job, slots: Sequence[datetime], next_slot: datetime) -> None:
+    with locked(job.pk):
+        unedited = Job.objects.filter(pk=job.pk, next_slot=job.next_slot, schedule=job.schedule)
+        if not unedited.update(next_slot=next_slot):
+            return
+        now, taken = clock.now(), set(job.runs.filter(slot__gte=slots[0]).values_list("slot", flat=True))
+        if missed := [slot for slot in slots if slot not in taken]:
+            runs = (Run(job=job, slot=slot, state=Run.State.MISSED, created_at=now, started_at=now) for slot in missed)
+            Run.objects.bulk_create(runs, batch_size=500)
+            Event.record(job.pk, job, "slots_missed", count=len(missed), first=missed[0].isoformat())
 
 
 def refuse_archived(job: Job) -> None:

@@ -18,10 +18,13 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.models import Model
 
+from briefs.delivery import restores
 from daybook.database import schema
+from daybook.jobs import tokens
 from daybook.monitoring import health
 from ledger.errors import Refused
-from ledger.models import Event, Job, Team
+from ledger.models import MACHINE, Actor, Event, Job, Team
+from reconciliation import holds
 
 FILE = "file"  # the alias of the backup's connection
 BATCH = 2000
@@ -63,7 +66,7 @@ def back_up(target: Path, *, replace: bool) -> None:
         raise Refused(f"{target} could not be written: {getattr(error, 'strerror', error)}.") from error
 
 
-def restore(backup: Path) -> None:
+def restore(backup: Path, by: Actor = MACHINE) -> None:
     """All or nothing, into a database that holds nothing. The backup is left as it is."""
     if not _is_empty():
         raise Refused("This database is in use: restore into a new DAYBOOK_HOME or an empty PostgreSQL database.")
@@ -79,8 +82,12 @@ def restore(backup: Path) -> None:
                 _copy_pages(original, copy)
         except (OSError, sqlite3.Error) as error:
             raise Refused(f"{backup} is not a Daybook backup that can be read: {error}.") from error
-        with _opened(copy):
+        with _opened(copy), transaction.atomic():
             _copy_rows(FILE, DEFAULT_DB_ALIAS)
+            # The backup knows nothing of what jobs sent, or of which tokens were revoked, after it was made.
+            holds.hold_all(by)
+            tokens.revoke_all(by, "the database was restored from a backup")
+            restores.note_restore()
 
 
 def _seal(file: Path) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from daybook.demo.mailer import Shop
 from daybook.demo.world import CHANNELS, DESTINATION, World
 from daybook.sandbox import Channel, Fault
 from daybook.sandbox.server import Server
@@ -62,8 +63,8 @@ class Switch:
 
 
 class Controls:
-    def __init__(self, world: World) -> None:
-        self.world, self.slack = world, world.slack
+    def __init__(self, world: World, shop: Shop) -> None:
+        self.world, self.slack, self.shop = world, world.slack, shop
         slack, github = world.slack, world.github
 
         def next_post() -> Fault:
@@ -105,6 +106,11 @@ class Controls:
                 "The brief goes out with Slack’s news, and names what it could not read.",
                 Scripted(github, lambda: github.on("*", times=None).html(503)),
             ),
+            "crash-job": Switch(
+                "Crash the invoices job",
+                "Its next run dies just after mailing. That effect becomes uncertain, and is not mailed again.",
+                Condition(shop, "crashes", True),
+            ),
         }
 
     def switches(self) -> list[dict[str, object]]:
@@ -121,6 +127,9 @@ class Controls:
 
     def say(self, channel: str, person: str, text: str) -> None:
         self.world.say(channel, person, text)
+
+    def run_job(self) -> None:
+        self.shop.sell_and_start_the_job()
 
     def channels(self) -> dict[str, str]:
         """Names by id, destinations first."""

@@ -10,14 +10,15 @@ from django.contrib.auth.models import User
 
 from briefs.config import editing
 from briefs.models import Brief
-from daybook.config import file
+from daybook.config import file, jobs
 from daybook.demo import chatter
+from daybook.demo.mailer import Shop
 from daybook.demo.world import BILLING_RETENTION, DESTINATION, World, person_id
 from daybook.sandbox import Fault, PullRequest
 from daybook.sandbox.slack.channel import to_micros
 from daybook.web.accounts import people
 from daybook.workers import agenda
-from ledger import clock, schedule
+from ledger import clock, runs, schedule
 from ledger.models import Actor, Door, Membership
 from reconciliation import decisions
 from reconciliation.models import Review
@@ -30,8 +31,8 @@ SOONER_THAN_SWEEPS = agenda.WORK.keys() - {"sweep"}  # nobody edits an old messa
 Step = tuple[datetime, Callable[[], object]]
 
 
-def make(world: World) -> None:
-    month = Month(world, clock.now())
+def make(world: World, shop: Shop) -> None:
+    month = Month(world, shop, clock.now())
     with _moved_clock() as move_to:
         for moment, act in sorted(month.steps(), key=lambda step: step[0]):
             move_to(moment)
@@ -55,9 +56,10 @@ def _moved_clock() -> Iterator[Callable[[datetime], None]]:
 
 
 class Month:
-    def __init__(self, world: World, end: datetime) -> None:
+    def __init__(self, world: World, shop: Shop, end: datetime) -> None:
         self.world, self.slack, self.github, self.end = world, world.slack, world.github, end
-        self.specs = file.load(Path(__file__).with_name("briefs.toml")).briefs
+        described = file.load(Path(__file__).with_name("briefs.toml"))
+        self.specs, self.jobs, self.shop = described.briefs, described.jobs, shop
         team = Brief(schedule=self.specs[0].schedule, timezone=self.specs[0].timezone)
         self.zone, last = team.zone, end - AFTERMATH
         slots = schedule.slots_after(team.schedule, team.zone, last - timedelta(days=2 * DAYS))
@@ -76,6 +78,8 @@ class Month:
         for day, slot in enumerate(self.slots):
             if day != MISSED_DAY:
                 yield slot, work
+                yield slot, partial(self.shop.sell_and_mail, "lose" if day == LAST_DAY else "")
+            yield slot - timedelta(minutes=1), runs.record_missed
 
     def set_up(self) -> None:
         shell = Actor(None, Door.SHELL)
@@ -86,6 +90,8 @@ class Month:
             people.set_role(person, team, Membership.Role.MEMBER, _as("ana"))
         for spec in self.specs:
             editing.save(spec, _as("ana"))
+        for job in self.jobs:
+            jobs.save(job, _as("ana"))
 
     def talk(self) -> Iterator[Step]:
         for thread, (day, on_the_clock, channel, author, text, *replies) in enumerate(chatter.THREADS):

@@ -43,14 +43,15 @@ class Sandbox:
         from daybook.database import schema
         from daybook.demo import history
         from daybook.demo.controls import Controls
+        from daybook.demo.mailer import Shop
         from daybook.demo.world import World
 
         schema.ensure()
-        world = World(f"{settings.DAYBOOK_URL}/")
+        world, shop = World(f"{settings.DAYBOOK_URL}/"), Shop()
         _point_at(world.slack.url, world.github.url)
-        history.make(world)
+        history.make(world, shop)
         connections.close_all()
-        controls, listener = Controls(world), Listener(_address(), "AF_UNIX", backlog=16)
+        controls, listener = Controls(world, shop), Listener(_address(), "AF_UNIX", backlog=16)
         line.send((world.slack.url, world.github.url))
         _answer(listener, controls)
 

@@ -5,12 +5,12 @@ from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import User
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from briefs.models import Edition
-from daybook.demo import received
+from daybook.demo import mailer, received
 from daybook.demo.process import ask
 from daybook.demo.world import ACCOUNTS, CHANNELS
 from daybook.web import permissions
@@ -68,6 +68,10 @@ def _act(request: HttpRequest, form: MessageForm) -> None:
             brief = permissions.brief_or_404(request, request.POST.get("brief", ""))
             permissions.require_member(request, brief)
             runs.open_extra(brief, permissions.actor(request))
+        case "run_job":
+            permissions.require_member(request, get_object_or_404(permissions.jobs(request), slug="invoices"))
+            ask("run_job")
+            messages.success(request, "An order was placed, and the invoices job ran.")
         case _:
             raise Refused("That is not something this page does. Reload it and try again.")
 
@@ -82,6 +86,7 @@ def _shown(request: HttpRequest, channel: str, linked: str) -> dict[str, object]
         "channel": channel,
         "is_linked": bool(linked),
         "received": [received.message(raw) for raw in ask("messages", channel, linked)],
+        "mailed": mailer.mailed(),
         "switches": ask("switches"),
         "briefs": briefs.order_by("pk"),
         "editions": Edition.objects.filter(brief__in=briefs).select_related("brief").order_by("-pk")[:3],

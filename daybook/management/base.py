@@ -10,6 +10,7 @@ from daybook.database import schema
 from ledger.errors import Refused
 from ledger.items import storable
 from ledger.models import Actor, Door, Job
+from reconciliation import overdue
 
 FAILED, WRONG_USAGE, NEEDS_ATTENTION = 1, 2, 3
 SHELL = Actor(None, Door.SHELL)
@@ -44,6 +45,7 @@ class DaybookCommand(BaseCommand):
     def _execute(self, *args: Any, **options: Any) -> str | None:
         try:
             schema.ensure()
+            overdue.expire()
             return super().execute(*args, **options)
         except Refused as refusal:
             raise CommandError(inert(str(refusal))) from refusal

@@ -15,7 +15,7 @@ from briefs.compose.rows import DOT, Row, Span
 from briefs.config.settings import Setting, words
 from briefs.connectors import Connectors, installed
 from briefs.connectors.plugins import contained
-from daybook.monitoring.alert_rules import Briefs
+from daybook.monitoring.alert_rules import Jobs
 from ledger.errors import Trouble
 from ledger.models import Membership
 from reconciliation.destination import NotApplied
@@ -27,17 +27,17 @@ _BROADCAST = re.compile(r"@(?=(?:here|channel|everyone|all)\b)", re.IGNORECASE)
 @dataclass(frozen=True)
 class Route:
     name: str
-    brief_ids: Collection[int]  # those that it may hear of
+    job_ids: Collection[int]  # those that it may hear of
     send: Callable[[str, str], None]  # given a text and a link; raises `Trouble`
 
 
-def for_briefs(briefs: Briefs) -> list[Route]:
-    webhook = [Route("webhook", briefs, _post)] if settings.DAYBOOK_ALERT_WEBHOOK else []
-    return [*webhook, *_by_email(briefs), *_by_message(briefs)]
+def for_jobs(jobs: Jobs) -> list[Route]:
+    webhook = [Route("webhook", jobs, _post)] if settings.DAYBOOK_ALERT_WEBHOOK else []
+    return [*webhook, *_by_email(jobs), *_by_message(jobs)]
 
 
-def _by_email(briefs: Briefs) -> Iterator[Route]:
-    """To the members of the brief's team or, where none has an address, to the admins."""
+def _by_email(jobs: Jobs) -> Iterator[Route]:
+    """To the members of the job's team or, where none has an address, to the admins."""
     if not settings.EMAIL_URL:
         return
     people = User.objects.filter(is_active=True).exclude(email="")
@@ -45,20 +45,20 @@ def _by_email(briefs: Briefs) -> Iterator[Route]:
     for member in Membership.objects.filter(role=Membership.Role.MEMBER, user__in=people).select_related("user"):
         teams[member.team_id].append(member.user)
     admins = list(people.filter(is_superuser=True))
-    for brief in briefs.values():
-        for person in teams[brief.team_id] or admins:
-            heard[person].add(brief.pk)
-    for person, brief_ids in heard.items():
-        yield Route(f"email:{person.pk}", brief_ids, partial(_mail, person.email))
+    for job in jobs.values():
+        for person in teams[job.team_id] or admins:
+            heard[person].add(job.pk)
+    for person, job_ids in heard.items():
+        yield Route(f"email:{person.pk}", job_ids, partial(_mail, person.email))
 
 
-def _by_message(briefs: Briefs) -> Iterator[Route]:
+def _by_message(jobs: Jobs) -> Iterator[Route]:
     """To each person in DAYBOOK_ALERT_<KIND>_USERS, through that connector. `doctor` reports one that is broken."""
     for kind in installed():
         for person in Setting(f"DAYBOOK_ALERT_{kind.upper()}_USERS", read=words).value:
             with suppress(Trouble), contained(kind, "failed"):
                 if target := Connectors().for_target(kind).spell_person(person):
-                    yield Route(target, briefs, partial(_message, target))
+                    yield Route(target, jobs, partial(_message, target))
 
 
 def _post(text: str, url: str) -> None:

@@ -6,17 +6,18 @@ from datetime import UTC, datetime, timedelta
 
 from django.db.models import BigIntegerField, Exists, Max, OuterRef, Subquery
 from django.db.models.functions import Coalesce
+from django.utils.text import Truncator
 
 from briefs import links
 from briefs.connectors import Connectors, kind_of
 from briefs.models import Brief, Edition
-from briefs.pipeline import faults
 from daybook.models import Chore
 from daybook.monitoring import periodic
-from daybook.reports.status import stuck_runs
+from daybook.reports.jobs import stops_of
+from daybook.reports.status import faults_of, stuck_runs
 from ledger import clock
-from ledger.models import Bookmark, Entry, Follow, Gap, Run
-from reconciliation import approvals
+from ledger.models import Bookmark, Entry, Follow, Gap, Job, Run
+from reconciliation import approvals, policy
 from reconciliation.models import RetryRequest, Review
 
 GRACE = timedelta(minutes=5)  # most reviews close themselves sooner
@@ -25,7 +26,9 @@ OWED_TOO_LONG = timedelta(days=1)
 MISSED_LATELY = timedelta(days=2)
 TOKENS, TOKENS_EVERY = "tokens", timedelta(hours=1)
 EXPIRES_SOON = timedelta(days=14)
+LONGEST_CAUSE = 300  # a job's own words can run to pages
 
+Jobs = Mapping[int, Job]  # each brief among them is a Brief
 Briefs = Mapping[int, Brief]
 
 
@@ -33,23 +36,37 @@ Briefs = Mapping[int, Brief]
 class Problem:
     cause: str  # those that share it share an alert
     subject: str  # tells it from the others with its cause
-    brief: Brief
+    job: Job
     text: str
     url: str
     is_review: bool = False
     reminds: bool = True
 
 
-def current(briefs: Briefs) -> list[Problem]:
-    kinds = (_tokens, _reviews, _approvals, _overdue_runs, _unsent_posts, _backlogs, _missed_slots, _faults)
-    return [problem for kind in kinds for problem in kind(briefs)]
+def current(jobs: Jobs) -> list[Problem]:
+    briefs = _briefs_among(jobs)
+    return [
+        *_tokens(briefs),
+        *_reviews(jobs),
+        *_approvals(jobs),
+        *_overdue_runs(briefs),
+        *_unsent_posts(briefs),
+        *_backlogs(briefs),
+        *_missed_slots(jobs),
+        *_faults(jobs),
+        *_stops(jobs),
+    ]
 
 
-def check_tokens(briefs: Briefs) -> None:
+def _briefs_among(jobs: Jobs) -> Briefs:
+    return {pk: job for pk, job in jobs.items() if isinstance(job, Brief)}
+
+
+def check_tokens(jobs: Jobs) -> None:
     """Ask the services that briefs use, at most hourly, and keep what is wrong for `current`."""
 
     def check() -> dict[str, object]:
-        connectors = Connectors()
+        connectors, briefs = Connectors(), _briefs_among(jobs)
         return {kind: list(_token_faults(connectors, kind)) for kind in {kind for _, kind in _services(briefs)}}
 
     periodic.do_if_due(TOKENS, check, TOKENS_EVERY)
@@ -77,32 +94,37 @@ def _tokens(briefs: Briefs) -> Iterator[Problem]:
                 yield Problem(cause, kind, briefs[pk], text, links.page("/"))
 
 
-def _reviews(briefs: Briefs) -> Iterator[Problem]:
-    waiting = Review.objects.open().filter(job__in=briefs, opened_at__lte=clock.now() - GRACE)
-    for review in waiting.select_related("job", "gap__follow", "gap__bookmark__source"):
+def _reviews(jobs: Jobs) -> Iterator[Problem]:
+    waiting = Review.objects.open().filter(job__in=jobs, opened_at__lte=clock.now() - GRACE)
+    for review in waiting.select_related("job", "gap__follow", "gap__cursor", "gap__bookmark__source"):
         place = f" in {review.gap.source_name}" if review.gap else ""
-        text = f"{review.label}{place}: {review.cause.rstrip('.')}. See review {review.pk}."
-        cause = review.cause.partition(": ")[0]  # without the advice, which only some carry
-        yield Problem(cause, str(review), briefs[review.job_id], text, links.review(review.pk), is_review=True)
+        said = review.cause
+        cause = said.partition(": ")[0]  # without the advice, which only some carry
+        if review.job.kind == Job.PLAIN:  # jobs share no service, so the same error in two is two causes
+            said = Truncator(" ".join(said.split())).chars(LONGEST_CAUSE)
+            cause = f"{review.job} {review.kind} {cause[:LONGEST_CAUSE]}"
+        text = f"{review.label}{place}: {said.rstrip('.')}. See review {review.pk}."
+        yield Problem(cause, str(review), jobs[review.job_id], text, links.review(review.pk), is_review=True)
 
 
-def _approvals(briefs: Briefs) -> Iterator[Problem]:
+def _approvals(jobs: Jobs) -> Iterator[Problem]:
     live = RetryRequest.objects.live()
-    for request in live.filter(review__job__in=briefs, review__closed_at=None).select_related("effect__job"):
-        if approvals.approvals_missing(request):
+    for request in live.filter(review__job__in=jobs, review__closed_at=None).select_related("effect__job"):
+        if request.expires_at and approvals.approvals_missing(request):
+            retry = policy.of(request.effect.job).words.retry
             text = (
-                f"{request.requested_by} asks for approval of a {'fold' if request.fold else 'repost'}, "
+                f"{request.requested_by} asks for approval of a {'fold' if request.fold else retry}, "
                 f"by {_in_utc(request.expires_at)}. See review {request.review_id}."
             )
             url = links.review(request.review_id)
-            yield Problem(str(request), str(request), briefs[request.effect.job_id], text, url, reminds=False)
+            yield Problem(str(request), str(request), jobs[request.effect.job_id], text, url, reminds=False)
 
 
 def _overdue_runs(briefs: Briefs) -> Iterator[Problem]:
     for pk, since in sorted(stuck_runs(clock.now()).items()):
         if brief := briefs.get(pk):
             text = f"The run of {_in_utc(since)} is overdue: it has made no edition. The log may say why."
-            yield Problem("runs overdue", brief.slug, brief, text, links.page(f"/briefs/{brief.slug}/"))
+            yield Problem("runs overdue", brief.slug, brief, text, links.job(brief))
 
 
 def _unsent_posts(briefs: Briefs) -> Iterator[Problem]:
@@ -121,7 +143,7 @@ def _unsent_posts(briefs: Briefs) -> Iterator[Problem]:
     )
     for pk, since in stuck.values_list("pk", "since").order_by("pk"):
         text = f"A post has waited since {_in_utc(since)} for its destination. Daybook keeps trying."
-        url = links.page(f"/briefs/{briefs[pk].slug}/")
+        url = links.job(briefs[pk])
         yield Problem("posts unsent", f"{pk} {since.isoformat()}", briefs[pk], text, url)
 
 
@@ -142,21 +164,29 @@ def _backlogs(briefs: Briefs) -> Iterator[Problem]:
             "Lines have waited over a day for room in an edition, and hold their bookmarks. "
             "Post an extra edition, or narrow what earns a line."
         )
-        yield Problem("lines waiting", briefs[pk].slug, briefs[pk], text, links.page(f"/briefs/{briefs[pk].slug}/"))
+        yield Problem("lines waiting", briefs[pk].slug, briefs[pk], text, links.job(briefs[pk]))
 
 
-def _missed_slots(briefs: Briefs) -> Iterator[Problem]:
-    """One outage is one cause, however many briefs and slots it took."""
-    missed = Run.objects.filter(job__in=briefs, state=Run.State.MISSED, created_at__gt=clock.now() - MISSED_LATELY)
+def _missed_slots(jobs: Jobs) -> Iterator[Problem]:
+    """One outage is one cause, however many briefs and slots it took. A job is started by something of its own."""
+    missed = Run.objects.filter(job__in=jobs, state=Run.State.MISSED, created_at__gt=clock.now() - MISSED_LATELY)
     for pk, day, slot in missed.values_list("job", "created_at__date").annotate(Max("slot")).order_by("job"):
-        text = f"The slot of {_in_utc(slot)} was missed. A later edition covers its span."
-        url = links.page(f"/briefs/{briefs[pk].slug}/")
-        yield Problem(f"slots missed {day}", "slots", briefs[pk], text, url, reminds=False)
+        job, cause, sequel = jobs[pk], f"slots missed {day}", "A later edition covers its span."
+        if job.kind == Job.PLAIN:
+            cause, sequel = f"{cause} by {job}", "No run began: check whatever starts the job."
+        text = f"The slot of {_in_utc(slot)} was missed. {sequel}"
+        yield Problem(cause, "slots", job, text, links.job(job), reminds=False)
 
 
-def _faults(briefs: Briefs) -> Iterator[Problem]:
-    for pk, fault in faults.of(list(briefs.values())).items():
-        yield Problem(fault, briefs[pk].slug, briefs[pk], fault, links.page("/"))
+def _faults(jobs: Jobs) -> Iterator[Problem]:
+    for pk, fault in faults_of(list(jobs.values())).items():
+        yield Problem(fault, jobs[pk].slug, jobs[pk], fault, links.page("/"))
+
+
+def _stops(jobs: Jobs) -> Iterator[Problem]:
+    for pk, stops in stops_of([job for job in jobs.values() if job.kind == Job.PLAIN]).items():
+        for stop in stops:
+            yield Problem(f"{jobs[pk]}: {stop}", "stop", jobs[pk], stop, links.job(jobs[pk]))
 
 
 def _in_utc(moment: datetime) -> str:

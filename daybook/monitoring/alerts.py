@@ -12,6 +12,8 @@ from daybook.models import Chore
 from daybook.monitoring import alert_routes, alert_rules, periodic
 from daybook.monitoring.alert_routes import Route
 from daybook.monitoring.alert_rules import Problem
+from daybook.reports.jobs import plain
+from ledger.models import Job
 
 PREFIX = "alert "
 REMINDER = timedelta(hours=23, minutes=45)  # under a day, or a daily cron job would remind every other day
@@ -22,12 +24,12 @@ Alerts = dict[str, list[Problem]]  # by the name of the chore that sends each
 
 
 def send(*, check_tokens: bool) -> None:
-    briefs = Brief.objects.filter(archived=False).in_bulk()
-    if not (ways := alert_routes.for_briefs(briefs)):
+    jobs = {**plain(Job.objects.filter(archived=False)).in_bulk(), **Brief.objects.filter(archived=False).in_bulk()}
+    if not (ways := alert_routes.for_jobs(jobs)):
         return
     if check_tokens:
-        alert_rules.check_tokens(briefs)
-    current = alert_rules.current(briefs)
+        alert_rules.check_tokens(jobs)
+    current = alert_rules.current(jobs)
     planned = [(route, alerts) for route in ways if (alerts := _grouped(route, current))]
     _forget_ended({name: group for _, alerts in planned for name, group in alerts.items()})
     parallel.each(lambda pair: _send_by(*pair), planned, spare=parallel.SPARE_THREADS)
@@ -36,7 +38,7 @@ def send(*, check_tokens: bool) -> None:
 def _grouped(route: Route, current: Sequence[Problem]) -> Alerts:
     alerts = defaultdict(list)
     for problem in current:
-        if problem.brief.pk in route.brief_ids:
+        if problem.job.pk in route.job_ids:
             alerts[f"{PREFIX}by {route.name} of {problem.cause}"].append(problem)
     return alerts
 
@@ -57,7 +59,7 @@ def _send_by(route: Route, alerts: Alerts) -> None:
 
 
 def _tell(route: Route, group: Sequence[Problem]) -> dict[str, object]:
-    slugs = sorted({problem.brief.slug for problem in group})
+    slugs = sorted({problem.job.slug for problem in group})
     others = f" and {len(slugs) - MOST_NAMED} more" if len(slugs) > MOST_NAMED else ""
     text, url = f"{', '.join(slugs[:MOST_NAMED])}{others}: {group[0].text}", group[0].url
     if (reviews := sum(problem.is_review for problem in group)) > 1:

@@ -11,9 +11,10 @@ from prometheus_client.registry import Collector
 
 from briefs.models import Brief, Edition, Post, Tally
 from daybook.monitoring import health
+from daybook.reports.jobs import job_statuses, plain
 from daybook.reports.status import stuck_runs
 from ledger import clock
-from ledger.models import Bookmark, Effect
+from ledger.models import Bookmark, Effect, Job
 from reconciliation.models import Review, shown_kind
 
 
@@ -35,6 +36,7 @@ class Ledger(Collector):
         yield _gauge(
             "overdue_runs", "Briefs whose run has made no edition in time.", [], [(len(stuck_runs(clock.now())),)]
         )
+        yield from _of_jobs(clock.now())
         yield _gauge("working_nodes", "Servers whose clock and workers both work.", [], [(health.working().count(),)])
         calls = CounterMetricFamily("daybook_api_calls", "Requests made to a service.", labels=["service"])
         for tally in Tally.objects.all():
@@ -47,6 +49,19 @@ def _gauge(name: str, meaning: str, labels: Sequence[str], rows: Iterable[Sequen
     for *values, number in rows:
         gauge.add_metric(values, number)
     return gauge
+
+
+def _of_jobs(now: datetime) -> Iterator[Metric]:
+    """Their label is `slug`, since Prometheus puts its own `job` on everything that it scrapes."""
+    found = {status.job.slug: status for status in job_statuses(list(plain(Job.objects.filter(archived=False))))}
+    ages = [(slug, (now - one.last_run.started_at).total_seconds()) for slug, one in found.items() if one.last_run]
+    yield _gauge("job_run_age_seconds", "Since a job's latest run began.", ["slug"], ages)
+    missed = [(slug, one.schedule.missed) for slug, one in found.items()]
+    yield _gauge("job_missed_slots", "A job's slots with no run, in the last 30 days.", ["slug"], missed)
+    waiting = [(slug, state, one.unsettled.get(state, 0)) for slug, one in found.items() for state in Effect.UNSETTLED]
+    yield _gauge("job_unsettled_effects", "A job's effects that are not settled.", ["slug", "state"], waiting)
+    stopped = [(slug, int(bool(one.stops))) for slug, one in found.items()]
+    yield _gauge("job_stopped", "1 while a job is stopped by uncertain attempts, or held.", ["slug"], stopped)
 
 
 def _bookmark_ages(now: datetime) -> list[tuple[str, str, float]]:

@@ -4,10 +4,12 @@ import json
 from datetime import datetime
 from typing import Any
 
+from briefs.compose.text import counted
 from daybook.jobs import calls, positions
 from daybook.reports.times import instant
 from ledger.errors import Refused
 from ledger.models import Cursor
+from reconciliation.cursor_moves import Preview
 
 
 def as_text(value: Any, indent: int | None = None) -> str:
@@ -31,6 +33,21 @@ def typed(text: str, cursor: Cursor) -> str:
     if len(stored) > calls.LARGEST_POSITION:
         raise Refused(f"The position takes {len(stored):,} characters, and the most is {calls.LARGEST_POSITION:,}.")
     return stored
+
+
+def consequences(plan: Preview) -> list[str]:
+    """What a move would do, in sentences. Positions are never compared, so either direction may be meant."""
+    said = [
+        "The job’s next run reads from the new position, and a read that is under way is stopped.",
+        "If the position lies ahead, what lies between is never offered, and you answer for it.",
+        "If it lies behind, keys that are settled are not sent again.",
+    ]
+    if plan.effects:
+        waiting = counted(plan.effects, "unsettled effect stays", "unsettled effects stay")
+        said.append(f"{waiting} open. Any that the next whole read does not offer gets a review.")
+    if plan.gaps:
+        said.append(f"{counted(plan.gaps, 'lost span stays', 'lost spans stay')} open, for a person to close.")
+    return said
 
 
 def _read(text: str, cursor: Cursor) -> object:

@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 from briefs.models import Brief, Edition, Post
 from briefs.pipeline import faults
 from daybook.reports.sources import SourceStatus, source_statuses
-from ledger import clock
+from ledger import clock, schedule
 from ledger.models import WAITS_FOR_PARENT, Effect, Gap, Job, Run
 from reconciliation import seen
 from reconciliation.models import RetryRequest, Review
@@ -176,7 +176,10 @@ def stuck_runs(now: datetime) -> dict[int, datetime]:
 
 
 def _schedule(job: Job, last: Run | None, missed: int, stuck_since: datetime | None, now: datetime) -> Schedule:
-    upcoming, due = None if job.paused or job.archived else job.next_slot, is_due(job, now)
+    upcoming = None if job.paused or job.archived else job.next_slot
+    if upcoming and last and last.moment >= upcoming and job.kind == Job.PLAIN:  # only housekeeping moves its next slot
+        upcoming = next(schedule.slots_after(job.schedule, job.shown_zone, last.moment))
+    due = upcoming is not None and now - upcoming > LATE
     if not last:
         return Schedule(None, "", "", None, upcoming, due, missed, stuck_since)
     delay = last.created_at - last.moment

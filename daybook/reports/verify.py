@@ -7,11 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import BigIntegerField, Count, Exists, F, OuterRef, Q, QuerySet, TextField
+from django.db.models.functions import Cast, Coalesce
 
 from briefs.models import Edition, Post
-from ledger.models import Attempt, Bookmark, Copy, Effect, Entry, Gap, Item, Run, Source
+from ledger.models import Attempt, Block, Bookmark, Copy, Cursor, Effect, Entry, Gap, Item, Job, Pin, Run, Source
 from reconciliation import gaps
 from reconciliation.models import RetryRequest, Review, Vote
 
@@ -66,18 +66,44 @@ def _numbered_past_the_counter() -> Rows:
     return Source.objects.filter(Exists(items) | Exists(marks))
 
 
+def _stray_pins() -> Rows:
+    """A pin counts only in its own job, and never stands later than its cursor."""
+    is_own = Q(effect__job=F("cursor__job")) | Q(gap__cursor=F("cursor"))
+    live = Pin.objects.filter(Q(effect__state__in=Effect.UNSETTLED) | Q(gap__state=Gap.State.OPEN))
+    return live.filter(
+        ~is_own
+        | ~Q(block__cursor=F("cursor"))
+        | Q(move__gt=Coalesce("cursor__block__moves", 0, output_field=BigIntegerField()))
+    )
+
+
+def _unpinned_losses() -> Rows:
+    lost = Gap.objects.filter(cursor__isnull=False, kind=Gap.Kind.LOST, state=Gap.State.OPEN)
+    return lost.exclude(Exists(Pin.objects.filter(cursor=OuterRef("cursor"), gap=OuterRef("pk"))))
+
+
+def _cursors_with_other_readers() -> Rows:
+    reading = Block.objects.filter(cursor=OuterRef("pk"), state=Block.State.READING)
+    is_foreign = Exists(Block.objects.filter(pk=OuterRef("block")).exclude(cursor=OuterRef("pk")))
+    return Cursor.objects.filter(
+        is_foreign | Exists(reading.exclude(pk=OuterRef("block"))) | Q(Exists(reading), block=None)
+    )
+
+
 def _unapproved_second_attempts() -> Rows:
     maybe_applied = Attempt.objects.filter(outcome__in=_MAYBE_APPLIED)
     earlier = maybe_applied.filter(
         effect__job=OuterRef("effect__job"), effect__key=OuterRef("effect__key"), pk__lt=OuterRef("pk")
     )
     approval = RetryRequest.objects.filter(attempt=OuterRef("pk"), state=RetryRequest.State.USED)
-    return maybe_applied.filter(Exists(earlier), ~Exists(approval))
+    is_honoured = Q(started_at__lte=F("effect__idempotent_until"))  # the destination takes the key only once
+    return maybe_applied.filter(Exists(earlier), ~Exists(approval)).exclude(is_honoured)
 
 
 def _doubt_taken_for_unsent() -> Rows:
     maybe_applied = Attempt.objects.filter(effect=OuterRef("pk"), outcome__in=_MAYBE_APPLIED)
-    return Effect.objects.filter(Exists(maybe_applied), state__in=[State.PENDING, State.REJECTED, State.SUPERSEDED])
+    unsent = [State.PENDING, State.REJECTED, State.SUPERSEDED, State.SKIPPED]
+    return Effect.objects.filter(Exists(maybe_applied), state__in=unsent)
 
 
 def _self_approvals() -> Rows:
@@ -96,7 +122,8 @@ def _reported_unconfirmed() -> Rows:
 def _evidence_not_on_record() -> Rows:
     copy = Copy.objects.filter(effect=OuterRef("pk"), remote_id=OuterRef("remote_id"))
     answer = Attempt.objects.filter(effect=OuterRef("pk"), outcome=Attempt.Outcome.SUCCEEDED)
-    lacking = ~Exists(copy) | (Q(evidence=Effect.Evidence.RESPONSE) & ~Exists(answer))
+    needs_copy = ~Q(job__kind=Job.PLAIN) & ~Q(remote_id="")  # a plain job's first id is on the effect alone
+    lacking = (needs_copy & ~Exists(copy)) | (Q(evidence=Effect.Evidence.RESPONSE) & ~Exists(answer))
     return Effect.objects.filter(lacking, state=State.CONFIRMED).exclude(evidence=Effect.Evidence.ATTESTED)
 
 
@@ -113,7 +140,7 @@ def _quiet_but_unread() -> Rows:
 
 
 def _gaps_without_review() -> Rows:
-    followed = Gap.objects.filter(state=Gap.State.OPEN, follow__active=True, follow__job__archived=False)
+    followed = Gap.objects.filter(Q(follow=None) | Q(follow__active=True), state=Gap.State.OPEN, job__archived=False)
     return followed.exclude(Exists(Review.objects.open().filter(gap=OuterRef("pk"))))
 
 
@@ -134,12 +161,18 @@ def _copies_without_review() -> Rows:
 
 def _stuck_effects() -> Rows:
     waits_for_its_parent = Q(parent__state__in=[*_MOVING, State.REJECTED])
-    return Effect.objects.filter(state__in=_MOVING, due_at=None).exclude(waits_for_its_parent)
+    unplanned = Effect.objects.filter(state__in=_MOVING, due_at=None).exclude(waits_for_its_parent)
+    return unplanned.exclude(job__kind=Job.PLAIN)  # these wait for their job's next offer
+
+
+def _sending_without_attempt() -> Rows:
+    in_flight = Attempt.objects.filter(effect=OuterRef("pk"), outcome=Attempt.Outcome.IN_FLIGHT)
+    return Effect.objects.filter(~Exists(in_flight), state=State.SENDING)
 
 
 def _stuck_runs() -> Rows:
     ended_empty = Q(state=Run.State.DONE) & ~Exists(Edition.objects.filter(run=OuterRef("pk")))
-    return Run.objects.filter(Q(state=Run.State.READING, due_at=None) | ended_empty)
+    return Run.objects.filter(Q(state=Run.State.READING, due_at=None) | ended_empty).exclude(job__kind=Job.PLAIN)
 
 
 CHECKS: dict[str, dict[str, Callable[[], Rows]]] = {
@@ -148,6 +181,9 @@ CHECKS: dict[str, dict[str, Callable[[], Rows]]] = {
         "every new owed or held entry pins its bookmark": _unpinned,
         "a bookmark passes the cursor only over a person's span": _past_the_cursor,
         "no change number is past its source's counter": _numbered_past_the_counter,
+        "every pin is its own job's, and no later than its cursor": _stray_pins,
+        "every open lost span of a job pins its bookmark": _unpinned_losses,
+        "only a cursor's latest block is reading": _cursors_with_other_readers,
     },
     "The machine never posts twice": {
         "a second attempt that may have been applied used an approval": _unapproved_second_attempts,
@@ -171,6 +207,7 @@ CHECKS: dict[str, dict[str, Callable[[], Rows]]] = {
     },
     "It recovers by itself": {
         "every unsettled effect has something due": _stuck_effects,
+        "every effect that is being sent has an attempt with a deadline": _sending_without_attempt,
         "every run has an edition or something due": _stuck_runs,
     },
 }

@@ -9,8 +9,9 @@ from briefs.delivery import editions, permission
 from briefs.models import Inbox, Listing
 from daybook.models import SELF_MADE, Request
 from daybook.monitoring import alerts, heartbeats, periodic
-from ledger import clock, erasing
+from ledger import clock, erasing, runs
 from ledger.transactions import writing
+from reconciliation import overdue
 
 RESULTS_KEPT = timedelta(minutes=10)  # they hold message text
 LEAVERS_EVERY = timedelta(minutes=15)
@@ -19,7 +20,9 @@ ERASE_EVERY = timedelta(hours=6)
 
 def run(*, check_tokens: bool = False) -> None:
     """With nothing to tell anyone, and nobody who serves themselves, it makes no request unless `check_tokens`."""
-    alerts.send(check_tokens=check_tokens)  # first, so that slow monitors cannot delay it
+    overdue.expire()
+    runs.record_missed()
+    alerts.send(check_tokens=check_tokens)  # early, so that slow monitors cannot delay it
     heartbeats.ping()
     if (spent := Request.objects.filter(created_at__lt=clock.now() - RESULTS_KEPT)).exists():
         with writing():
@@ -47,6 +50,7 @@ def _retire_leavers() -> None:
 def _erase() -> None:
     before = clock.now() - timedelta(days=settings.DAYBOOK_KEEP_TEXT_DAYS)
     erasing.erase_text(before)
+    erasing.erase_payloads(before)
     erasing.prune_reads()
     with writing():
         Listing.objects.filter(started_at__lt=clock.now() - ERASE_EVERY).delete()

@@ -7,21 +7,28 @@ from briefs.compose.text import counted
 from briefs.config import spelling, values
 from briefs.connectors import Connectors
 from briefs.models import Brief
-from daybook.management.base import DaybookCommand, add_decider, find_actor, find_brief
+from daybook.management.base import DaybookCommand, add_decider, find_actor, find_job
+from daybook.reports import positions
 from daybook.reports.times import instant, local
 from ledger import access
 from ledger.errors import Refused
-from ledger.models import Bookmark
-from reconciliation import moves
+from ledger.items import storable
+from ledger.models import Actor, Bookmark, Job
+from reconciliation import cursor_moves, moves
 
 
 class Command(DaybookCommand):
-    help = "Preview a move of a brief's bookmark in one source, and make it with --yes. For admins."
+    help = "Preview a move of a brief's or a job's bookmark in one source, and make it with --yes. For admins."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("slug", metavar="SLUG")
         parser.add_argument("source", metavar="SOURCE", help="its name, or any spelling that a brief file takes")
-        parser.add_argument("--to", required=True, metavar="TIME", help="ISO 8601; with no offset, in the brief's zone")
+        parser.add_argument(
+            "--to",
+            required=True,
+            metavar="PLACE",
+            help="a brief: an ISO 8601 time, in its zone if it has no offset; a job: a position, as JSON",
+        )
         add_decider(parser)
         parser.add_argument(
             "--seen", metavar="TOKEN", help="from `status` or the preview; refuse if it has moved since"
@@ -29,9 +36,27 @@ class Command(DaybookCommand):
         parser.add_argument("--yes", action="store_true", help="make the move")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        brief, by = find_brief(options["slug"]), find_actor(options["person"])
+        job, by = find_job(options["slug"]), find_actor(options["person"])
         access.require_admin(by)
         access.require_reason(options["reason"])
+        token = self._of_job(job, by, options) if job.kind == Job.PLAIN else self._of_brief(job.brief, by, options)
+        not_yet = f"Nothing has changed yet. Add --yes to make the move, and --seen {token} to make only this one."
+        self.say("Moved." if options["yes"] else not_yet)
+
+    def _of_job(self, job: Job, by: Actor, options: dict[str, Any]) -> str:
+        if not (cursor := job.cursors.filter(name=storable(options["source"])).first()):
+            names = ", ".join(job.cursors.values_list("name", flat=True)) or "none yet"
+            raise Refused(f"{options['source']} is not a source of {job}. It has bookmarks in: {names}.")
+        plan = cursor_moves.preview(cursor, positions.typed(options["to"], cursor), options["seen"])
+        if options["yes"]:
+            plan = cursor_moves.move(cursor, plan.to, plan.token, by, options["reason"])
+        self.say(
+            f"{cursor} in {job}: from {positions.shown(plan.was)} to {positions.shown(plan.to)}.",
+            *positions.consequences(plan),
+        )
+        return plan.token
+
+    def _of_brief(self, brief: Brief, by: Actor, options: dict[str, Any]) -> str:
         mark = _find_bookmark(brief, options["source"])
         plan = moves.preview(mark, instant(options["to"], brief.zone), options["seen"])
         if options["yes"]:
@@ -44,8 +69,7 @@ class Command(DaybookCommand):
         else:
             debts = f"{counted(plan.owed, 'owed entry', 'owed entries')} and {counted(plan.gaps, 'open gap')}"
             self.say(f"The span is written off in {by}'s name: {stored} stored so far, {debts}.")
-        not_yet = f"Nothing has changed yet. Add --yes to make the move, and --seen {plan.token} to make only this one."
-        self.say("Moved." if options["yes"] else not_yet)
+        return plan.token
 
 
 def _find_bookmark(brief: Brief, typed: str) -> Bookmark:

@@ -18,7 +18,7 @@ class Command(DaybookCommand):
         self._section("Sources", found.sources)
         self._section("Destinations", found.destinations)
         if not briefs:
-            self.say(status_text.NO_BRIEFS, "")
+            self.say(status_text.NO_JOBS, "")
         for app in found.apps:
             self.say(f"This link creates the {app.name}, with the scopes that Daybook needs:", app.url, "")
         if not found.is_well:

@@ -4,7 +4,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from daybook.database import backups
-from daybook.management.base import DaybookCommand
+from daybook.management.base import SHELL, DaybookCommand
+from ledger.models import Job
 
 
 class Command(DaybookCommand):
@@ -14,5 +15,10 @@ class Command(DaybookCommand):
         parser.add_argument("file", type=Path, metavar="FILE")
 
     def handle(self, *, file: Path, **options: Any) -> None:
-        backups.restore(file.expanduser())
+        backups.restore(file.expanduser(), SHELL)
         self.stdout.write(f"Restored {file}.")
+        if held := ", ".join(Job.objects.filter(held_since__isnull=False).values_list("slug", flat=True)):
+            self.say(
+                f"These jobs are held, and their tokens are revoked: {held}.",
+                "Each sends nothing without looking first, until `daybook release JOB` or its page releases it.",
+            )

@@ -18,7 +18,7 @@ OPTIONS = {"link": "confirm", "delete_extra": "confirm", "fold": "retry"}
 
 
 class Command(DaybookCommand):
-    help = "Decide a review. What follows is done by the workers, or by the next `run`."
+    help = "Decide a review. What follows is done by the workers or the next `run`, or by a job when it next runs."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("decision", type=str.lower, choices=DECISIONS)

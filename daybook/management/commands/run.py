@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -5,21 +6,24 @@ from django.core.management.base import CommandError, CommandParser
 from briefs.compose.rows import as_text
 from briefs.models import Brief
 from daybook.management import status_text
-from daybook.management.base import NEEDS_ATTENTION, SHELL, WRONG_USAGE, DaybookCommand, find_brief
+from daybook.management.base import NEEDS_ATTENTION, SHELL, WRONG_USAGE, DaybookCommand, find_job
 from daybook.management.progress import Progress
+from daybook.reports.jobs import JobStatus, job_statuses, plain
 from daybook.reports.status import BriefStatus, latest_editions, statuses
 from daybook.workers import housekeeping
 from daybook.workers.cron import run_once
 from ledger import runs
+from ledger.errors import Refused
+from ledger.models import Job
 
 EDITIONS_COMPARED = 3
 
 
 class Command(DaybookCommand):
-    help = "Do all due work once: follow up earlier posts, then read and post for each brief whose time has come."
+    help = "Do all due work once: read and post for each brief that is due, record jobs' missed slots, and send alerts."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("slugs", nargs="*", metavar="SLUG", help="only these briefs")
+        parser.add_argument("slugs", nargs="*", metavar="SLUG", help="only these briefs and jobs")
         mode = parser.add_mutually_exclusive_group()
         mode.add_argument("--extra", action="store_true", help="make an extra edition now, outside the schedule")
         mode.add_argument("--dry-run", action="store_true", help="print the edition; post nothing and settle nothing")
@@ -27,19 +31,19 @@ class Command(DaybookCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if (options["extra"] or options["dry_run"]) and not options["slugs"]:
             raise CommandError("--extra and --dry-run need the slug of a brief.", returncode=WRONG_USAGE)
-        briefs = list(dict.fromkeys(map(find_brief, options["slugs"])) or Brief.objects.filter(archived=False))
-        for brief in briefs:
-            runs.refuse_archived(brief)
-        if not briefs:
-            self._run([], is_extra=False)  # archived briefs have left text to erase, and posts to look for
-            self.say(status_text.NO_BRIEFS)
+        briefs, jobs = _chosen(options["slugs"])
+        if jobs and (options["extra"] or options["dry_run"]):
+            raise Refused(f"{jobs[0]} is a job, and Daybook does not start a job: run its own program.")
+        if not briefs and not jobs:
+            self._run([], [], is_extra=False)  # archived briefs have left text to erase, and posts to look for
+            self.say(status_text.NO_JOBS)
         elif options["dry_run"]:
             for brief in briefs:
                 self._preview(brief)
         else:
-            self._run(briefs, options["extra"])
+            self._run(briefs, jobs, options["extra"])
 
-    def _run(self, briefs: list[Brief], is_extra: bool) -> None:
+    def _run(self, briefs: list[Brief], jobs: list[Job], is_extra: bool) -> None:
         ids = [brief.pk for brief in briefs]
         before = latest_editions(ids, EDITIONS_COMPARED)
         with Progress(self.stderr) as progress:
@@ -53,12 +57,23 @@ class Command(DaybookCommand):
         for status in after:
             changed = [edition for edition in reversed(status.editions) if edition not in before[status.brief.pk]]
             self._report(status, [status_text.edition(edition, status.brief.shown_zone) for edition in changed])
-        if any(status.needs_attention for status in after):
+        watched = job_statuses(list(Job.objects.filter(pk__in=[job.pk for job in jobs])))
+        for one in watched:
+            self._report_job(one)
+        if any(status.needs_attention for status in after) or any(status.needs_attention for status in watched):
             raise SystemExit(NEEDS_ATTENTION)
+
+    def _report_job(self, status: JobStatus) -> None:
+        self.say(
+            f"{status.job}: {status_text.coverage(status)}; {status_text.schedule(status.schedule, status.job)}",
+            *(f"  ! {status_text.one_line(line)}" for line in status_text.job_troubles(status)),
+        )
+        if status.reviews:
+            self.say(f"  ! open reviews: {status.reviews}; `daybook status` lists them")
 
     def _report(self, status: BriefStatus, news: list[str]) -> None:
         self.say(
-            f"{status.brief}: {status_text.coverage(status)}; {status_text.schedule(status)}",
+            f"{status.brief}: {status_text.coverage(status)}; {status_text.schedule(status.schedule, status.brief)}",
             *(f"  {line}" for line in news or ["no new edition"]),
             *(f"  ! {line}" for line in status_text.troubles(status)),
         )
@@ -83,3 +98,13 @@ class Command(DaybookCommand):
             self.say("", f"! This could not be posted to {brief.destination} now: {shown.undeliverable}")
         silent = ' A real run would post nothing either: when_quiet is "silent".' * shown.is_silent
         self.say("", f"This was a dry run of {brief}: nothing was posted.{silent}")
+
+
+def _chosen(slugs: Sequence[str]) -> tuple[list[Brief], list[Job]]:
+    """The briefs and the plain jobs with these slugs, or all that are not archived."""
+    if not slugs:
+        return list(Brief.objects.filter(archived=False)), list(plain(Job.objects.filter(archived=False)))
+    named = list(dict.fromkeys(map(find_job, slugs)))
+    for job in named:
+        runs.refuse_archived(job)
+    return [job.brief for job in named if job.kind == Brief.KIND], [job for job in named if job.kind == Job.PLAIN]

@@ -39,7 +39,10 @@ TABLES: dict[type[Model], Table] = {
     ledger.Name: Table("kind remote_id name fetched_at"),
     ledger.Throttle: Table("scope until"),
     ledger.Entry: Table("bookmark item state reason created_at", "bookmark__job bookmark__source item"),
-    ledger.Gap: Table("follow__job follow kind start end state", "follow__job", f"follow__{JOB}", "state"),
+    ledger.Gap: Table("job follow cursor kind start end state", "job follow cursor", JOB, "state"),
+    ledger.Cursor: Table("job name position", "job", JOB),
+    ledger.Block: Table("job cursor state started_at", "job cursor", JOB),
+    ledger.Pin: Table("cursor effect gap position", "cursor effect gap"),
     ledger.Run: Table("job slot state note created_at", "job", JOB),
     briefs.Edition: Table("brief state created_at", "brief", "brief__slug", "state"),
     ledger.Effect: Table("key state evidence confirmed_at", found_by=JOB, filters="state"),
@@ -71,7 +74,9 @@ class ReadOnly(ForAdmins):
         self.table = TABLES[model]
 
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
-        named = {"slug": "a brief's slug", "name": "a source's name"}.get(self.table.found_by.rpartition("__")[2])
+        named = {"slug": "a brief's or a job's slug", "name": "a source's name"}.get(
+            self.table.found_by.rpartition("__")[2]
+        )
         listing = super().get_changelist_instance(request)
         listing.search_help_text = f"An id, or {named} in full." if named else "An id."
         return listing

@@ -35,10 +35,11 @@ SENTENCES = {
         "unarchived": "{who} brought the job back from the archive.",
         "slots_missed": "The job did not run for {slots}, beginning {first}.",
         "held": "{who} held the job after a restore.",
+        "payloads_erased": "{who} erased the payloads of {effects}, from before {before}.",
         "released": "{who} released the job.",
     },
     "token": {"created": "{who} made token {number}.", "revoked": "{who} revoked token {number}."},
-    "cursor": {"moved": "{who} moved the bookmark in {it} from {old} to {new}."},
+    "cursor": {"moved": "{who} moved the bookmark in {it} from {was} to {to}."},
     "run": {"requested": "{who} asked for an extra edition."},
     "edition": {
         "frozen": "{who} made an edition.",
@@ -54,6 +55,8 @@ SENTENCES = {
         "folded": "{who} folded the {it} into the next edition.",
         "unrecoverable": "{who} marked the {it} unrecoverable, and wrote off its items{spans}.",
         "written_off": "{who} marked the {it} unrecoverable.",
+        "job_looked": "The job looked for the {it}.",
+        "payload_changed": "The job offered the {it} with another payload.",
         "skipped": "The job skipped the {it}.",
         "found": "{who} found evidence of the {it}.",
         "looked": "{who} looked for the {it} at the destination.",
@@ -121,7 +124,7 @@ SENTENCES = {
         "password_set": "{who} set a new password.",
     },
 }
-_TIMES, _POSITIONS = ("first", "was", "to", "before"), ("old", "new")
+_TIMES = ("first", "was", "to", "before")
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,7 @@ class Subject:
     url: str = ""
     spans: str = ""  # what a gap or a written-off post covers, worded to follow its name
     is_partly_lost: bool = False
-    has_items: bool = True
+    is_offered: bool = False  # an effect that a plain job sends for itself
 
 
 @dataclass(frozen=True)
@@ -162,22 +165,25 @@ def _sentence(event: Event, who: str, action: str, subject: Subject) -> str:
     if not event.user_id and action != "signed_up":
         who = who[:1].upper() + who[1:]
     detail, count = event.detail, event.detail.get("count", 0)
-    times = {key: datetime.fromisoformat(detail[key]) for key in _TIMES if key in detail}
+    if event.subject_type == "cursor":  # its places are positions, where a brief's are times
+        times, detail = {}, {key: positions.shown(stored) for key, stored in detail.items()}
+    else:
+        times = {key: datetime.fromisoformat(detail[key]) for key in _TIMES if key in detail}
     if action == "moved" and times and times["to"] > times["was"]:
         action = "moved_forward"
-    if action == "unrecoverable" and not subject.has_items:
-        action = "written_off"
+    if subject.is_offered:
+        action = {"unrecoverable": "written_off", "looked": "job_looked"}.get(action, action)
     if not (wording := SENTENCES.get(event.subject_type, {}).get(action)):
         return f"{who}: {subject.name} {action.replace('_', ' ')}."
     words = {
         **detail,
         **{key: _time(moment) for key, moment in times.items()},
-        **{key: positions.shown(detail[key]) for key in _POSITIONS if key in detail},
         "who": who,
         "it": subject.name,
         "spans": subject.spans,
         "changed": ", ".join(detail.get("changed", [])),
         "slots": counted(count, "slot"),
+        "effects": counted(count, "effect"),
         "items": counted(count, "item"),
     }
     return wording.format_map(words)
@@ -204,7 +210,7 @@ def _subjects(events: Sequence[Event]) -> dict[tuple[str, int], Subject]:
             spans = ";".join(f" in {one.source} {_span(one.start, one.end)}" for one in lost[pk])
             found["effect", pk] = Subject(part, reverse("edition", args=[edition]), spans)
         else:
-            found["effect", pk] = Subject(f"effect “{key}”", reverse("job_effect", args=[slug, pk]), has_items=False)
+            found["effect", pk] = Subject(f"effect “{key}”", reverse("job_effect", args=[slug, pk]), is_offered=True)
     for pk, *kinds in Review.objects.filter(pk__in=ids["review"]).values_list("pk", "kind", "job__kind"):
         found["review", pk] = Subject(
             f"review {pk} ({label(shown_kind(*kinds)).lower()})", reverse("review", args=[pk])

@@ -30,7 +30,7 @@ def errors(daybook):
 
 
 def alerts():
-    return [(one.brief.slug, one.text) for one in alert_rules.current(Brief.objects.in_bulk())]
+    return [(one.job.slug, one.text) for one in alert_rules.current(Brief.objects.in_bulk())]
 
 
 @pytest.mark.parametrize("left", ["", "uninstalled:Connector"], ids=["unlisted", "uninstalled"])

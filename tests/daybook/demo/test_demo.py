@@ -58,10 +58,13 @@ def demo(tmp_path_factory):
             demo.process.stdout.close()
 
 
-def test_four_kinds_of_doubt_are_waiting(demo):
+def test_five_kinds_of_doubt_are_waiting(demo):
     ana = Visitor(demo, "ana")
     ids = sorted(set(re.findall(r'href="/reviews/(\d+)/', ana.page("/reviews/"))), key=int)
-    retention, unreadable, *posts = [ana.page(f"/reviews/{pk}/") for pk in ids]
+    pages = [ana.page(f"/reviews/{pk}/") for pk in ids]
+    [effect] = [page for page in pages if "Uncertain effect" in page]
+    retention, unreadable, *posts = [page for page in pages if page is not effect]
+    assert "the mail server did not answer" in effect
     assert "keeps only 5 days" in retention
     assert "/invite @daybook in #deploys" in unreadable
     assert sorted('value="approve"' in post for post in posts) == [False, True]
@@ -111,6 +114,15 @@ def test_a_lost_answer_is_recovered_and_the_post_arrives_once(demo):
     assert "A read-back found it" in ben.page(newest)
     assert ben.page("/sandbox/").count("the &lt;walrus&gt; is loose") == 1
     assert re.search(r'id="lose-answer"[^>]*"false"', ben.page("/sandbox/"))
+
+
+def test_the_job_crashes_after_mailing_and_does_not_mail_again(demo):
+    ben = Visitor(demo, "ben")
+    ben.press("/sandbox/", action="on", switch="crash-job")
+    ben.press("/sandbox/", action="run_job")
+    page = ben.press("/sandbox/", action="run_job").text
+    assert re.findall(r"<code>invoice/(\d+)", page)[:3] == ["123", "122", "120"]
+    assert re.search(r"<dt>State</dt>.*(Sending|Uncertain)<", ben.page("/jobs/invoices/?key=invoice/122"))
 
 
 def test_it_touches_nothing_real_and_a_kill_leaves_nothing_behind(demo):

@@ -9,6 +9,7 @@ from daybook.web import urls
 from daybook.workers import page_tasks
 from ledger.models import Membership, Team
 from reconciliation import decisions
+from tests.daybook.web.situations import Mailer
 from tests.driver import DAY, HOUR
 
 # These show one form and no rows. The admin's lists are counted in test_admin.py.
@@ -50,22 +51,33 @@ def grow(daybook, root, user, size):
         link = slack.permalink(channel, slack.say(channel, "news", ago=HOUR))
         slack.say(channel, "joined", subtype="channel_join", ago=HOUR)
     daybook.apply(*({"slug": f"b{size}-{n}", "sources": sources} for n in range(size)))
+    for n in range(size):
+        mailer = Mailer(f"j{size}-{n}", schedule="0 2 * * *")
+        for newest in range(size):
+            mailer.run(103 + 3 * newest, lose=[101], refuse=[102, 105])
+            mailer.fail_to_read(f"source-{newest}")
     for team in Team.objects.all():
         Membership.objects.get_or_create(user=user, team=team)
         daybook.person(f"{team}-of-{size}", team=team.slug)
     daybook.run()
     edition, doubt = Edition.objects.latest("pk"), daybook.reviews("uncertain_post")[-1]
     decisions.retry(doubt, root, "not there")
-    for review in daybook.reviews("coverage_gap")[-size:]:
+    gaps = daybook.reviews("coverage_gap")
+    for review in [*gaps[-size:], daybook.reviews("rejected_effect")[0]]:
         decisions.mark_unrecoverable(review, root, "it is gone")
-    in_gaps, brief = daybook.reviews("coverage_gap"), Brief.objects.latest("pk")
+    in_gaps, brief = [one for one in daybook.reviews("coverage_gap") if one.gap.follow], Brief.objects.latest("pk")
     home = f"/briefs/{brief}/"
     paths = ["/", "/editions/", f"/editions/{edition.pk}/", "/audit/", "/audit/export.csv", "/why/"]
     paths += [home, f"{home}sources/", f"{home}why/?link={link}", f"{home}preview/", f"{home}snoozes/"]
+    paths += [f"{home}open/"]
     paths += [f"{home}preview/{answered('preview', brief, user)}/"]
     paths += ["/reviews/", "/reviews/?show=closed", f"/reviews/{doubt.pk}/", f"/reviews/{in_gaps[0].pk}/"]
     paths += ["/reviews/together/?" + "&".join(f"id={review.pk}" for review in in_gaps)]
+    job = f"/jobs/{mailer.job}/"
+    paths += [job, f"{job}effects/{mailer.job.effects.earliest('pk').pk}/"]
+    paths += [f"/reviews/{review.pk}/" for review in mailer.job.reviews.all()[:3]]
     if user.is_superuser:
+        paths += [f"{job}bookmarks/{mailer.job.cursors.first().pk}/"]
         paths += [*FOR_ADMINS, f"{home}edit/", f"/setup/{answered('doctor', None, user)}/"]
     return paths
 
