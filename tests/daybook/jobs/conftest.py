@@ -8,10 +8,12 @@ from django.contrib.auth.models import User
 
 import daybook as library
 from daybook.config import jobs
+from daybook.jobs import tokens
 from ledger import cursors
 from ledger.models import MACHINE, Actor, Cursor, Door, Effect, Membership
 from reconciliation import decisions, overdue
 from reconciliation.models import Review
+from tests.api_server import ApiServer
 
 
 class Mail:
@@ -92,12 +94,19 @@ def mail():
     return Mail()
 
 
-@pytest.fixture(params=["local"])
+@pytest.fixture(params=["local", "http"])
 def door(request):
     """How `daybook.run` reaches the ledger. Every test that takes `invoices` runs through each door."""
     return request.param
 
 
 @pytest.fixture
-def invoices(transactional_db, clock, mail, door):
-    return Invoices(mail, clock)
+def invoices(transactional_db, clock, mail, door, monkeypatch):
+    invoices = Invoices(mail, clock)
+    if door == "local":
+        yield invoices
+        return
+    with ApiServer() as server:
+        monkeypatch.setenv("DAYBOOK_API_URL", server.url)
+        monkeypatch.setenv("DAYBOOK_API_TOKEN", tokens.create(invoices.job, MACHINE))
+        yield invoices
