@@ -10,7 +10,8 @@ from briefs.attention.channel import HOUR, MINUTE, Channel
 from briefs.attention.messages import Conversation, Kind, Message, Verdict
 from briefs.attention.reading import cues_of, stands_out
 
-REACH = 12 * HOUR  # how long after a message an answer in the channel is looked for
+REACH = 24 * HOUR  # how long after a message an answer in the channel is looked for
+ON_SUBJECT_REACH = 4 * REACH  # and one that names the asker and the subject, which may come after a weekend
 NEXT = 6  # messages after it that may answer it without naming its author
 EMERGENCY_NEXT = 400
 OPENING = 30  # characters: an answer shows itself at once
@@ -140,7 +141,7 @@ class _Talk:
         is_plain = kind is not Kind.EMERGENCY and not first.is_form and not self.setting.all_ask
         if is_plain and first.id not in self.threads and channel.is_crowded(at):
             return self._in_a_crowd(at, kind)
-        if is_plain and kind is Kind.TROUBLE and self._is_remark(at):
+        if is_plain and self._is_remark(at):
             return None
         places = self._aftermath(at) if kind is Kind.EMERGENCY else self._answers(at)
         self.joined.update(places)
@@ -150,15 +151,22 @@ class _Talk:
         return _judged(first, kind, replies, self.setting)
 
     def _is_remark(self, at: int) -> bool:
-        """In the middle of a talk, a word such as "failing" reports nothing."""
-        channel, cues = self.channel, cues_of(self.messages[at].text)
-        if matters.asks(cues) or self.messages[at].id in self.threads:
+        """In the middle of a talk, a word such as "failing" reports nothing, and "maybe it is...?" asks nothing."""
+        channel, message = self.channel, self.messages[at]
+        cues = cues_of(message.text)
+        if self.kinds[at] is Kind.DEADLINE:
             return False
-        if channel.is_busy(at):
-            return "trouble" not in cues
-        near = [other for other in range(max(at - 3, 0), at) if channel.seconds(other, at) < HOUR]
+        if matters.asks(cues) and not message.text.lower().startswith(("maybe", "perhaps", "thanks", "thank you")):
+            return False
+        if channel.is_busy(at) and "trouble" not in cues and message.id not in self.threads:
+            return not matters.asks(cues)
+        near = [other for other in range(max(at - 4, 0), at) if channel.seconds(other, at) < 3 * HOUR]
+        if not near or "trouble" in cues or "request" in cues:
+            return False
         is_talk = len(near) > 1 and channel.seconds(near[-1], at) < 20 * MINUTE
-        return "trouble" not in cues and (is_talk or any(channel.shared(other, at) > 2 for other in near))
+        is_reply = not cues_of(message.text[:OPENING]).isdisjoint(("thanks", "answer"))
+        is_on_subject = any(channel.shared(other, at) > 2 for other in near)
+        return is_on_subject or (is_talk and (is_reply or message.id not in self.threads))
 
     def _in_a_crowd(self, at: int, kind: Kind) -> Conversation:
         first = self.messages[at]
@@ -182,9 +190,11 @@ class _Talk:
 
     def _is_addressed_answer(self, at: int, other: int, own: list[int]) -> bool:
         channel, seconds = self.channel, self.channel.seconds(at, other)
-        if seconds > REACH or "news" in (cues := cues_of(self.messages[other].text)):
+        if seconds > ON_SUBJECT_REACH or "news" in (cues := cues_of(self.messages[other].text)):
             return False
         shared = channel.shared(at, other)
+        if seconds > REACH and not shared:
+            return False
         later = [one for one in own if one < other and self.kinds[one] and channel.seconds(at, one) > 5 * MINUTE]
         if later and shared <= max(channel.shared(one, other) for one in later):
             return False  # it answers what they asked since
@@ -233,7 +243,9 @@ class _Talk:
             return "done" in cues and shared > 1
         if self.kinds[other]:
             return is_next and shared + is_answer > (1 if is_soon else 2)
-        if is_next and (message.author in first.mentions or self._is_acknowledged(at, other)):
+        if is_next and (
+            (message.author in first.mentions and (is_soon or is_answer)) or self._is_acknowledged(at, other)
+        ):
             return True
         is_answer = is_answer or not cues.isdisjoint(("done", "did", "promise"))
         if is_soon:

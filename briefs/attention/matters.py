@@ -1,5 +1,6 @@
 """What one message raises, judged by its own words: a question, a request, trouble, a deadline or an emergency."""
 
+import re
 from collections.abc import Collection
 
 from briefs.attention.messages import Kind, Message
@@ -32,7 +33,7 @@ WEIGHTS = {
     "social": -6,
 }
 _RAISING = word_set("request mark question trouble fault lack deadline decision severe exposed strangers")
-_CHEERS = frozenset({"tada", "clap", "heart", "joy", "raised_hands", "rocket", "fire", "partying_face", "laughing"})
+_CHEERS = re.compile("tada|clap|heart|joy|raised_hands|rocket|^fire$|party|laughing")
 _SETTLING = word_set("taken done did withdrawn harmless")
 _UNTROUBLED = word_set("greeting cheer own news answer promise")
 _ENGLISH = word_set("the and to of for with is are it that this we i you on at from by has had have my our cc fyi")
@@ -55,7 +56,7 @@ def kind_of(message: Message, cues: Cues, is_social: bool = False, is_seconded: 
         return Kind.REQUEST if "request" in cues or cues.isdisjoint(("news", "social")) else None
     if _is_notice(cues):
         return Kind.DEADLINE
-    if is_social and (cues.isdisjoint(("trouble", "deadline")) or "social" in cues):
+    if is_social and (cues.isdisjoint(("trouble", "deadline")) or "social" in cues or "aside" in cues):
         return None
     if points(message, cues) + SECONDED * is_seconded < ENOUGH:
         return None
@@ -80,9 +81,15 @@ def points(message: Message, cues: Cues) -> int:
             total -= 4
     else:
         total = _stating_points(message, cues)
+    if "trouble" not in cues and not text.rstrip().endswith("?"):
+        is_broadcast = "@channel" in text or "@here" in text or "@everyone" in text
+        is_wanted = "question" in cues and "mark" in cues
+        total -= 3 * ("invites" in cues and not is_wanted) + (is_broadcast and "mark" not in cues) * 2 * (
+            len(text) > 2 * LONG
+        )
     if "social" in cues:
         total -= 7 if _WORK.isdisjoint(cues) and len(text) < LONG else 1
-    if message.reactions and "trouble" not in cues and not _CHEERS.isdisjoint(message.reactions):
+    if message.reactions and "trouble" not in cues and any(map(_CHEERS.search, message.reactions)):
         total -= 2
     return total
 
@@ -100,8 +107,9 @@ def _stating_points(message: Message, cues: Cues) -> int:
     if total < 1:
         return total
     opening = cues_of(text[: 2 * REMARK])
-    total -= 2 * (not opening.isdisjoint(("news", "cheer", "thanks")))
-    total -= 2 * ("own" in cues_of(text[:REMARK]) and "trouble" not in cues)
+    total -= 2 * (not opening.isdisjoint(("news", "cheer", "thanks")) or ("thanks" in cues and bool(message.mentions)))
+    is_own_work = "own" in cues_of(text[:REMARK]) or ("promise" in cues and "fault" not in cues)
+    total -= 2 * (is_own_work and "trouble" not in cues)
     return total - 5 * _ends_well(text, cues)
 
 
@@ -127,7 +135,7 @@ def asks(cues: Cues) -> bool:
 
 
 def _is_notice(cues: Cues) -> bool:
-    if not cues.isdisjoint(("mark", "social", "taken")):
+    if not cues.isdisjoint(("mark", "social", "taken", "invites")):
         return False
     if "request" in cues and "decision" not in cues and "news" not in cues:
         return False  # a request with a date, which an answer settles

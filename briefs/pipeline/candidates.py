@@ -57,11 +57,14 @@ def with_ids(ids: Sequence[int]) -> list[Candidate]:
     return _load(f"{condition} ORDER BY id", [listed])
 
 
-def top_level_from(source_id: int, start: datetime, without: Sequence[int], limit: int) -> list[Candidate]:
-    """The first items from a time on that reply to none, but for those with these ids."""
+def top_level_around(source_id: int, at: datetime, before: int, without: Sequence[int], limit: int) -> list[Candidate]:
+    """Items that reply to none, in order, from so many before this time. Those with these ids are left out."""
     condition, listed = among("id", without)
-    where = f"source_id = %s AND at >= %s AND thread = '' AND NOT ({condition}) ORDER BY at LIMIT %s"
-    return _load(where, [source_id, time_parameter(start), listed, limit])
+    top_level, moment = "source_id = %s AND thread = ''", time_parameter(at)
+    earlier = f"SELECT at FROM {Item._meta.db_table} WHERE {top_level} AND at <= %s ORDER BY at DESC LIMIT %s"
+    start = f"COALESCE((SELECT MIN(at) FROM ({earlier}) AS earlier), %s)"
+    where = f"{top_level} AND at >= {start} AND NOT ({condition}) ORDER BY at LIMIT %s"
+    return _load(where, [source_id, source_id, moment, before + 1, moment, listed, limit])
 
 
 def in_threads(source_id: int, threads: Sequence[str], parents: Sequence[str]) -> Iterator[Candidate]:

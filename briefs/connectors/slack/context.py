@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import timedelta
 
 from briefs.attention.messages import Message
 from briefs.attention.reading import shortened
@@ -12,7 +11,7 @@ from briefs.pipeline import candidates
 from briefs.rules import Words
 from briefs.verdicts import Candidate
 
-BEFORE = timedelta(hours=1)  # enough to tell a channel's pace, and who was already talking
+BEFORE = 30  # messages, to tell a channel's pace and what a message may be answering
 AFTER = 400  # messages, among which an answer or a recovery is looked for
 PAGE = 2 * AFTER
 
@@ -32,7 +31,7 @@ def _neighbours(firsts: list[str], source_id: int, loaded: list[int]) -> Iterato
     """A page at a time. One page serves every message that has enough of it after itself, so mostly one is enough."""
     at = 0
     while at < len(firsts):
-        page = candidates.top_level_from(source_id, from_ts(firsts[at]) - BEFORE, loaded, PAGE)
+        page = candidates.top_level_around(source_id, from_ts(firsts[at]), BEFORE, loaded, PAGE)
         yield from page
         if len(page) < PAGE:
             return
