@@ -146,7 +146,8 @@ def is_emergency(cues: Cues) -> bool:
     """An outage, breach, leak or loss of money that is going on."""
     if "severe" in cues:
         is_going_on = "persists" in cues or "pressing" in cues
-        if not cues.isdisjoint(("past", "done", "minor", "social", "joke")) and not is_going_on:
+        is_idle = "joke" in cues or ("social" in cues and "trouble" not in cues)
+        if (is_idle or not cues.isdisjoint(("past", "done", "minor"))) and not is_going_on:
             return False
         return "mark" not in cues or not cues.isdisjoint(("trouble", "wide", "pressing", "sensitive", "request"))
     if not cues.isdisjoint(("past", "minor", "joke")) or ("done" in cues and "persists" not in cues):

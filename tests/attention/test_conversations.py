@@ -184,7 +184,7 @@ def test_any_text_gets_a_verdict_with_a_reason_or_none(texts):
 def test_invented_workplaces_score_as_the_docs_say():
     score = scoring.score(scoring.read(Path(__file__).with_name("workplaces.jsonl")), wait=4 * 3600)
     assert min(score.precision, score.recall) >= 0.95
-    assert score.urgent_on_top == score.urgent == 7
+    assert score.urgent_on_top == score.urgent == 11
 
 
 def test_training_learns_that_an_addressed_asker_has_company(tmp_path):
