@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import tomllib
 from collections.abc import Iterable
@@ -11,7 +12,9 @@ import tomli_w
 
 from briefs.config import values
 
+LONGEST_SOURCE = 20_000  # with its lists of words
 _OPTION = re.compile(r"[ ,]+(?:([a-z_-]+) ?= ?\"?([\w.-]*)\"?|(share[_-]private))$", re.IGNORECASE)
+_LIST_OPTION = re.compile(r'[ ,]+([a-z_-]+) ?= ?(\[(?:[ ,]|"(?:[^"\\]|\\.)*+")*+\])', re.IGNORECASE)
 
 
 def read_list(text: str) -> list[str]:
@@ -29,10 +32,17 @@ def show_list(items: Iterable[str]) -> str:
     return ", ".join(map(_quoted, items))
 
 
-def read_sources(text: str) -> list[dict[str, str]]:
+def read_sources(text: str) -> list[dict[str, Any]]:
     sources = []
     for line in _lines(text):
-        options: dict[str, str] = {}
+        options: dict[str, Any] = {}
+        if len(line) > LONGEST_SOURCE:
+            raise values.expected("one source on each line", line)
+        for key, listed in _LIST_OPTION.findall(line):
+            if key in options:
+                raise ValueError(f"{key} is given twice for one source")
+            options[key] = _read_words(listed)
+        line = _LIST_OPTION.sub("", line)
         if len(line) > 2 * values.LONGEST_TEXT:
             raise values.expected("one source on each line", line)
         while option := _OPTION.search(line):
@@ -49,8 +59,21 @@ def show_sources(sources: Iterable[str | dict[str, Any]]) -> str:
     for source in sources:
         options = {"from": source} if isinstance(source, str) else dict(source)
         spelling = _quoted(options.pop("from"))
-        lines.append(" ".join([spelling, *(f"{key}={str(value).lower()}" for key, value in options.items())]))
+        lines.append(" ".join([spelling, *(f"{key}={_show_option(value)}" for key, value in options.items())]))
     return "\n".join(lines)
+
+
+def _read_words(listed: str) -> list[str]:
+    try:
+        return list(json.loads(listed))
+    except ValueError as error:
+        raise values.expected('a list such as ["refund", "lost parcel"]', listed) from error
+
+
+def _show_option(value: object) -> str:
+    if isinstance(value, list):
+        return json.dumps([one if isinstance(one, str) else _show_mute(one) for one in value], ensure_ascii=False)
+    return str(value).lower()
 
 
 def read_mutes(text: str) -> list[dict[str, str]]:
@@ -58,11 +81,12 @@ def read_mutes(text: str) -> list[dict[str, str]]:
 
 
 def show_mutes(mutes: Iterable[str | dict[str, str]]) -> str:
-    def show(mute: str | dict[str, str]) -> str:
-        words, until = (mute, None) if isinstance(mute, str) else (mute["words"], mute.get("until"))
-        return f"{words} until {until or 'forever'}" if until or values.has_an_end(words) else words
+    return show_list(map(_show_mute, mutes))
 
-    return show_list(map(show, mutes))
+
+def _show_mute(mute: str | dict[str, str]) -> str:
+    words, until = (mute, None) if isinstance(mute, str) else (mute["words"], mute.get("until"))
+    return f"{words} until {until or 'forever'}" if until or values.has_an_end(words) else words
 
 
 def read_people(text: str) -> dict[str, str]:

@@ -16,6 +16,7 @@ from ledger.models import Name
 
 SLOTS_SHOWN = 4
 _INCLUDES = {
+    "watched": ("Watched", "Only emergencies, watch words and mentions from"),
     "all": ("Reports", "Everything new in"),
     "questions": ("Questions", "Any unanswered post counts as one in"),
     "alerts": ("Alerts", "Folded into one line for"),
@@ -55,6 +56,7 @@ def rules(brief: Brief) -> list[tuple[str, str]]:
     found = {
         "For": _audience(given),
         **{heading: _listing(opening, included[kind], "and") for kind, (heading, opening) in _INCLUDES.items()},
+        "Urgent": _listing("Besides emergencies, messages with", [f"“{words}”" for words in given.urgent]),
         "Flags": _listing("Messages with", [f"“{words}”" for words in given.watch]),
         "Mutes": _listing("Messages with", mutes),
         "Ignores": _listing("Pull requests", ignored),

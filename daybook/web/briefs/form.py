@@ -18,6 +18,7 @@ from ledger.transactions import locked, writing
 READER = "reader_"
 DEFAULTS = {
     "max_lines": Rules.max_lines,
+    "wait_hours": Rules.wait_hours,
     "when_quiet": Rules.when_quiet,
     "repost_approvals": spec.Spec.repost_approvals,
 }
@@ -25,7 +26,7 @@ SECTIONS = {
     "Name and team": "slug title team",
     "Schedule": "schedule timezone days_off",
     "Sources and destination": "sources destination share_outside options",
-    "What earns a line": "watch mute ignore_labels ignore_authors max_lines when_quiet",
+    "What earns a line": "urgent watch mute wait_hours ignore_labels ignore_authors max_lines when_quiet",
     "For one reader": "reader_slack reader_github reader_github_teams reader_away_until",
     "Pings": "people mention",
     "Looking after it": "repost_approvals heartbeat_url paused archived",
@@ -98,6 +99,8 @@ class BriefForm(forms.Form):
         rows=2,
     )
 
+    urgent = Box("Urgent words", "Your own words for an emergency, with commas. Outages and breaches need none.")
+    wait_hours = Line("Hours to wait", "For an answer in Slack, before a question gets a line.", inputmode="numeric")
     watch = Box("Watch for", "Words or phrases that flag a message, with commas.")
     mute = Box(
         "Mute",

@@ -164,3 +164,8 @@ def test_the_schedule_is_put_in_words_with_its_next_slots(root):
     assert "At 08:30 on Monday through Friday, America/New York time." in words
     assert "Mon 7 Jun, 08:30 · Tue 8 Jun, 08:30" in words
     assert "five cron fields" in root.get("/schedule/", {"schedule": "30 8", "timezone": "UTC"}).text
+
+
+def test_sources_lists_of_words_survive_the_box():
+    source = {"from": "slack:#help", "watch": ['say "hi", ok', "größe"], "mute": ["a] b=c"], "wait_hours": "1"}
+    assert boxes.read_sources(boxes.show_sources([source])) == [source]
