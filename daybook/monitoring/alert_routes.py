@@ -29,6 +29,7 @@ class Route:
     name: str
     job_ids: Collection[int]  # those that it may hear of
     send: Callable[[str, str], None]  # given a text and a link; raises `Trouble`
+    is_shared: bool = True  # its readers may be neither admins nor the owner of a job
 
 
 def for_jobs(jobs: Jobs) -> list[Route]:
@@ -37,19 +38,20 @@ def for_jobs(jobs: Jobs) -> list[Route]:
 
 
 def _by_email(jobs: Jobs) -> Iterator[Route]:
-    """To the members of the job's team or, where none has an address, to the admins."""
+    """To the job's owner or its team's members or, where none has an address, to the admins."""
     if not settings.EMAIL_URL:
         return
     people = User.objects.filter(is_active=True).exclude(email="")
     teams, heard = defaultdict(list), defaultdict(set)
     for member in Membership.objects.filter(role=Membership.Role.MEMBER, user__in=people).select_related("user"):
         teams[member.team_id].append(member.user)
-    admins = list(people.filter(is_superuser=True))
+    admins, owners = list(people.filter(is_superuser=True)), people.filter(own_job__archived=False).in_bulk()
     for job in jobs.values():
-        for person in teams[job.team_id] or admins:
+        own = [owners[job.owner_id]] if job.owner_id in owners else []
+        for person in own or teams[job.team_id or 0] or admins:
             heard[person].add(job.pk)
     for person, job_ids in heard.items():
-        yield Route(f"email:{person.pk}", job_ids, partial(_mail, person.email))
+        yield Route(f"email:{person.pk}", job_ids, partial(_mail, person.email), is_shared=False)
 
 
 def _by_message(jobs: Jobs) -> Iterator[Route]:

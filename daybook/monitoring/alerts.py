@@ -38,7 +38,8 @@ def send(*, check_tokens: bool) -> None:
 def _grouped(route: Route, current: Sequence[Problem]) -> Alerts:
     alerts = defaultdict(list)
     for problem in current:
-        if problem.job.pk in route.job_ids:
+        is_personal = problem.is_review and problem.job.owner_id  # it can name a channel that only the owner is in
+        if problem.job.pk in route.job_ids and not (is_personal and route.is_shared):
             alerts[f"{PREFIX}by {route.name} of {problem.cause}"].append(problem)
     return alerts
 
