@@ -25,7 +25,8 @@ def note_restore() -> None:
     now, connectors = clock.now(), Connectors()
     unsettled = Effect.objects.filter(state__in=[*effects.UNSENT, State.SENDING, State.UNCERTAIN]).values("job")
     under_way = Run.objects.filter(state=Run.State.READING).values("job")
-    for brief in Brief.objects.filter(Q(next_slot__lte=now) | Q(pk__in=unsettled) | Q(pk__in=under_way)):
+    never_ran = ~Q(pk__in=Run.objects.values("job"))  # its first run takes a slot from before `next_slot`
+    for brief in Brief.objects.filter(Q(next_slot__lte=now) | Q(pk__in=unsettled) | Q(pk__in=under_way) | never_ran):
         with suppress(Trouble):  # a connector that is missing now may be one that cannot look
             if connectors.destination(brief.target).can_look:
                 continue
