@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import F, Max, Min, QuerySet
+from django.db.models import Max, Min, QuerySet
 
 from ledger.models import Effect, Entry, Gap, Job
 from reconciliation.models import Review
@@ -49,16 +49,11 @@ def latest(jobs: QuerySet[Job], since: datetime, most: int) -> list[WriteOff]:
     ]
     lost = Effect.objects.filter(job__in=jobs, state=Effect.State.UNRECOVERABLE)
     reviews = Review.objects.filter(effect__in=lost, resolution=Review.Resolution.UNRECOVERABLE, closed_at__gte=since)
-    named = reviews.select_related("job", "closed_by").annotate(
-        edition=F("effect__post__edition"), key=F("effect__key")
-    )
-    closed = list(named.order_by("-closed_at")[:most])
-    spans = spans_of_posts([review.effect_id or 0 for review in closed])
-    found += [
-        WriteOff(one.closed_at, str(one.closed_by), one.reason, one.job, spans[one.effect_id], one.edition, one.key)
-        for one in closed
-        if one.closed_at and one.effect_id
-    ]
+    fields = ("effect", "effect__post__edition", "effect__key", "closed_at", "closed_by__username", "reason", "job")
+    closed = list(reviews.order_by("-closed_at").values_list(*fields)[:most])
+    spans, owners = spans_of_posts([row[0] for row in closed]), Job.objects.in_bulk([row[-1] for row in closed])
+    for effect_id, edition_id, key, at, person, reason, job_id in closed:
+        found.append(WriteOff(at, person, reason, owners[job_id], spans[effect_id], edition_id, key))
     return sorted(found, key=lambda one: one.at, reverse=True)[:most]
 
 

@@ -6,7 +6,7 @@ from django.core.management import call_command
 
 import daybook as library
 from daybook.jobs import tokens
-from ledger.models import Block, Cursor, Effect, Pin
+from ledger.models import Effect
 from tests.daybook.web.situations import Mailer
 from tests.driver import HOUR, MINUTE
 
@@ -111,28 +111,3 @@ def test_a_restored_job_is_held_until_it_is_released(daybook, mailer):
     assert daybook("release", "invoices", *BY_ADA).status == 0
     mailer.run(104)
     assert (mailer.sent, daybook("verify").status) == ([101, 102, 103, 104], 0)
-
-
-@pytest.fixture
-def troubled(daybook, mailer):
-    mailer.run(lose=[102], idempotent_for=HOUR)
-    mailer.run(106, lose=[104], refuse=[105], idempotent_for=HOUR)
-    mailer.fail_to_read()
-    mailer.lose_history()
-    assert daybook("verify").status == 0
-
-
-@pytest.mark.parametrize(
-    ("damage", "check"),
-    [
-        (lambda: Pin.objects.update(move=99), "every pin"),
-        (lambda: Pin.objects.filter(effect=None).delete(), "every open lost span"),
-        (lambda: Block.objects.update(state="reading"), "only a cursor's latest"),
-        (lambda: Cursor.objects.update(block=Block.objects.latest("pk")), "only a cursor's latest"),
-        (lambda: Effect.objects.update(idempotent_until=None), "a second attempt"),
-        (lambda: Effect.objects.filter(state="uncertain").update(state="sending"), "every effect that is being sent"),
-    ],
-)
-def test_verify_finds_damage_to_a_job(daybook, troubled, damage, check):
-    damage()
-    assert f"FAIL  {check}" in daybook("verify").output

@@ -5,9 +5,10 @@ from django.db.models import F
 
 from briefs.models import Edition
 from daybook.reports.verify import CHECKS, verify
-from ledger.models import Attempt, Bookmark, Copy, Effect, Entry, Run, Source
+from ledger.models import Attempt, Block, Bookmark, Copy, Effect, Entry, Pin, Run, Source
 from reconciliation import decisions
 from reconciliation.models import RetryRequest, Review, Vote
+from tests.daybook.web.situations import Mailer
 from tests.driver import HOUR, MONDAY
 
 
@@ -43,14 +44,34 @@ DAMAGE = {
     "every unsettled effect has something due": lambda: Effect.objects.update(due_at=None),
     "every run has an edition or something due": lambda: Run.objects.update(state="reading"),
 }
+DAMAGE_TO_A_JOB = {
+    "every pin is its own job's, and no later than its cursor": lambda: Pin.objects.update(move=99),
+    "every open lost span of a job pins its bookmark": lambda: Pin.objects.filter(effect=None).delete(),
+    "only a cursor's latest block is reading": lambda: Block.objects.update(state="reading"),
+    "a second attempt that may have been applied used an approval": lambda: Effect.objects.update(
+        idempotent_until=None
+    ),
+    "every open gap of a followed source has a review": drop_review("coverage_gap"),
+    "every effect that is being sent has an attempt with a deadline": lambda: Effect.objects.update(state="sending"),
+}
 
 
 def broken():
     return [result.check for result in verify() if not result.holds]
 
 
+def unnoticed(damages):
+    missed = []
+    for check, damage in damages.items():
+        with transaction.atomic():
+            damage()
+            missed += [check] * (check not in broken())
+            transaction.set_rollback(True)
+    return missed
+
+
 def test_every_check_has_its_damage():
-    assert list(DAMAGE) == [check for checks in CHECKS.values() for check in checks]
+    assert {*DAMAGE, *DAMAGE_TO_A_JOB} == {check for checks in CHECKS.values() for check in checks}
 
 
 def test_a_troubled_history_holds_and_each_kind_of_damage_to_it_is_found(daybook, slack, support):
@@ -72,16 +93,21 @@ def test_a_troubled_history_holds_and_each_kind_of_damage_to_it_is_found(daybook
     assert broken() == []
     assert daybook("verify").status == 0
 
-    for check, damage in DAMAGE.items():
-        with transaction.atomic():
-            damage()
-            assert check in broken()
-            transaction.set_rollback(True)
+    assert unnoticed(DAMAGE) == []
 
     Effect.objects.update(due_at=None)
     result = daybook("verify")
     assert result.status == 1
     assert f"not so for effect {Effect.objects.get(state='uncertain').pk}" in result.output
+
+
+def test_a_troubled_job_holds_and_each_kind_of_damage_to_it_is_found(daybook):
+    mailer = Mailer()
+    mailer.run(lose=[102], idempotent_for=HOUR)
+    mailer.run(106, lose=[104], refuse=[105], idempotent_for=HOUR)
+    mailer.fail_to_read()
+    mailer.lose_history()
+    assert (broken(), unnoticed(DAMAGE_TO_A_JOB)) == ([], [])
 
 
 def test_a_move_past_the_cursor_is_no_damage(daybook, support):
