@@ -12,7 +12,7 @@ from ledger.models import Effect, Job, Run
 class Brief(Job):
     KIND = "brief"
 
-    next_slot: datetime  # type: ignore[assignment]  # a brief always has a schedule
+    next_slot: datetime  # a brief always has a schedule
 
     title = models.TextField()
     destination = models.TextField(help_text="As it was typed.")

@@ -49,10 +49,9 @@ def begin(run: Run, name: str, source: str, start: str) -> Block:
 
 
 def find(run: Run, name: str) -> Block:
-    block = rows.first(Block, "job_id = %s AND name = %s", run.job_id, name)
+    block = rows.first(Block, "job_id = %s AND name = %s", run.job_id, name, along="cursor")
     if not block or block.run_id != run.pk:
         raise Refused(f"This run has no block called {name}. Open the source first.")
-    block.cursor = rows.get(Cursor, block.cursor_id)
     return block
 
 

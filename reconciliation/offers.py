@@ -51,9 +51,8 @@ def find(job: Job, key: str) -> Effect | None:
 
 
 def find_attempt(job: Job, name: str) -> Attempt | None:
-    attempt = rows.first(Attempt, "job_id = %s AND name = %s", job.pk, name)
+    attempt = rows.first(Attempt, "job_id = %s AND name = %s", job.pk, name, along="effect")
     if attempt:
-        attempt.effect = rows.get(Effect, attempt.effect_id)
         attempt.effect.job = job
     return attempt
 

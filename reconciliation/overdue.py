@@ -7,14 +7,17 @@ from django.db.models import Exists, OuterRef
 from ledger import clock
 from ledger.models import Attempt, Block, Effect, Job, Run
 from ledger.transactions import locked
-from reconciliation import approvals, attempts, blocks, holds, offers
+from reconciliation import approvals, attempts, blocks, effects, holds, offers
 from reconciliation.models import RetryRequest
 
 LONGEST_SILENT_RUN = timedelta(days=1)
 
 
 def expire(job: Job | None = None) -> None:
-    """For one job, or for all. With nothing overdue it only reads."""
+    """For one job, or for all. With nothing overdue it only reads.
+
+    Most queries leave the job out, so that the database uses its small indexes of what is open, not the job's history.
+    """
     jobs = [job.pk] if job else list(Job.objects.filter(kind=Job.PLAIN).values_list("pk", flat=True))
     if jobs:
         _expire_attempts(jobs)
@@ -24,10 +27,10 @@ def expire(job: Job | None = None) -> None:
 
 
 def _expire_attempts(jobs: list[int]) -> None:
-    # From the effects, whose index by state is small where the job's attempts are many.
-    late = Attempt.objects.filter(effect=OuterRef("pk"), outcome=Attempt.Outcome.IN_FLIGHT, deadline__lte=clock.now())
-    for effect in Effect.objects.filter(Exists(late), state=Effect.State.SENDING, job__in=jobs).only("job"):
-        attempts.expire(effect)
+    late = Attempt.objects.filter(outcome=Attempt.Outcome.IN_FLIGHT, deadline__lte=clock.now())
+    for effect_id, job_id in late.order_by().values_list("effect", "job"):
+        if job_id in jobs:
+            attempts.expire(effects.load(effect_id))
 
 
 def _expire_requests(jobs: list[int]) -> None:

@@ -58,7 +58,7 @@ class Step:
     action: Literal["none", "look", "send"]
     effect: Effect
     attempts: int
-    """How many attempts the key has had. A look names this number, to say what it was a look after."""
+    """How many attempts the key has had, or 0 once it is settled. A look names this, to say what it came after."""
     place: Place | None = None
 
 

@@ -1,8 +1,6 @@
 """Performs a job's calls on the ledger. Every door ends here, and each call is at most one transaction."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 from hashlib import sha256
 from typing import Any, Literal, Self, TypeVar
@@ -30,7 +28,7 @@ class Operations:
     @classmethod
     def for_slug(cls, slug: str) -> Self:
         """Migrates the database if it needs that."""
-        with _in_the_librarys_words():
+        try:
             schema.ensure()
             job = Job.objects.filter(slug=calls.as_reason(slug).lower()).first()
             if not job:
@@ -39,37 +37,41 @@ class Operations:
                 hint = nearest(slug, list(Job.objects.filter(kind=Job.PLAIN).values_list("slug", flat=True)))
                 raise Refused(f"There is no job called {slug}{hint}. Add it as a [[job]], with `daybook apply FILE`.")
             _require_usable(job)
+        except Refused as refusal:
+            raise _for_the_caller(refusal) from None
         return cls(job)
 
     def perform(self, call: calls.Call[A]) -> A:
         """Raises `Refused` or `Overtaken`, having changed nothing."""
-        with _in_the_librarys_words():
+        try:
             answer: A = _HANDLERS[type(call)](self, call)
+        except Refused as refusal:
+            raise _for_the_caller(refusal) from None
         return answer
 
     def _start_run(self, call: calls.StartRun) -> Done:
         if call.job.strip().lower() != self.job.slug:
             raise Refused(f"This token serves the job {self.job}, not {call.job}. `daybook token JOB` makes another.")
-        with self._locked():
+        with locked(self.job.pk), clock.stopped():
             runs.start(self._usable_job(), call.run)
         overdue.expire(self.job)
         return Done()
 
     def _end_run(self, call: calls.EndRun) -> Done:
-        with self._locked():
+        with locked(self.job.pk), clock.stopped():
             self._last_run = None
             runs.end(runs.find(self.job, call.run), call.error or "")
         return Done()
 
     def _open_source(self, call: calls.OpenSource) -> Place:
-        with self._locked():
+        with locked(self.job.pk), clock.stopped():
             self._usable_job()
             block = blocks.begin(self._open_run(call), call.block, call.source, as_json(call.start))
         return Place(json.loads(block.start), json.loads(block.start))
 
     def _advance(self, call: calls.Advance) -> Place:
         lost_because = call.reason if isinstance(call, calls.Lose) else None
-        with self._locked():
+        with locked(self.job.pk), clock.stopped():
             if not lost_because:
                 commit_lazily()  # if the machine loses it, some settled keys are offered again
             block = blocks.find(self._run(call), call.block)
@@ -77,7 +79,7 @@ class Operations:
             return _place(block)
 
     def _close_source(self, call: calls.CloseSource) -> Place:
-        with self._locked():
+        with locked(self.job.pk), clock.stopped():
             block = blocks.find(self._run(call), call.block)
             blocks.end(block, call.how, call.reason or "")
             return _place(block)
@@ -86,7 +88,7 @@ class Operations:
         offer = _as_offer(call)
         if step := self._answer_by_reading(call, offer):
             return step
-        with self._locked():
+        with locked(self.job.pk), clock.stopped():
             job = self._usable_job()
             if offer.attempt and (earlier := offers.find_attempt(job, offer.attempt)):
                 return _step("send" if offers.may_still_send(earlier, offer.key) else "none", earlier.effect, offer)
@@ -109,7 +111,7 @@ class Operations:
         return None
 
     def _report(self, call: calls.Report) -> Step:
-        with self._locked():
+        with locked(self.job.pk), clock.stopped():
             run, attempt = self._run(call), offers.find_attempt(self.job, call.attempt)
             if not attempt:
                 raise Refused(f"This job has no attempt called {call.attempt}. Offer the effect first.")
@@ -120,21 +122,16 @@ class Operations:
             return _step("none", attempt.effect, block=block)
 
     def _skip(self, call: calls.Skip) -> Step:
-        with self._locked():
+        with locked(self.job.pk), clock.stopped():
             if block := self._current_block(call):
                 blocks.touch(block)
             return _step("none", offers.skip(self._usable_job(), block, call.key, call.reason), block=block)
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        with locked(self.job.pk), clock.stopped():
-            yield
-
     def _usable_job(self) -> Job:
         """As it stands now: it may have been archived, held or released since the run began."""
-        job = rows.get(Job, self.job.pk)
-        _require_usable(job)
-        return job
+        rows.refresh(self.job, "archived", "paused", "held_since")
+        _require_usable(self.job)
+        return self.job
 
     def _run(self, call: calls.Call[Any]) -> Run:
         run = self._last_run
@@ -167,14 +164,8 @@ _HANDLERS: dict[type, Any] = {
 }
 
 
-@contextmanager
-def _in_the_librarys_words() -> Iterator[None]:
-    try:
-        yield
-    except blocks.Overtaken as overtaken:
-        raise errors.Overtaken(str(overtaken)) from None
-    except Refused as refusal:
-        raise errors.Refused(str(refusal)) from None
+def _for_the_caller(refusal: Refused) -> errors.Error:
+    return (errors.Overtaken if isinstance(refusal, blocks.Overtaken) else errors.Refused)(str(refusal))
 
 
 def _require_usable(job: Job) -> None:
@@ -228,7 +219,8 @@ def _step(
         payload_changed=bool(offer and offers.is_settled(effect) and offer.digest != effect.digest),
         reason="" if effect.state == Effect.State.CONFIRMED else effect.trouble,
     )
-    return Step(action, shown, offers.count_attempts(effect), _place(block) if block else None)
+    attempts_made = 0 if offers.is_settled(effect) else offers.count_attempts(effect)
+    return Step(action, shown, attempts_made, _place(block) if block else None)
 
 
 def _place(block: Block) -> Place:

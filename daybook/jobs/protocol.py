@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from daybook.jobs import calls, positions
@@ -34,7 +35,8 @@ class Ledger(Protocol):
 
 
 def new_name() -> str:
-    return os.urandom(16).hex()
+    """Names that sort by time keep the ledger's index of them compact."""
+    return f"{time.time_ns() // 10**6:012x}{os.urandom(12).hex()}"
 
 
 def describe(error: BaseException) -> str:
@@ -104,20 +106,20 @@ class Runner:
 
     async def _send(self, offer: Offer, send: Function, is_late: bool) -> Step:
         assert offer.attempt
-        report = Report(run=self.name, block=offer.block, attempt=offer.attempt, outcome="sent")
+        as_report = partial(Report, run=self.name, block=offer.block, attempt=offer.attempt)
         try:
             if is_late:  # a person may have been asked about it by now
                 raise NotApplied("the ledger answered only after doubt_after had passed, so nothing was sent")
             answer = await self._call(send, offer.key)
-            report = report if answer is None else replace(report, remote_id=_as_id("send", answer))
+            report = as_report(outcome="sent", remote_id=None if answer is None else _as_id("send", answer))
         except NotApplied as refusal:
             reason = calls.as_reason(str(refusal.reason))
-            report = replace(report, outcome="rejected" if refusal.lasting else "not_applied", reason=reason)
+            report = as_report(outcome="rejected" if refusal.lasting else "not_applied", reason=reason)
         except Exception as error:
-            report = replace(report, outcome="unknown", reason=describe(error))
+            report = as_report(outcome="unknown", reason=describe(error))
         except BaseException as interruption:
             with suppress(Error):  # the attempt expires by itself
-                await self.ask(replace(report, outcome="unknown", reason=describe(interruption)))
+                await self.ask(as_report(outcome="unknown", reason=describe(interruption)))
             raise
         return await self.ask(report)
 
