@@ -87,7 +87,7 @@ def test_a_team_hears_after_one_working_day_or_three(brief, github, api):
     github.open_pull(api, "Unasked", "eli")
     github.review(github.open_pull(api, "Approved", "eli"), "ben")
     github.open_pull(api, "Slow", "eli", reviewers=["ada"])
-    assert brief() == []
+    assert brief() == ["Nothing new · 3 still open"]
     assert brief(1) == [
         "Needs a reviewer",
         "api#1 Unasked · eli · +10 −2 · 1 day",
