@@ -1,7 +1,6 @@
 """Request bodies, made from the calls' own fields. pydantic checks the types, and each call its values."""
 
 import dataclasses
-from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -45,7 +44,6 @@ class Problem(BaseModel):
     detail: str
 
 
-@cache
 def body_of(kind: type) -> type[BaseModel]:
     """It is strict, since a misspelt `idempotent_for` or a `"false"` must not pass for something else."""
     fields: dict[str, Any] = {}
