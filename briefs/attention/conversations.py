@@ -8,13 +8,17 @@ from dataclasses import dataclass, replace
 from briefs.attention import alerts, crowds, matters, turns
 from briefs.attention.channel import HOUR, MINUTE, Channel
 from briefs.attention.messages import Conversation, Kind, Message, Verdict
-from briefs.attention.reading import cues_of, stands_out
+from briefs.attention.reading import cues_of, stands_out, subjects_of
 
 REACH = 24 * HOUR  # how long after a message an answer in the channel is looked for
 ON_SUBJECT_REACH = 4 * REACH  # and one that names the asker and the subject, which may come after a weekend
 NEXT = 6  # messages after it that may answer it without naming its author
 EMERGENCY_NEXT = 400
 OPENING = 30  # characters: an answer shows itself at once
+_FOR_ITSELF = re.compile(r"\b(me|my|our|us)\b", re.I)  # whoever asks for something of their own is not asking back
+_ANY_EMERGENCY = subjects_of(
+    "sev0 sev1 sev2 incident outage down customers users everyone investigating resolved fixed production update"
+)
 _SOCIAL = re.compile(
     r"(?<![a-z])(random|social(?!.?(media|ads))|fun|memes|banter|chit.?chat|off.?topic|water.?cooler|break.?room|lounge"
     r"|lunch|pets|kudos|shout.?outs)(?![a-z])"
@@ -46,7 +50,7 @@ class Setting:
 
 def conversations(messages: Iterable[Message], setting: Setting) -> Iterator[Conversation]:
     """Those that raise a matter. `messages` are one channel's, oldest first, with whole threads."""
-    people, bots, threads = [], [], defaultdict(list)
+    people, bots, threads = list[Message](), list[Message](), defaultdict(list)
     for message in messages:
         if message.thread:
             threads[message.thread].append(message)
@@ -178,10 +182,10 @@ class _Talk:
     def _answers(self, at: int) -> list[int]:
         """The later top-level messages that belong to this one."""
         channel, first = self.channel, self.messages[at]
-        reach = 10 * MINUTE if self.rush[at] else REACH
+        reach = 5 * MINUTE if self.rush[at] else REACH
         own = [other for other in channel.own_after(at, NEXT) if channel.seconds(at, other) < reach]
         found = {other for other in channel.addressed_after(at, NEXT) if self._is_addressed_answer(at, other, own)}
-        if first.id not in self.threads or not found:
+        if (first.id not in self.threads or not found) and not self.rush[at]:  # in a rush, the next is seldom a reply
             found.update(self._adjacent(at))
         for other in own:
             if self._continues(at, other, found):
@@ -209,7 +213,7 @@ class _Talk:
         """Messages of others that name nobody, up to the next matter."""
         channel, first = self.channel, self.messages[at]
         is_next = True  # nothing unrelated has come between
-        for other in range(at + 1, min(at + 1 + (1 if self.rush[at] else NEXT), len(self.messages))):
+        for other in range(at + 1, min(at + 1 + NEXT, len(self.messages))):
             message, seconds = self.messages[other], channel.seconds(at, other)
             if seconds > REACH:
                 return
@@ -238,11 +242,13 @@ class _Talk:
         shared, is_answer = channel.shared(at, other), "answer" in cues_of(message.text[:OPENING])
         if matters.asks(cues) and self.kinds[other]:  # a question back, or an answer that ends in one
             is_back = " you" in message.text.lower() and "?" in message.text
-            return is_next and ((is_soon and is_back and self._is_near(at, other)) or shared > 2)
+            if is_back and is_soon:
+                return not _FOR_ITSELF.search(message.text) and self._is_near(at, other)
+            return is_next and shared > 2 and "request" not in cues and not message.text.rstrip().endswith("?")
         if first.id in self.threads:
             return "done" in cues and shared > 1
         if self.kinds[other]:
-            return is_next and shared + is_answer > (1 if is_soon else 2)
+            return is_next and "trouble" not in cues and shared + is_answer > (1 if is_soon else 2)
         if is_next and (
             (message.author in first.mentions and (is_soon or is_answer)) or self._is_acknowledged(at, other)
         ):
@@ -258,7 +264,7 @@ class _Talk:
         channel = self.channel
         if channel.is_busy(at):
             return False
-        is_asked = matters.asks(cues_of(self.messages[at].text))
+        is_asked = matters.asks(cues_of(self.messages[at].text)) and len(self.messages[other].text) < matters.LONG
         return channel.shared(at, other) > 0 or (is_asked and 0 < channel.seconds(at, other) <= 10 * MINUTE)
 
     def _is_acknowledged(self, at: int, other: int) -> bool:
@@ -295,17 +301,23 @@ class _Talk:
     def _aftermath(self, at: int) -> list[int]:
         """The later top-level messages that update an emergency or end it."""
         channel, found, voices = self.channel, list[int](), {self.messages[at].author}
+        is_the_only = True
         for other in range(at + 1, min(at + 1 + EMERGENCY_NEXT, len(self.messages))):
             message = self.messages[other]
-            cues = cues_of(message.text)
-            if cues.isdisjoint(("done", "persists", "promise", "withdrawn")) or other in self.joined:
+            cues, is_emergency = cues_of(message.text), self.kinds[other] is Kind.EMERGENCY
+            if other in self.joined or (
+                cues.isdisjoint(("done", "persists", "promise", "withdrawn")) and not is_emergency
+            ):
                 continue
-            if self.kinds[other] is Kind.EMERGENCY and "persists" not in cues:
+            subjects = channel.subjects(other) - _ANY_EMERGENCY
+            if is_emergency and not ("persists" in cues and subjects <= channel.subjects(at)):
+                is_the_only = False  # it may be another one
                 continue
-            is_next, is_bare = other - 1 in (at, *found[-1:]), len(channel.subjects(other)) < 5
+            is_next, is_short = other - 1 in (at, *found[-1:]), len(subjects) < 5
             is_involved = message.author in voices and channel.seconds(at, other) < REACH
-            needed = 1 if is_bare or is_next or message.author in voices or "severe" in cues else 2
-            if channel.shared(at, other) >= needed or (is_bare and (is_next or is_involved)):
+            is_on_subject = len(subjects & channel.subjects(at)) >= (1 if is_short or is_next or is_involved else 2)
+            names_no_other = is_the_only and len(subjects) < 2 and (is_involved or "severe" in cues)
+            if is_on_subject or names_no_other or (is_short and is_next):
                 found.append(other)
                 voices.add(message.author)
         return found

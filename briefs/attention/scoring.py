@@ -115,7 +115,7 @@ def _mornings(rows: dict[str, Row], wait: float) -> Iterator[tuple[float, list[V
     for message in messages:
         threads[message.thread or message.id].append(message)
     for day in sorted({(at + delay - MORNING) // DAY + 1 for at in times for delay in (0, wait)}):
-        now, by_channel = day * DAY + MORNING, defaultdict(list)
+        now, by_channel = day * DAY + MORNING, defaultdict[str, list[Message]](list)
         recent = messages[bisect_left(times, now - 3 * DAY) : bisect_left(times, now)]
         for first in dict.fromkeys(message.thread or message.id for message in recent):
             by_channel[rows[first].channel] += (message for message in threads[first] if message.at < now)

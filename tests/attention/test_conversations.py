@@ -200,3 +200,23 @@ def test_training_learns_that_an_addressed_asker_has_company(tmp_path):
     weights = training.fit(list(training.examples(tmp_path)))
     assert weights["its author is not addressed after"] > 0 > weights["its author is addressed under 2 times"]
     assert weights.keys() <= crowds._weights().keys()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Can someone renew the staging database licence {}?",
+        "Could you raise my storage quota in region {}?",
+        "the nightly billing export is failing for {}",
+        "SEV1: {} is down for all customers, still investigating",
+    ],
+)
+@pytest.mark.parametrize("authors", [("ada", "ada", "ada"), ("ada", "ben", "cyd")])
+def test_like_matters_in_a_row_do_not_answer_each_other(text, authors):
+    lines = [f"{author}: {text.format(name)}" for author, name in zip(authors, ("north", "south", "east"), strict=True)]
+    assert len(still_open(chat(*lines, minutes=1))) == 3
+
+
+def test_end_of_one_emergency_does_not_end_another():
+    said = chat(OUTAGE, "ada: SEV1: search is down for all customers", "ada: search is back up for all customers")
+    assert [verdict.ask.id for verdict in still_open(said)] == ["0"]

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
 from briefs.attention.messages import Message
-from briefs.attention.reading import shortened
+from briefs.attention.reading import HEAD, shortened
 from briefs.connectors.slack import markup
 from briefs.connectors.slack.timestamps import from_ts
 from briefs.pipeline import candidates
@@ -44,6 +44,16 @@ def messages(items: Iterable[Candidate], urgent: Words) -> Iterator[Message]:
     for item in items:
         data, text = item.data, item.text
         if item.is_erased or not (author := data.get("user") or data.get("bot")):
+            continue
+        if (
+            len(data) == 1
+            and "user" in data
+            and not has_words
+            and len(text) < HEAD
+            and "<" not in text
+            and "&" not in text
+        ):
+            yield Message(item.remote_id, float(item.remote_id), author, text, item.thread)  # most are this plain
             continue
         is_form = "form" in data or "email" in data
         yield Message(

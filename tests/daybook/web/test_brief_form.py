@@ -21,6 +21,7 @@ EVERY_KEY = {
     "destination": "github:acme/ops#12",
     "sources": [
         "slack:#support",
+        {"from": "slack:#help", "watch": ["a, b"], "mute": [{"words": "c", "until": "2027-02-01"}], "wait_hours": 0},
         {"from": "slack:C0123456789", "include": "all", "retention_days": 90, "share_private": True},
         "https://github.com/acme/api?tab=readme",
     ],
@@ -30,6 +31,8 @@ EVERY_KEY = {
     "archived": True,
     "max_lines": 12,
     "when_quiet": "silent",
+    "urgent": ["code red"],
+    "wait_hours": 0,
     "watch": ["incident", "down, again", 'the "big" one'],
     "mute": ["standup", {"words": "migration", "until": "2027-02-01"}, {"words": "closed until 2027-03-01"}],
     "ignore_labels": ["wip", "do not merge"],
