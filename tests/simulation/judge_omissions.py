@@ -20,6 +20,11 @@ def nothing_missed(stage, made):
                 continue
             if any(_tells(record, line, said) for line in lines) or _lost_openly(stage, slug, said):
                 continue
+            # Only a move back made it owed, and a person then answered for that span.
+            if said.at < added - DAY + CLOCK_ERROR and any(
+                gap.closed_by_id and _is_over(gap, said) for gap in _gaps(stage, slug, said)
+            ):
+                continue
             counted -= 1
             if counted < 0 or not any(setup.includes[source] == "alerts" for setup in _setups(stage, slug, said)):
                 raise Broken(f"Silently missed: {slug} never told {said}.")
@@ -95,6 +100,19 @@ def _tells(record, line, said):
     return latest and latest.thread == said.thread and (lead.at if lead else 0) <= said.at <= latest.at
 
 
+def _gaps(stage, slug, said):
+    """Those of its source that the brief's people were shown."""
+    for gap in (review.gap for review in stage.reviews if review.gap and review.job.slug == slug):
+        if (gap.bookmark and gap.bookmark.source.remote_id == said.place) or (
+            gap.source_name == said.source and not (gap.bookmark and said.source.startswith("#"))
+        ):
+            yield gap
+
+
+def _is_over(gap, said):
+    return gap.start.timestamp() <= said.visible_at and said.at <= gap.end.timestamp()
+
+
 def _lost_openly(stage, slug, said):
     """Retention took it or its channel ended, and people were shown a gap over it or nothing could show the loss."""
     kept, change = stage.slack.retention, stage.record.replacement
@@ -102,11 +120,9 @@ def _lost_openly(stage, slug, said):
     if not said.source.startswith("#") or not (kept or has_ended):
         return False
     awaits_the_sweep = has_ended and said.at - stage.record.said[said.thread].at > RESCAN
-    for gap in (review.gap for review in stage.reviews if review.gap and review.job.slug == slug):
-        is_over_it = gap.start.timestamp() <= said.visible_at and said.at <= gap.end.timestamp()
-        is_of_it = gap.bookmark.source.remote_id == said.place if gap.bookmark else gap.source_name == said.source
+    for gap in _gaps(stage, slug, said):
         ends_its_reading = awaits_the_sweep and gap.closed_by_id and gap.end.timestamp() > change.at
-        if is_of_it and (ends_its_reading or (is_over_it and (gap.kind == "lost" or gap.closed_by_id))):
+        if ends_its_reading or (_is_over(gap, said) and (gap.kind == "lost" or gap.closed_by_id)):
             return True
     if not kept or stage.declared_retention:
         return False
