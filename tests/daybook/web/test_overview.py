@@ -99,7 +99,7 @@ def test_the_page_for_a_crash_needs_no_database():
 
 
 def test_many_briefs_come_in_pages_that_begin_with_what_needs_a_person(daybook, client, root, support, monkeypatch):
-    monkeypatch.setattr(views, "BRIEFS_A_PAGE", 2)
+    monkeypatch.setattr(views, "ROWS_A_PAGE", 2)
     healthy = [{"slug": slug, "sources": ["slack:#support"]} for slug in "abcd"]
     daybook.apply(*healthy, {"slug": "z", "sources": ["slack:#nowhere"]})
     daybook.run()
