@@ -5,7 +5,7 @@ from tests.simulation.record import Said, quoted
 from tests.simulation.stage import MEMBER_IDS
 
 TEXTS = {
-    "plain": "{} is done",
+    "plain": "{} is blue",  # it must not read as an answer to an earlier question
     "urgent": "{} is urgent",
     "question": "Can anyone help with {}?",
     "mention": f"<@{MEMBER_IDS['ana']}> can you please look at {{}}?",

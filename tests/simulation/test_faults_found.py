@@ -89,7 +89,7 @@ def test_item_first_read_after_a_forgotten_post_was_found_is_marked_too(scene, r
     tomorrow(scene)
     scene.slack.channel("one").is_member = True
     tomorrow(scene)
-    assert f"“{news.token} is done” · possibly sent before" in scene.slack.posts[-1].words
+    assert f"“{news.token} is blue” · possibly sent before" in scene.slack.posts[-1].words
 
 
 def test_restore_that_forgets_the_first_run_leaves_no_hole(scene, restored):
@@ -99,7 +99,7 @@ def test_restore_that_forgets_the_first_run_leaves_no_hole(scene, restored):
     untold = talk.say(scene, "#one")
     tomorrow(scene, 3)
     assert scene.slack.times_posted(untold.token) == 1
-    assert "“m0x is done” · possibly sent before" in "".join(post.words for post in scene.slack.posts[1:])
+    assert "“m0x is blue” · possibly sent before" in "".join(post.words for post in scene.slack.posts[1:])
 
 
 def test_move_back_undoes_the_write_off_of_an_item_that_was_folded(scene):
