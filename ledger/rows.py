@@ -62,15 +62,16 @@ def save(row: Model, *columns: str) -> None:
 
 def _execute(sql: str, values: Sequence[object]) -> tuple[list[tuple[Any, ...]], Any]:
     """The rows, and the id that an insert made. It asks the driver, since Django's cursor doubles the cost."""
-    database = connections[DEFAULT_DB_ALIAS]
+    database: Any = connections[DEFAULT_DB_ALIAS]
     if database.connection is None:
         database.ensure_connection()
     with database.wrap_database_errors:
         if database.vendor == "sqlite":
             cursor = database.connection.execute(_for_sqlite(sql), parameters(values))
             return cursor.fetchall(), cursor.lastrowid
-        cursor = database.connection.execute(sql, parameters(values))
-        found = cursor.fetchall() if cursor.description else []
+        # The server binds the parameters, where Django's own kind of cursor would quote each one in Python.
+        cursor = database.Database.Cursor(database.connection).execute(sql, parameters(values))
+        found = cursor.fetchall() if cursor.pgresult.nfields else []
         return found, found and found[0][0]
 
 

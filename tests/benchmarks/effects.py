@@ -28,11 +28,15 @@ def set_up(jobs):
     return [save(JobSpec(slug=slug, team="bench"), MACHINE) for slug in jobs]
 
 
+def cpu_seconds():
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 @contextmanager
 def timed(what, count):
-    wall, cpu = time.perf_counter(), time.process_time()
+    wall, cpu = time.perf_counter(), cpu_seconds()
     yield
-    wall, cpu = (time.perf_counter() - wall) / count, (time.process_time() - cpu) / count
+    wall, cpu = (time.perf_counter() - wall) / count, (cpu_seconds() - cpu) / count
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     print(f"{what:<44}{wall * 1000:7.3f} ms{cpu * 1000:7.3f} ms of CPU{1 / wall:8,.0f} a second{peak:5} MB", flush=True)
 
@@ -101,7 +105,7 @@ def together(jobs, count):
 
     connection.close()
     label = f"{len(jobs)} workers on {len(set(jobs))} job(s)"
-    with multiprocessing.get_context("fork").Pool(len(jobs)) as pool, timed(label, count):
+    with timed(label, count), multiprocessing.get_context("fork").Pool(len(jobs)) as pool:
         pool.starmap(mail, [(job, f"{label}/{n}", count // len(jobs)) for n, job in enumerate(jobs)])
 
 
