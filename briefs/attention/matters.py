@@ -34,6 +34,7 @@ WEIGHTS = {
 }
 _RAISING = word_set("request mark question trouble fault lack deadline decision severe exposed strangers")
 _CHEERS = re.compile("tada|clap|heart|joy|raised_hands|rocket|^fire$|party|laughing")
+_BROADCAST = re.compile("@(channel|here|everyone)")
 _SETTLING = word_set("taken done did withdrawn harmless")
 _UNTROUBLED = word_set("greeting cheer own news answer promise")
 _ENGLISH = word_set("the and to of for with is are it that this we i you on at from by has had have my our cc fyi")
@@ -67,36 +68,42 @@ def kind_of(message: Message, cues: Cues, is_social: bool = False, is_seconded: 
 
 def points(message: Message, cues: Cues) -> int:
     text = message.text
-    if asks(cues):
-        total = sum(ASKING_POINTS.get(cue, 0) for cue in cues) - 2 * ("mark" in cues and "question" in cues)
-        if "request" in cues and "news" in cues and "cheer" not in cues and "stake" in cues:
-            total += 3
-        if "rhetorical" in cues and any(_asks_in_earnest(cues_of(sentence)) for sentence in sentences_of(text)):
-            total += 6  # "How are you? Could you..."
-        if "news" in cues and ("cheer" in cues or len(text) > ESSAY):
-            total -= 2 * (not text.rstrip().endswith("?"))
-        elif "news" in cues and {"request", "mark"} <= cues:
-            total += 1
-        if "withdrawn" in cues and "request" not in cues and _ends_with(text, "withdrawn"):
-            total -= 4
-    else:
-        total = _stating_points(message, cues)
+    total = _asking_points(text, cues) if asks(cues) else _stating_points(message, cues)
     if "trouble" not in cues and not text.rstrip().endswith("?"):
-        is_broadcast = "@channel" in text or "@here" in text or "@everyone" in text
-        is_wanted = "question" in cues and "mark" in cues
-        total -= 3 * ("invites" in cues and not is_wanted) + (is_broadcast and "mark" not in cues) * 2 * (
-            len(text) > 2 * LONG
-        )
+        if "invites" in cues and not {"question", "mark"} <= cues:
+            total -= 3
+        if "mark" not in cues and len(text) > 2 * LONG and _BROADCAST.search(text):
+            total -= 2
     if "social" in cues:
         total -= 7 if _WORK.isdisjoint(cues) and len(text) < LONG else 1
-    if message.reactions and "trouble" not in cues and any(map(_CHEERS.search, message.reactions)):
+    if "trouble" not in cues and any(map(_CHEERS.search, message.reactions)):
         total -= 2
+    return total
+
+
+def _asking_points(text: str, cues: Cues) -> int:
+    total = sum(ASKING_POINTS.get(cue, 0) for cue in cues)
+    if "mark" in cues and "question" in cues:
+        total -= 2  # both say the same
+    if "rhetorical" in cues and any(_asks_in_earnest(cues_of(sentence)) for sentence in sentences_of(text)):
+        total += 6  # "How are you? Could you..."
+    if "news" in cues:
+        if "request" in cues and "stake" in cues and "cheer" not in cues:
+            total += 3  # "Heads up: a customer needs..."
+        if "cheer" in cues or len(text) > ESSAY:
+            total -= 2 * (not text.rstrip().endswith("?"))
+        elif {"request", "mark"} <= cues:
+            total += 1
+    if "request" not in cues and "?" in text and "withdrawn" in cues_of(text.rpartition("?")[2]):
+        total -= 4  # "Do we still need it? Oh wait, we do"
     return total
 
 
 def _stating_points(message: Message, cues: Cues) -> int:
     """A report starts with what is wrong, and an announcement with its news. The end says how things stand."""
     text = message.text
+    if len(text) > EXPLAINED and cues.isdisjoint(("trouble", "fault")) and not is_english(text):
+        return 0
     total = sum(STATING_POINTS.get(cue, 0) for cue in cues) + ("eyes" in message.reactions) - ("://" in text)
     if len(text) > ESSAY:
         total -= 2 * ("trouble" not in cues)
@@ -124,10 +131,6 @@ def _ends_well(text: str, cues: Cues) -> bool:
 
 def _asks_in_earnest(cues: Cues) -> bool:
     return "rhetorical" not in cues and (asks(cues) or "trouble" in cues)
-
-
-def _ends_with(text: str, cue: str) -> bool:
-    return cue in cues_of(text.rpartition("?")[2]) and "?" in text
 
 
 def asks(cues: Cues) -> bool:
@@ -191,7 +194,7 @@ def asks_of(message: Message, names: Collection[str]) -> bool:
 
 def is_english(text: str) -> bool:
     """The cues are mostly English, so their absence says nothing about other languages."""
-    return not _ENGLISH.isdisjoint(words_of(text))
+    return len(_ENGLISH.intersection(words_of(text))) > (len(text) > EXPLAINED)  # other languages share a few
 
 
 def asking_sentence(text: str, most: int) -> str:
@@ -200,7 +203,10 @@ def asking_sentence(text: str, most: int) -> str:
         return text
     scores = [_quote_points(cues_of(one)) - 3 * _is_bare(one) for one in sentences]
     at = scores.index(max(scores))
-    if at and _is_bare(sentences[at]) and len(sentences[at - 1]) + len(sentences[at]) < most:
+    troubled = [n for n in range(at) if not cues_of(sentences[n]).isdisjoint(("trouble", "fault"))]
+    if troubled and len(subjects_of(sentences[at])) < 4:
+        at = troubled[0]  # "could someone look?" does not say at what
+    elif at and _is_bare(sentences[at]) and len(sentences[at - 1]) + len(sentences[at]) < most:
         at -= 1
     return " ".join(sentences[at:])
 

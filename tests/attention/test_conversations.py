@@ -42,6 +42,7 @@ def still_open(messages, **setting):
         ("staging is down for everyone", Kind.TROUBLE),
         ("請求書はどこにありますか？", Kind.QUESTION),
         ("Где лежит договор?", Kind.QUESTION),
+        ("Os cuento que la reunión de mañana no será en la sala grande, sino en la pequeña. " * 2, None),
         ("pizza or sushi?", None),
         ("Good morning! How is everyone?", None),
         ("The new search is live. Let me know if you have any questions", None),

@@ -65,10 +65,10 @@ def _starts(leads: Sequence[Entry]) -> dict[tuple[int, str], Item]:
 
 
 def _last_word(item: Item, replies: Sequence[Item]) -> Item | None:
-    """The last reply that says something, or else the very last."""
+    """The last reply that says something. One whose text was erased may have."""
     later = [reply for reply in replies[-LAST_REPLIES:] if reply.at > item.at]
-    saying = (reply for reply in reversed(later) if turns.says_something(markup.plain(reply.text[:ENOUGH])))
-    return next(saying, later[-1] if later else None)
+    saying = (one for one in reversed(later) if one.is_erased or turns.says_something(markup.plain(one.text[:ENOUGH])))
+    return next(saying, None)
 
 
 def _opening(lead: Entry, known: Mapping[str, str], occasion: Occasion) -> list[Span]:
@@ -98,6 +98,8 @@ def _start(lead: Entry, starts: Mapping[tuple[int, str], Item], known: Mapping[s
 
 def _since(lead: Entry, count: int, last: Item | None, known: Mapping[str, str]) -> list[Span]:
     if not last:
+        if count and not lead.item.thread:
+            return [Span(counted(count, "reply", "replies"))]
         return [Span("in a thread")] if lead.item.thread and lead.section not in _CONVERSATIONS else []
     said = f"from {_author(last, known)}" + ("" if last.is_erased else f": {_asking(last, known, REPLY_QUOTE)}")
     return [Span(f"{count:,} replies, latest {said}" if count > 1 else f"1 reply {said}")]

@@ -101,5 +101,6 @@ def test_the_example_posts_four_briefs_from_12_channels_and_40_repositories(dayb
 
     assert Brief.objects.get(slug="platform").bookmarks.count() == 52
     assert len(slack.posts) == 4
-    for words in ["Rotate certificates", "Drop old auth", "SEV2 in Europe", "a new logo"]:
+    for words in ["Rotate certificates", "Drop old auth", "a new logo"]:
         assert slack.times_posted(words) == 1
+    assert slack.times_posted("SEV2 in Europe") == 4  # an emergency reaches every brief that follows its channel
