@@ -10,7 +10,7 @@ from briefs.models import Brief, Edition, Post
 from ledger import clock, entries, runs
 from ledger.models import Effect, Entry, Event, Run
 from ledger.transactions import locked
-from reconciliation import effects, moves
+from reconciliation import bookmark_moves, effects
 from reconciliation.destination import Destination, Sighting, find_at
 
 MARGIN = timedelta(hours=1)
@@ -70,7 +70,7 @@ def record(looker: Post, sightings: Sequence[Sighting]) -> None:
         if effect:
             effects.saw_copy(effect, sighting.remote_id, sighting.link, Effect.Evidence.READ_BACK)
     if foreign:
-        moves.start_no_later_than(brief, min(foreign) - runs.FIRST_LOOKBACK)
+        bookmark_moves.start_no_later_than(brief, min(foreign) - runs.FIRST_LOOKBACK)
         _mark_possibly_sent(brief, max(foreign))
 
 

@@ -11,7 +11,7 @@ from briefs.connectors import Connectors
 from briefs.models import Brief
 from ledger.errors import Refused
 from ledger.models import Bookmark, Entry
-from reconciliation import decisions, moves
+from reconciliation import bookmark_moves, decisions
 from reconciliation.models import Review
 from tests.simulation import channels, edits, talk, visits
 from tests.simulation.record import Broken, Snooze, lines_of, posts, words_of
@@ -108,7 +108,7 @@ def decide(world):
 
 def move(stage, bookmark, to):
     was = Bookmark.objects.with_time().get(pk=bookmark.pk).time
-    moves.move(bookmark, to, was, stage.people["root"], "by hand")
+    bookmark_moves.move(bookmark, to, was, stage.people["root"], "by hand")
     source, orders, moment = bookmark.source, stage.record.orders, to.timestamp()
     pair = bookmark.job.slug, source.remote_id if source.kind == "slack" else source.name
     if to > was:

@@ -14,7 +14,7 @@ from ledger import access
 from ledger.errors import Refused
 from ledger.items import storable
 from ledger.models import Actor, Bookmark, Job
-from reconciliation import cursor_moves, moves
+from reconciliation import bookmark_moves, cursor_moves
 
 
 class Command(DaybookCommand):
@@ -58,9 +58,9 @@ class Command(DaybookCommand):
 
     def _of_brief(self, brief: Brief, by: Actor, options: dict[str, Any]) -> str:
         mark = _find_bookmark(brief, options["source"])
-        plan = moves.preview(mark, instant(options["to"], brief.zone), options["seen"])
+        plan = bookmark_moves.preview(mark, instant(options["to"], brief.zone), options["seen"])
         if options["yes"]:
-            plan = moves.move(mark, plan.to, plan.was, by, options["reason"])
+            plan = bookmark_moves.move(mark, plan.to, plan.was, by, options["reason"])
         span = f"from {local(plan.was, brief.zone)} to {local(plan.to, brief.zone)}"
         self.say(f"{mark}: {'back' if plan.is_back else 'forward'} {span}.")
         stored = counted(plan.stored, "item")

@@ -15,7 +15,7 @@ from daybook.web.paging import ids
 from ledger import access
 from ledger.errors import Refused
 from ledger.models import Actor, Bookmark
-from reconciliation import moves
+from reconciliation import bookmark_moves
 
 
 class MoveForm(forms.Form):
@@ -83,15 +83,15 @@ class BookmarkAdmin(ForAdmins):
         return render(request, "admin/move_bookmark.html", context)
 
 
-def _preview(form: MoveForm, mark: Bookmark) -> moves.Preview | None:
+def _preview(form: MoveForm, mark: Bookmark) -> bookmark_moves.Preview | None:
     try:
-        return moves.preview(mark, instant(form.cleaned_data["to"], mark.job.zone))
+        return bookmark_moves.preview(mark, instant(form.cleaned_data["to"], mark.job.zone))
     except Refused as refusal:
         form.add_error("to", str(refusal))
         return None
 
 
-def _move(form: MoveForm, plan: moves.Preview, by: Actor) -> bool:
+def _move(form: MoveForm, plan: bookmark_moves.Preview, by: Actor) -> bool:
     typed = form.cleaned_data
     if plan.to != typed["shown_to"] or not typed["shown_was"]:
         form.add_error(None, "The time is not the one that was previewed, so nothing was moved. Here is its preview.")
@@ -100,7 +100,7 @@ def _move(form: MoveForm, plan: moves.Preview, by: Actor) -> bool:
     try:
         access.require_reason(typed["reason"])
         field = None
-        moves.move(plan.bookmark, plan.to, typed["shown_was"], by, typed["reason"])
+        bookmark_moves.move(plan.bookmark, plan.to, typed["shown_was"], by, typed["reason"])
     except Refused as refusal:
         form.add_error(field, str(refusal))
     return not form.errors

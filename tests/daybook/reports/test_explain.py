@@ -5,7 +5,7 @@ import pytest
 from briefs.models import Brief
 from daybook.reports.explain import explain
 from ledger.errors import Refused
-from reconciliation import decisions, moves
+from reconciliation import bookmark_moves, decisions
 from tests.driver import DAY, HOUR, MONDAY
 
 
@@ -65,7 +65,7 @@ def test_a_move_forward_names_who_made_it_before_and_after_the_read(daybook, sla
     daybook.run()
     daybook.wait(3 * DAY)
     ts, mark = slack.say(support, "backlog", ago=2 * DAY), daybook.bookmark()
-    moves.move(mark, MONDAY + timedelta(days=2), mark.time, daybook.person("root", "admin"), "holiday")
+    bookmark_moves.move(mark, MONDAY + timedelta(days=2), mark.time, daybook.person("root", "admin"), "holiday")
     assert "written off by root: holiday" in story(ts).latest.sentence
     daybook.run()
     assert story(ts).latest.sentence.startswith("Written off by root")

@@ -5,7 +5,7 @@ import pytest
 from ledger import clock
 from ledger.errors import Refused
 from ledger.models import Entry
-from reconciliation import moves
+from reconciliation import bookmark_moves
 from tests.driver import DAY, HOUR
 
 
@@ -15,7 +15,7 @@ def move(daybook):
 
     def to(ago, by=root):
         mark = daybook.bookmark()
-        return moves.move(mark, clock.now() - timedelta(seconds=ago), mark.time, by, "on purpose")
+        return bookmark_moves.move(mark, clock.now() - timedelta(seconds=ago), mark.time, by, "on purpose")
 
     return to
 
@@ -98,7 +98,7 @@ def test_move_is_for_admins_and_never_into_the_future(daybook, news, move, ana):
 def test_move_is_refused_if_the_bookmark_moved_since_the_preview(daybook, news):
     news()
     daybook.run()
-    plan = moves.preview(daybook.bookmark(), clock.now() - timedelta(days=2))
+    plan = bookmark_moves.preview(daybook.bookmark(), clock.now() - timedelta(days=2))
     daybook.run_tomorrow()
     with pytest.raises(Refused, match="moved since"):
-        moves.move(plan.bookmark, plan.to, plan.was, daybook.person("root", "admin"), "on purpose")
+        bookmark_moves.move(plan.bookmark, plan.to, plan.was, daybook.person("root", "admin"), "on purpose")
