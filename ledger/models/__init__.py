@@ -1,4 +1,4 @@
-from ledger.models.coverage import Bookmark, Entry, Gap
+from ledger.models.bookmarks import Bookmark, Entry, Gap
 from ledger.models.cursors import Block, Cursor, Pin
 from ledger.models.delivery import WAITS_FOR_PARENT, Attempt, Copy, Effect, Run
 from ledger.models.events import MACHINE, Actor, Door, Event
