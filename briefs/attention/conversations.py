@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from briefs.attention import alerts, crowds, matters, turns
+from briefs.attention import bot_alerts, crowds, matters, turns
 from briefs.attention.channel import HOUR, MINUTE, Channel
 from briefs.attention.messages import Conversation, Kind, Message, Verdict
 from briefs.attention.reading import cues_of, stands_out, subjects_of
@@ -97,7 +97,7 @@ def _raised_in_thread(replies: list[Message], setting: Setting) -> Conversation 
 def _alerts(bots: list[Message], threads: dict[str, list[Message]], setting: Setting) -> Iterator[Conversation]:
     """Only an alert's latest message can be open, so that its line has the latest value."""
     followed = set()
-    for alert in alerts.follow(bots):
+    for alert in bot_alerts.follow(bots):
         for message in alert.messages:
             followed.add(message.id)
             kind, replies = setting.kind_of(message) or Kind.ALERT, threads.pop(message.id, [])

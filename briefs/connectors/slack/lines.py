@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from briefs.attention import alerts, matters, reading, turns
+from briefs.attention import bot_alerts, matters, reading, turns
 from briefs.attention.messages import Message
 from briefs.compose.layout import Note
 from briefs.compose.rows import Span, joined
@@ -146,7 +146,7 @@ def alert_note(bookmark: Bookmark) -> Note | None:
     if not ids:
         return None
     source, began = bookmark.source, from_ts(said[0].id)
-    followed = alerts.follow(said)
+    followed = bot_alerts.follow(said)
     firing = [(alert.messages[-1].id, len(alert.messages)) for alert in followed if not alert.recovery]
     resolved = len(followed) - len(firing)
     with_status = {one.id for alert in followed for one in (*alert.messages, alert.recovery) if one}
