@@ -100,21 +100,19 @@ def confirm_by_link(
         effect = _at_rest(review)
         _require_look(effect, "Confirm it without a link, on your word.")
     try:
-        sighting = destinations(effect.target).find_linked(effect.address, effect.parent_remote_id, link.strip())
+        copy = destinations(effect.target).find_linked(effect.address, effect.parent_remote_id, link.strip())
     except Trouble as trouble:
         raise Refused(f"The link could not be checked, because {trouble}.") from trouble
-    if not sighting:
+    if not copy:
         raise Refused(
             f"That link does not lead to a {review.words.effect} by Daybook that can be found at this destination."
         )
-    if sighting.key != effect.key:
-        raise Refused(
-            f"That link leads to another of Daybook's {review.words.effect}s ({sighting.key}), not to this one."
-        )
+    if copy.key != effect.key:
+        raise Refused(f"That link leads to another of Daybook's {review.words.effect}s ({copy.key}), not to this one.")
     with _deciding(review, by, reason, seen) as review:
         assert review.effect
         _close(review, Resolution.CONFIRMED, by, reason)
-        effects.saw_copy(review.effect, sighting.remote_id, sighting.link, Effect.Evidence.READ_BACK)
+        effects.saw_copy(review.effect, copy.remote_id, copy.link, Effect.Evidence.READ_BACK)
     return f"The {review.words.effect} is there. Its items count as reported."
 
 

@@ -10,7 +10,7 @@ from ledger.errors import Trouble
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FoundCopy:
     """Something of ours at the destination that carries a key."""
 
     key: str
@@ -69,11 +69,11 @@ class Destination(ABC):
             raise Trouble("people outside the organisation may be able to read the destination", advice, lasting=True)
         return address
 
-    def find(self, address: str, parent: str, since: datetime, /) -> list[Sighting]:
+    def find(self, address: str, parent: str, since: datetime, /) -> list[FoundCopy]:
         """What we sent since then, from every page. `parent` is empty, or the remote id to look under."""
         return []
 
-    def find_linked(self, address: str, parent: str, link: str, /) -> Sighting | None:
+    def find_linked(self, address: str, parent: str, link: str, /) -> FoundCopy | None:
         """What we sent, at this link, or None if the link leads to anything else."""
         raise Trouble("the destination cannot be read back", lasting=True)
 
@@ -84,7 +84,7 @@ class Destination(ABC):
 
 def find_at(
     destination: Destination, target: str, address: str, share_outside: bool, since: datetime
-) -> tuple[str, list[Sighting]]:
+) -> tuple[str, list[FoundCopy]]:
     """Where a new effect would go, and what we sent there. An expired address is replaced."""
     try:
         address = destination.resolve(target, address, share_outside)

@@ -11,7 +11,7 @@ from ledger import clock, entries, runs
 from ledger.models import Effect, Entry, Event, Run
 from ledger.transactions import locked
 from reconciliation import bookmark_moves, effects
-from reconciliation.destination import Destination, Sighting, find_at
+from reconciliation.destination import Destination, FoundCopy, find_at
 
 MARGIN = timedelta(hours=1)
 
@@ -51,24 +51,24 @@ def _first_attempt(post: Post) -> datetime:
     return first.started_at if first else post.edition.created_at
 
 
-def record(looker: Post, sightings: Sequence[Sighting]) -> None:
+def record(looker: Post, copies: Sequence[FoundCopy]) -> None:
     """Take in the brief's posts that a look for this effect came across. The caller holds the lock."""
     brief, foreign = looker.edition.brief, []
-    for sighting in sorted(sightings, key=lambda sighting: sighting.at):
-        key = keys.parse(sighting.key)
+    for copy in sorted(copies, key=lambda copy: copy.at):
+        key = keys.parse(copy.key)
         if not key or key.slug != brief.slug:
             continue
-        effect = brief.posts.exclude(state=State.SUPERSEDED).filter(key=sighting.key).first()
+        effect = brief.posts.exclude(state=State.SUPERSEDED).filter(key=copy.key).first()
         if effect and effect.address not in ("", looker.address):
             continue  # that key's effect went elsewhere, after a change of destination
         if effect and effect.state in effects.UNSENT:
-            foreign.append(sighting.at)
-            effect = _take_place_of(effect, looker, sighting, key)
+            foreign.append(copy.at)
+            effect = _take_place_of(effect, looker, copy, key)
         elif not effect and key.part == Post.Part.POST:
-            foreign.append(sighting.at)
-            effect = _adopt(looker, sighting, key)
+            foreign.append(copy.at)
+            effect = _adopt(looker, copy, key)
         if effect:
-            effects.saw_copy(effect, sighting.remote_id, sighting.link, Effect.Evidence.READ_BACK)
+            effects.saw_copy(effect, copy.remote_id, copy.link, Effect.Evidence.READ_BACK)
     if foreign:
         bookmark_moves.start_no_later_than(brief, min(foreign) - runs.FIRST_LOOKBACK)
         _mark_possibly_sent(brief, max(foreign))
@@ -82,17 +82,17 @@ def forgotten_until(brief_id: int) -> datetime | None:
     return max(filter(None, moments), default=None)
 
 
-def _take_place_of(effect: Post, looker: Post, sighting: Sighting, key: keys.Key) -> Post:
+def _take_place_of(effect: Post, looker: Post, copy: FoundCopy, key: keys.Key) -> Post:
     """Its key is there though it was never sent. What that post says is not known, so nothing counts as reported."""
     if effect.part == Post.Part.REPLY:
         entries.release(effect)
         effect.entries.update(effect=None)
         return effect
     effects.supersede(effect, "its slot had been posted already")
-    return _adopt(looker, sighting, key)
+    return _adopt(looker, copy, key)
 
 
-def _adopt(looker: Post, sighting: Sighting, key: keys.Key) -> Post:
+def _adopt(looker: Post, copy: FoundCopy, key: keys.Key) -> Post:
     """A post that the ledger does not know: the database was restored. Its slot must not be posted again."""
     brief, now = looker.edition.brief, clock.now()
     done = {"state": Run.State.DONE, "started_at": now}
@@ -102,10 +102,10 @@ def _adopt(looker: Post, sighting: Sighting, key: keys.Key) -> Post:
         run, _ = Run.objects.get_or_create(job=brief, slot=key.moment, defaults=done | {"created_at": now})
     Run.objects.filter(pk=run.pk).update(state=Run.State.DONE, due_at=None, note="")
     run.editions.filter(state=Edition.State.QUIET).update(state=State.SUPERSEDED)
-    edition = Edition.objects.create(brief=brief, run=run, created_at=sighting.at, state=State.PENDING, is_foreign=True)
+    edition = Edition.objects.create(brief=brief, run=run, created_at=copy.at, state=State.PENDING, is_foreign=True)
     Event.record(brief.pk, edition, "adopted", reason="the destination holds a post that the ledger did not know")
     return Post.objects.create(
-        job=brief, edition=edition, part=key.part, key=sighting.key, target=looker.target, address=looker.address
+        job=brief, edition=edition, part=key.part, key=copy.key, target=looker.target, address=looker.address
     )
 
 

@@ -11,7 +11,7 @@ from briefs.connectors.github import markdown, queries, repositories, spelling
 from briefs.connectors.github.answers import InDoubt, Json, Missing, not_understood, trouble_of
 from briefs.connectors.github.client import Client
 from ledger.errors import Trouble
-from reconciliation.destination import Destination, NotApplied, Outcome, Sent, Sighting, Unknown
+from reconciliation.destination import Destination, FoundCopy, NotApplied, Outcome, Sent, Unknown
 
 _COMMENT_LINK = re.compile(r"/(?:issues|pull)/(\d+)/?(?:\?[^#]*)?#issuecomment-([0-9]{1,20})$", re.IGNORECASE)
 
@@ -30,11 +30,11 @@ class Issue:
     def comment(self, remote_id: str) -> str:
         return f"{self.repository}/issues/comments/{remote_id}"
 
-    def sighting(self, comment: Json) -> Sighting | None:
+    def found_copy(self, comment: Json) -> FoundCopy | None:
         key, author = markdown.key_of(comment.get("body") or ""), (comment.get("user") or {}).get("login", "")
         if not key or author.lower() != self.viewer.lower():
             return None
-        return Sighting(key, str(comment["id"]), comment["html_url"], datetime.fromisoformat(comment["created_at"]))
+        return FoundCopy(key, str(comment["id"]), comment["html_url"], datetime.fromisoformat(comment["created_at"]))
 
 
 class IssueComments(Destination):
@@ -55,7 +55,7 @@ class IssueComments(Destination):
             raise Trouble("the repository is public, so outsiders could read the brief", advice, lasting=True)
         return address
 
-    def find(self, address: str, thread: str, since: datetime) -> list[Sighting]:
+    def find(self, address: str, thread: str, since: datetime) -> list[FoundCopy]:
         issue, comments = self._issue(address), []
         query = {"since": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}", "per_page": 100}
         for page in count(1):
@@ -65,18 +65,18 @@ class IssueComments(Destination):
             comments += answer.body
             if 'rel="next"' not in answer.headers.get("link", ""):
                 break
-        return list(dict.fromkeys(filter(None, map(issue.sighting, comments))))
+        return list(dict.fromkeys(filter(None, map(issue.found_copy, comments))))
 
-    def find_linked(self, address: str, thread: str, link: str) -> Sighting | None:
+    def find_linked(self, address: str, thread: str, link: str) -> FoundCopy | None:
         if not (wanted := _COMMENT_LINK.search(link.strip())):
             return None
         issue = self._issue(address)
         try:
-            sighting = issue.sighting(self._client.get(issue.comment(wanted[2])).body)
+            copy = issue.found_copy(self._client.get(issue.comment(wanted[2])).body)
         except Missing:
             return None
-        actual = sighting and _COMMENT_LINK.search(sighting.link)
-        return sighting if actual and actual[1] == issue.number else None
+        actual = copy and _COMMENT_LINK.search(copy.link)
+        return copy if actual and actual[1] == issue.number else None
 
     def send(self, address: str, thread: str, payload: dict[str, Any]) -> Outcome:
         try:

@@ -12,7 +12,7 @@ from briefs.connectors.slack.workspace import Channel, Workspace
 from briefs.models import Post
 from ledger import clock
 from ledger.errors import Trouble
-from reconciliation.destination import AddressExpired, Destination, NotApplied, Outcome, Sent, Sighting, Unknown
+from reconciliation.destination import AddressExpired, Destination, FoundCopy, NotApplied, Outcome, Sent, Unknown
 
 MOST_SKEW = timedelta(days=1)
 POSTS_COMPARED = 3  # with a strange bot's, in case the latest were deleted
@@ -69,7 +69,7 @@ class SlackDestination(Destination):
         cause = f"{place} now has another id, as when a channel is shared or made anew"
         return Trouble(cause, f"if the brief should go there, set its destination to slack:{namesake.id}", lasting=True)
 
-    def find(self, address: str, thread: str, since: datetime) -> list[Sighting]:
+    def find(self, address: str, thread: str, since: datetime) -> list[FoundCopy]:
         try:
             return self._find(address, thread, since)
         except SlackTrouble as trouble:
@@ -78,18 +78,18 @@ class SlackDestination(Destination):
                 raise AddressExpired(cause, "the next edition opens a new one", lasting=True) from None
             raise
 
-    def _find(self, address: str, thread: str, since: datetime) -> list[Sighting]:
+    def _find(self, address: str, thread: str, since: datetime) -> list[FoundCopy]:
         if thread:
             return self._ours(address, self._thread(address, thread))
         bounds = {"oldest": to_ts(since), "latest": to_ts(clock.now() + MOST_SKEW)}
         return self._ours(address, self._keyed("conversations.history", channel=address, **bounds))
 
-    def find_linked(self, address: str, thread: str, link: str) -> Sighting | None:
+    def find_linked(self, address: str, thread: str, link: str) -> FoundCopy | None:
         linked = spelling.message(link)
         if not linked or linked.channel != address:
             return None
         found = self._ours(address, self._thread(address, thread or linked.ts))
-        return next((sighting for sighting in found if sighting.remote_id == linked.ts), None)
+        return next((copy for copy in found if copy.remote_id == linked.ts), None)
 
     def send(self, address: str, thread: str, payload: dict[str, Any]) -> Outcome:
         try:
@@ -134,8 +134,8 @@ class SlackDestination(Destination):
 
         return listings.whole(self._client, method, "messages", keep, include_all_metadata=1, **params)
 
-    def _ours(self, address: str, found: Iterable[dict[str, Any]]) -> list[Sighting]:
-        me, url, sightings = self._workspace.identity, self._workspace.channel_url(address), {}
+    def _ours(self, address: str, found: Iterable[dict[str, Any]]) -> list[FoundCopy]:
+        me, url, copies = self._workspace.identity, self._workspace.channel_url(address), {}
         earlier_bots: dict[str, bool] = {}
         for message in found:
             bot = message.get("bot_id", "")
@@ -144,8 +144,8 @@ class SlackDestination(Destination):
             if me.wrote(message) or earlier_bots.get(bot):
                 ts, thread = message["ts"], message.get("thread_ts", "")
                 link = spelling.permalink(url, ts, "" if thread == ts else thread)
-                sightings[ts] = Sighting(message["key"], ts, link, from_ts(ts))
-        return list(sightings.values())
+                copies[ts] = FoundCopy(message["key"], ts, link, from_ts(ts))
+        return list(copies.values())
 
     def _was_ours(self, bot: str, address: str, ts: str) -> bool:
         """Whether this bot wrote a post that the ledger has confirmed there. An app made anew has another bot."""

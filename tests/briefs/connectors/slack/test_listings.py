@@ -44,7 +44,7 @@ def test_look_at_a_destination_resumes_and_stores_nobodys_text(daybook, slack, s
         slack.say(daybook.destination, "walrus")
     address = daybook.destination.id
     found = through_pauses(daybook, slack, "conversations.history", lambda c: c.destination.find(address, "", since))
-    assert [sighting.remote_id for sighting in found] == [slack.posts[0].message["ts"]]
+    assert [copy.remote_id for copy in found] == [slack.posts[0].message["ts"]]
 
 
 def test_list_starts_again_if_its_cursor_has_expired(daybook, slack, support):
