@@ -1,1 +1,1 @@
-"""One kind of job: a brief of Slack channels and GitHub pull requests."""
+"""One kind of job: a brief, which posts what needs attention in its sources."""

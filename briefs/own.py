@@ -55,7 +55,7 @@ def followable(member_id: str) -> list[Choice]:
 
 
 def brief_of(owner: User) -> Brief | None:
-    """One that was stopped is archived."""
+    """The person's own brief. If they stopped it, it is archived."""
     return Brief.objects.filter(owner=owner).first()
 
 

@@ -77,7 +77,7 @@ def _snoozed_with(entry: Entry) -> QuerySet[Entry]:
 
 
 def _carried_with(entry: Entry) -> QuerySet[Entry]:
-    """Without news that no edition has told yet: the person cannot have meant that."""
+    """The carried entries of this line. Untold news is left out, since the person has not seen it."""
     carried = _others_in_line(entry).filter(look_again__isnull=False).exclude(state=Entry.State.SKIPPED)
     return carried.exclude(state=Entry.State.OWED, carried=0, effect=None)
 

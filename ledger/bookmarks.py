@@ -41,7 +41,7 @@ def attach(job_id: int, found: Mapping[Follow, Sequence[Source]], resolved_at: d
 def owed_from(follow: Follow) -> datetime:
     """Where a source starts that this follow now means for the first time."""
     if follow.is_wildcard:
-        return follow.resolved_at or follow.start  # the listing that lacked it
+        return follow.resolved_at or follow.start  # the last listing did not have the source
     if not follow.source or not (mark := follow.source.bookmarks.filter(job=follow.job_id).first()):
         return follow.start
     # A successor may have been in use ever since the source before it was last seen in use.
@@ -49,7 +49,7 @@ def owed_from(follow: Follow) -> datetime:
 
 
 def reserve(follow: Follow, successor: Source) -> None:
-    """Keep the place from which a successor is owed, without following it: a person may do that later."""
+    """Record where a successor would be owed from, without following it. A person may follow it later."""
     start = owed_from(follow)
     place = {"follow": follow, "start": start, "decided_through": start, "listed": False, "retired": True}
     Bookmark.objects.get_or_create(job_id=follow.job_id, source=successor, defaults=place)
@@ -109,5 +109,5 @@ def times(job_id: int) -> dict[int, datetime]:
 
 @cache
 def _with_time() -> QuerySet[Bookmark, tuple[int, datetime]]:
-    """Built once: that takes longer than running it."""
+    """The query is built once, because building it takes longer than running it."""
     return Bookmark.objects.with_time().values_list("pk", F("time"))

@@ -22,7 +22,7 @@ def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[A
 
 
 def _chunks(rows: Iterator[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
-    """Large ones come in few lengths, since SQLite keeps a statement in memory for each length that it meets."""
+    """Large chunks come in few lengths, since SQLite keeps a statement in memory for each length that it meets."""
     while chunk := list(islice(rows, ROWS_PER_STATEMENT)):
         even = len(chunk) - len(chunk) % ROWS_STEP
         yield from filter(None, [chunk[:even], chunk[even:]])
@@ -43,7 +43,7 @@ def _select(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[
 
 
 def create(model: type[Model], unsaved: Iterable[Model]) -> None:
-    """For models of plain columns. They are not told their ids."""
+    """Insert models that have only plain columns. Their `pk` is not set afterwards."""
     columns = [field.attname for field in model._meta.concrete_fields if not field.primary_key]
     insert(model, columns, map(attrgetter(*columns), unsaved))
 

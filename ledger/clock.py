@@ -18,7 +18,7 @@ def now() -> datetime:
 
 @contextmanager
 def stopped() -> Iterator[None]:
-    """One reading serves a short transaction, since on PostgreSQL each is a round trip."""
+    """Read the time once for a short transaction, since on PostgreSQL each reading is a round trip."""
     before, _stopped.at = getattr(_stopped, "at", None), now()
     try:
         yield

@@ -47,7 +47,7 @@ def record(fates: Mapping[int, Sequence[Fate]], run: Run | None, replaced: Seque
 
 
 def hold(effect: Effect, entry_ids: Sequence[int]) -> bool:
-    """False if any of them is no longer owed."""
+    """Give the entries to an effect. False if any of them is no longer owed."""
     held = 0
     for at in range(0, len(entry_ids), 5000):
         owed = Entry.objects.filter(pk__in=entry_ids[at : at + 5000], state=State.OWED)
@@ -61,7 +61,7 @@ def report(effect: Effect) -> int:
 
 
 def release(effect: Effect) -> None:
-    """Owe an effect's entries again. One that a later entry has overtaken hands its debt to that one."""
+    """Owe an effect's entries again. Where an item has a later entry, that one is owed instead."""
     held = effect.entries.filter(state=State.HELD)
     for old in held.filter(is_latest=False):
         heir = Entry.objects.get(bookmark=old.bookmark_id, item=old.item_id, is_latest=True)
@@ -72,7 +72,7 @@ def release(effect: Effect) -> None:
 
 
 def write_off(entries: QuerySet[Entry], person: User) -> None:
-    """What is still open goes on being carried; the rest is never mentioned again."""
+    """Give up an effect's entries. Items that are still open stay carried, and the rest are never told."""
     still_open = Entry.objects.filter(pk=OuterRef("pk"), item__is_open=True)
     entries.exclude(Exists(still_open)).update(look_again=None)
     entries.update(state=State.WRITTEN_OFF, pin=None, decided_by=person)

@@ -28,7 +28,7 @@ class State(NamedTuple):
 
 STALE = timedelta(days=30)
 DELETED = "deleted"  # a key in the data of an item that its source no longer has
-ASKED_AGAIN = "?"  # before an erased item's fingerprint, so that the next read brings its text back
+ASKED_AGAIN = "?"  # put before an erased item's fingerprint, so that the next read stores its text
 
 _COLUMNS = ["remote_id", "at", "text", "data", "thread", "is_open", "is_erased", "fingerprint", "source_id", "change"]
 _TABLE = Item._meta.db_table
@@ -39,7 +39,7 @@ _UPSERT = (
     + f", change = CASE WHEN excluded.is_erased OR {_TABLE}.fingerprint = '{ASKED_AGAIN}' || excluded.fingerprint"
     + f" THEN {_TABLE}.change ELSE excluded.change END WHERE {_TABLE}.fingerprint <> excluded.fingerprint"
 )
-# Or a catch-up's threads would each keep a PostgreSQL process busy, and leave no core for the site.
+# Without this limit, each thread of a catch-up would keep a PostgreSQL process busy, and slow the site down.
 _one_page_at_a_time = threading.Lock()
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _ESCAPED_NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
@@ -47,7 +47,7 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=
 
 
 def storable(text: str) -> str:
-    """PostgreSQL refuses NUL and lone surrogates, and one such message must not stall its source."""
+    """PostgreSQL refuses NUL and lone surrogates, and one such item must not stall its source."""
     return text if text.isascii() and "\x00" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 

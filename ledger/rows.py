@@ -86,7 +86,7 @@ def _with_zones(cells: Sequence[Any]) -> list[Any]:
 
 
 def _instance(model: type[M], columns: Iterable[tuple[str, Any]]) -> M:
-    """Made as `pickle` makes one."""
+    """Build the instance without calling `__init__`, as `pickle` does."""
     row, state = model.__new__(model), ModelState()
     state.adding, state.db = False, DEFAULT_DB_ALIAS
     vars(row).update(columns, _state=state)

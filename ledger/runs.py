@@ -37,7 +37,7 @@ def record_missed() -> None:
     """For the jobs that start themselves: a slot is missed once its grace is over, or the next slot has come."""
     now = clock.now()
     for job in Job.objects.filter(kind=Job.PLAIN, archived=False, next_slot__lte=now):
-        if job.zone_trouble or not job.next_slot:  # the first leaves it overdue, and an alert says why
+        if job.zone_trouble or not job.next_slot:  # a job with an unknown zone stays overdue, and an alert says why
             continue
         over, upcoming = [], job.next_slot
         for later in schedule.slots_after(job.schedule, job.zone, job.next_slot):
@@ -82,7 +82,7 @@ def open_extra(job: Job, by: Actor) -> Run:
 
 
 def under_way(run_ids: Sequence[int]) -> list[Run]:
-    """Those that are still reading. One that was left for long, or that lies in the future, starts afresh."""
+    """The runs that are still reading. A run that was left for long, or that lies in the future, starts afresh."""
     runs, now = Run.objects.filter(pk__in=run_ids, state=Run.State.READING), clock.now()
     if (stale := runs.exclude(started_at__range=(now - ABANDONED, now))).exists():
         with writing():

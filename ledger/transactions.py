@@ -20,7 +20,7 @@ def writing() -> Iterator[None]:
 
 
 def one_commit() -> AbstractContextManager[None]:
-    """Around short transactions that need not be one. SQLite has a single writer, and a commit is its dearest step."""
+    """On SQLite, join the short transactions inside into one: it has a single writer, and a commit is costly."""
     return writing() if connection.vendor == "sqlite" else nullcontext()
 
 
@@ -28,7 +28,7 @@ def one_commit() -> AbstractContextManager[None]:
 def locked(job_id: int) -> Iterator[None]:
     """A transaction in which nobody else changes this job's runs, entries, gaps, effects or reviews."""
     with writing():
-        if connection.vendor != "sqlite":  # there, every transaction already excludes all other writers
+        if connection.vendor != "sqlite":  # on SQLite, every transaction already excludes all other writers
             rows.select("SELECT 1 FROM ledger_job WHERE id = %s FOR NO KEY UPDATE", job_id)
         yield
 
@@ -40,7 +40,7 @@ def commit_lazily() -> None:
 
 
 class GivingWay:
-    """For a long row of transactions. SQLite's other writers look ten times a second, and would never find it free."""
+    """Pauses a long series of transactions, or SQLite's other writers, which poll, would never get the lock."""
 
     SECONDS, PAUSE = 2.0, 0.12
 

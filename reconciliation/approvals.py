@@ -28,7 +28,7 @@ def approvers(request: RetryRequest) -> QuerySet[User]:
 
 
 def approvals_missing(request: RetryRequest) -> int:
-    """Counted afresh, so that the word of someone who has since left no longer counts."""
+    """Votes are counted afresh each time, so that the vote of someone who has since left no longer counts."""
     given = request.votes.filter(approves=True, user__in=approvers(request)).count()
     return max(request.approvals_needed - given, 0)
 

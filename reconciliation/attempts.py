@@ -130,7 +130,7 @@ def _wait(effect: Effect, trouble: Trouble) -> None:
 
 
 def _waits_on_nothing(effect: Effect) -> bool:
-    """Whether its state is still the attempts' to give: no evidence, no decision, no other request in flight."""
+    """Whether the attempts alone decide the effect's state: it has no evidence, decision or request in flight."""
     undecided = effect.state in (State.SENDING, State.UNCERTAIN)
     return undecided and not effect.attempts.filter(outcome=Attempt.Outcome.IN_FLIGHT).exists()
 

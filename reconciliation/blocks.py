@@ -150,7 +150,7 @@ def abandon_if_silent(block: Block) -> None:
 
 
 def _grow_gap(block: Block, cause: str) -> None:
-    """A cause that goes on keeps one review."""
+    """Open a gap or stretch the open one, so that a lasting cause has only one review."""
     now, cursor = clock.now(), block.cursor
     new = Gap(job_id=block.job_id, cursor=cursor, kind=Gap.Kind.UNREADABLE, start=block.started_at, opened_at=now)
     gap = gaps.growing().filter(cursor=cursor).first() or new

@@ -27,7 +27,7 @@ class Preview:
 
 
 def token(cursor: Cursor, bookmark: str) -> str:
-    """Names where a person saw the cursor and its bookmark."""
+    """A token for the cursor and its bookmark as a person saw them."""
     return sha256(f"{cursor.pk}\n{cursor.position}\n{bookmark}".encode()).hexdigest()[:16]
 
 

@@ -31,7 +31,7 @@ def _deciding(review: Review, by: Actor, reason: str, seen: str | None) -> Itera
 
 
 def _is_plain(review: Review) -> bool:
-    """Its job reads, looks and sends for itself, so whatever is decided waits for that job's next run."""
+    """Whether the job reads, looks and sends for itself, so whatever is decided waits for that job's next run."""
     return policy.of(review.job).sends_itself
 
 
@@ -66,7 +66,7 @@ def _pass_gap(gap: Gap, how: Gap.State, by: Actor, reason: str, seen: str | None
 
 
 def confirm(review: Review, by: Actor, reason: str, *, delete_extra: bool = False, seen: str | None = None) -> str:
-    """On the person's word."""
+    """Confirm on the person's word, with no evidence from the destination."""
     with _deciding(review, by, reason, seen) as review:
         if delete_extra and review.kind != Kind.DUPLICATE:
             raise Refused(f"Only a duplicate {review.words.effect} has an extra copy to delete.")

@@ -50,7 +50,7 @@ def move(effect: Effect, state: str, by: Actor = MACHINE, reason: str = "") -> N
     if not changed:
         return
     kind.moved(effect)
-    if state != State.SENDING:  # its attempt is the record of that
+    if state != State.SENDING:  # the attempt records this move
         Event.record(effect.job_id, effect, state, by, reason)
     if state not in (State.UNCERTAIN, State.SENDING) and effect.watch_until:
         effect.retry_requests.filter(state=RetryRequest.State.LIVE).update(state=RetryRequest.State.VOID)
@@ -83,7 +83,7 @@ def saw_copy(effect: Effect, remote_id: str, link: str, evidence: Effect.Evidenc
     """The destination holds the effect, which beats anyone's word. The id is empty where the destination gives none."""
     if not effect.is_proven:
         effect.remote_id, effect.link = remote_id, link
-        if not policy.of(effect.job).sends_itself:  # there, copies are kept only once there are two
+        if not policy.of(effect.job).sends_itself:  # a plain job gets Copy rows only once there are two
             _keep_copy(effect, remote_id, link)
         _confirm(effect, evidence)
     elif _is_another_copy(effect, remote_id):
@@ -112,7 +112,7 @@ def _is_another_copy(effect: Effect, remote_id: str) -> bool:
 
 def _confirm(effect: Effect, evidence: Effect.Evidence) -> None:
     was, was_in_doubt, now, kind = effect.state, bool(effect.watch_until), clock.now(), policy.of(effect.job)
-    may_have_rejection = bool(effect.trouble) or not kind.sends_itself  # a brief's posts share one review
+    may_have_rejection = bool(effect.trouble) or not kind.sends_itself  # or its effects share one review
     if evidence == Effect.Evidence.REPORTED:
         found = f"the agent said that it was {kind.words.sent}"
     elif evidence == Effect.Evidence.READ_BACK:

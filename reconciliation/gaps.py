@@ -46,7 +46,7 @@ def _unresolved_since(follow: Follow) -> datetime:
 
 
 def follows_resolved(follows: Collection[Follow]) -> None:
-    """Their bookmarks now answer for the span. A single one inherits the gap, and with it the review."""
+    """Close the gaps of follows that now have bookmarks. A single bookmark inherits the gap and its review."""
     for gap in growing().filter(follow__in=follows, bookmark=None):
         assert gap.follow
         heir = None if gap.follow.is_wildcard else gap.follow.bookmarks.filter(listed=True).first()

@@ -16,7 +16,7 @@ _LATEST = f"""
 
 
 def is_stopped(job_id: int) -> bool:
-    """Whether its latest new attempts all left doubts that still stand. That stops no retry, which may end them."""
+    """Whether the job's latest first attempts are all still uncertain. A stopped job may still make retries."""
     latest = rows.select(_LATEST, job_id)
     doubts = [outcome == Attempt.Outcome.UNKNOWN and state in Effect.UNSETTLED for outcome, state in latest]
     return sum(doubts) == DOUBTS_IN_A_ROW

@@ -58,7 +58,7 @@ def _ask_about_pending(jobs: list[int]) -> None:
     now, pending = clock.now(), Effect.objects.filter(state=Effect.State.PENDING, job__in=jobs)
     held_back = pending.filter(review_at=None)
     for job_id in set(held_back.values_list("job", flat=True).distinct()):
-        if not holds.is_stopped(job_id):  # their day begins once the job may send again
+        if not holds.is_stopped(job_id):  # the wait for a review begins once the job may send again
             with locked(job_id):
                 held_back.filter(job=job_id).update(review_at=now + offers.PATIENCE)
     old = pending.filter(review_at__lte=now)

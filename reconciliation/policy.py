@@ -1,6 +1,6 @@
 """What differs between kinds of job. This layer asks here, and otherwise treats every job alike.
 
-The base class serves a plain job. Another kind, such as a brief, registers a subclass as its app starts.
+The base class serves a plain job. Each other kind of job registers a subclass as its app starts.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ class Words:
     """What people call things, in every sentence that is shown to them."""
 
     job: str = "job"
-    batch: str = "run"  # what makes several effects together
+    batch: str = "run"  # the word for what makes several effects at once
     effect: str = "effect"
     sent: str = "sent"
     retry: str = "retry"  # a second sending of an uncertain effect

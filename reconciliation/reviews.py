@@ -37,7 +37,7 @@ def close(reviews: QuerySet[Review], how: Review.Resolution, reason: str, by: Ac
 
 
 def reopen(kind: Review.Kind, effect: Effect, cause: str) -> None:
-    """What was decided could not be done, so the latest review of this subject asks again."""
+    """Reopen the latest review of this subject, because its decision could not be carried out."""
     same = Review.objects.filter(kind=kind, subject=subject_of(kind, effect))
     if not same.open().update(cause=cause):
         review = same.latest("pk")

@@ -25,7 +25,7 @@ class Seen:
     review: int
     effect: int  # a rejection's review moves on to each effect that takes its place
     request: int  # the latest for a retry or a fold, whether or not it has ended
-    retry: int  # the event of the latest
+    retry: int  # the id of the latest retry's event
     copies: int
     start: int  # of the gap, in microseconds
     end: int

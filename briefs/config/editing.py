@@ -146,7 +146,7 @@ def _owed_slot(brief: Brief, now: datetime) -> datetime:
 
 def _follow(brief: Brief, sources: Sequence[SourceSpec]) -> None:
     """A follow that is taken out is kept, with its bookmarks, so that it catches up if it is put back."""
-    start = clock.now() - runs.FIRST_LOOKBACK  # only a new follow takes it
+    start = clock.now() - runs.FIRST_LOOKBACK  # only a new follow gets this start
     follows = [Follow(job=brief, position=n, start=start, **source.columns) for n, source in enumerate(sources)]
     brief.follows.update(active=False)
     Follow.objects.bulk_create(

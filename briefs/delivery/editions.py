@@ -29,7 +29,7 @@ def make_way(run: Run) -> bool:
     with locked(run.job_id):
         if not Run.objects.filter(pk=run.pk, state=Run.State.READING).exists():
             return False
-        # A reply that still waits for its post shares that post's fate.
+        # A reply that still waits for its post is kept or superseded with that post.
         unsent = Effect.objects.filter(job=run.job_id, state__in=effects.UNSENT)
         for effect in unsent.exclude(WAITS_FOR_PARENT):
             effects.supersede(effect, "a newer edition is being made")

@@ -39,7 +39,7 @@ def look(post: Post, destination: Destination, *, before_sending: bool) -> None:
 
 
 def _last_sure_of_the_destination(post: Post) -> datetime:
-    """A look from here meets any post that a restored database has forgotten."""
+    """The time from which a look finds every post that a restored database has forgotten."""
     brief = post.edition.brief
     confirmed = brief.editions.filter(state=State.CONFIRMED, is_foreign=False).select_related("run")
     last = confirmed.only("run", "brief").order_by("pk").last()
@@ -83,7 +83,7 @@ def forgotten_until(brief_id: int) -> datetime | None:
 
 
 def _take_place_of(effect: Post, looker: Post, copy: FoundCopy, key: keys.Key) -> Post:
-    """Its key is there though it was never sent. What that post says is not known, so nothing counts as reported."""
+    """The key of an unsent post is at the destination. That copy's text is unknown, so nothing counts as reported."""
     if effect.part == Post.Part.REPLY:
         entries.release(effect)
         effect.entries.update(effect=None)

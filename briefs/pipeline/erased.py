@@ -1,4 +1,4 @@
-"""The fate of an item that has no text to judge: it was erased for its age, or vanished where retention may explain."""
+"""Items that have no text to judge: it was erased for its age, or vanished where retention may explain that."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -20,7 +20,7 @@ Step = Fault.Step
 
 @contextmanager
 def isolated(brief_id: int, step: Step) -> Iterator[None]:
-    """Record an exception as this brief's fault, and go on. An outage of the database is every brief's, so it rises."""
+    """Record an exception as this brief's fault, and go on. A database outage affects every brief, and is raised."""
     try:
         yield
     except Exception as error:

@@ -40,7 +40,7 @@ def look_up(follows: Sequence[Follow], connectors: Connectors) -> dict[str, list
 
 
 def find(follows: Sequence[Follow], connectors: Connectors) -> Resolved:
-    """The same, stored as sources, for the follows that need it."""
+    """Look up the follows that need it, and store what is found as sources."""
     if not (answers := look_up([follow for follow in follows if follow.needs_lookup], connectors)):
         return {}
     with writing():
@@ -53,7 +53,7 @@ def find(follows: Sequence[Follow], connectors: Connectors) -> Resolved:
 def _source(kind: str, found: Found) -> Source:
     facts = {"name": storable(found.name), "url": found.url, "is_private": found.is_private}
     source = Source.objects.get_or_create(kind=kind, remote_id=found.remote_id, defaults=facts)[0]
-    if source.is_private != found.is_private:  # whether it may succeed another goes by what it is now
+    if source.is_private != found.is_private:  # its present privacy decides whether it may be a successor
         source.is_private = found.is_private
         source.save(update_fields=["is_private"])
     return source

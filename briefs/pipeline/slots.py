@@ -12,7 +12,7 @@ AWAY = "the reader was away"
 
 def open_due(brief: Brief, *, first_at_once: bool = False) -> None:
     """Record every slot that has come. With `first_at_once`, a brief that never ran takes its latest past one."""
-    if brief.paused or brief.archived or brief.zone_trouble:  # the last leaves it overdue, and an alert says why
+    if brief.paused or brief.archived or brief.zone_trouble:  # an unknown zone leaves it overdue, and raises an alert
         return
     with faults.isolated(brief.pk, faults.Step.SLOT):
         _open(brief, first_at_once)

@@ -1,4 +1,4 @@
-"""The demo's month: the real job, run against the sandbox while the ledger's clock is moved through it."""
+"""The demo's month: the real pipeline, run against the sandbox while the ledger's clock is moved through it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

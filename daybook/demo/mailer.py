@@ -21,12 +21,12 @@ Mishap = Literal["", "lose", "crash"]  # what befalls the newest order's invoice
 
 def mail_invoices(newest: int, mishap: Mishap = "") -> None:
     def send(key: str) -> str:
-        fate = mishap if key == f"invoice/{newest}" else ""
-        if fate == "lose":
+        trouble = mishap if key == f"invoice/{newest}" else ""
+        if trouble == "lose":
             raise TimeoutError("the mail server did not answer")
         with _outbox().open("a") as outbox:
             print(key, file=outbox)
-        if fate == "crash":
+        if trouble == "crash":
             os._exit(1)
         return f"mail-{key.partition('/')[2]}"
 

@@ -91,7 +91,7 @@ def _point_at(slack_url: str, github_url: str) -> None:
 
 
 def _end_with_demo(line: Connection) -> None:
-    """Nothing is ever sent this way, so the line stirs only when the demo was killed and could not tidy up."""
+    """Nothing is ever sent this way, so the pipe becomes readable only when the demo has been killed."""
     line.poll(None)
     shutil.rmtree(settings.DAYBOOK_HOME, ignore_errors=True)
     os._exit(0)

@@ -56,7 +56,7 @@ def _disconnect() -> None:
 
 
 def set_up_django() -> None:
-    """Settings that are given as values leave the process's time zone and logging alone, as a module's would not."""
+    """Settings are given as values, since a settings module would change the caller's time zone and logging."""
     if settings.configured or os.environ.get("DJANGO_SETTINGS_MODULE"):
         if "daybook" not in settings.INSTALLED_APPS:
             raise errors.Refused(

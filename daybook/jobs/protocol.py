@@ -87,7 +87,7 @@ class Runner:
             idempotent_for=None if idempotent_for is None else _seconds(idempotent_for),
             can_look=find is not None,
         )
-        # New keys come in rows. Looking before asking then saves a round trip, and a needless look does no harm.
+        # New keys come in series. Looking first then saves a round trip, and a needless look does no harm.
         look = await self._look(find, key, 0) if find and self.ledger.is_remote and self._last_was_new else None
         while True:
             asked_at, step = time.monotonic(), await self.ask(replace(offer, look=look) if look else offer)

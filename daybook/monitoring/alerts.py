@@ -1,4 +1,4 @@
-"""Calling for people: one alert per cause and route, and a daily reminder while the cause lasts."""
+"""Sending alerts: one alert per cause and route, and a daily reminder while the cause lasts."""
 
 import time
 from collections import defaultdict
@@ -20,7 +20,7 @@ REMINDER = timedelta(hours=23, minutes=45)  # under a day, or a daily cron job w
 MOST_NAMED = 5
 ROUTE_SECONDS = 30  # after which a slow route's other alerts wait for the next look
 
-Alerts = dict[str, list[Problem]]  # by the name of the chore that sends each
+Alerts = dict[str, list[Problem]]  # by the name of the periodic task that sends each
 
 
 def send(*, check_tokens: bool) -> None:
@@ -45,7 +45,7 @@ def _grouped(route: Route, current: Sequence[Problem]) -> Alerts:
 
 
 def _forget_ended(alerts: Alerts) -> None:
-    """A cause is new again once all that was told of it has ended, even if no look fell in between."""
+    """Forget an alert once all the problems that it named have ended, so that a new problem alerts at once."""
     told = dict(Chore.objects.filter(name__in=alerts).exclude(notes={}).values_list("name", "notes"))
     ended = {name for name, notes in told.items() if not any(one.subject in notes["subjects"] for one in alerts[name])}
     periodic.keep_only(PREFIX, alerts.keys() - ended)

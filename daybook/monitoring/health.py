@@ -30,7 +30,7 @@ def beat(node: str) -> None:
 
 
 def admit() -> None:
-    """Tasks are signed, so a node with another key would drop the others' and they its."""
+    """Refuse a node with another secret key: tasks are signed, so the nodes would drop each other's tasks."""
     if other := working().exclude(key_digest=_key_digest()).first():
         raise Refused(f"{other} uses this database with another key: give every machine the same DAYBOOK_SECRET_KEY.")
     Node.objects.filter(beat_at__lt=clock.now() - FORGET_AFTER).delete()

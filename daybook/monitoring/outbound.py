@@ -11,7 +11,7 @@ from ledger.errors import Trouble
 
 def call(url: str, body: dict[str, str] | None = None) -> None:
     """GET, or POST the body as JSON. The status is the answer, so the body is not waited for."""
-    trusted = ssl.get_default_verify_paths()  # the system's authorities, as for Slack and mail
+    trusted = ssl.get_default_verify_paths()  # the system's authorities, as for the connectors
     verify = os.environ.get("REQUESTS_CA_BUNDLE") or trusted.cafile or trusted.capath or True
     with deadlines.limit(), web.Session() as session:
         try:

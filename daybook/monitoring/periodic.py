@@ -1,4 +1,4 @@
-"""Doing a thing now and then, on one node only. One that fails, or whose process dies, is tried again."""
+"""Periodic tasks, each run on one node only. A task that fails, or whose process dies, is tried again."""
 
 import logging
 from collections.abc import Callable, Collection
@@ -16,7 +16,7 @@ NEVER_AGAIN = timedelta(days=36_500)
 
 
 def do_if_due(name: str, work: Callable[[], dict[str, object] | None], again_after: timedelta) -> None:
-    """What `work` returns is kept as the chore's notes."""
+    """What `work` returns is kept as the task's notes."""
     if not _claim(name, again_after):
         return
     try:
@@ -29,7 +29,7 @@ def do_if_due(name: str, work: Callable[[], dict[str, object] | None], again_aft
 
 
 def due(names: Collection[str]) -> list[str]:
-    """Many at once, in one query."""
+    """Which of these tasks are due, in one query."""
     resting = set(Chore.objects.filter(name__in=names, due_at__gt=clock.now()).values_list("name", flat=True))
     return [name for name in names if name not in resting]
 
@@ -41,12 +41,12 @@ def keep_only(prefix: str, names: Collection[str]) -> None:
 
 
 def _claim(name: str, again_after: timedelta) -> bool:
-    chore = Chore.objects.filter(name=name)
-    due_at, now = chore.values_list("due_at", flat=True).first(), clock.now()
+    task = Chore.objects.filter(name=name)
+    due_at, now = task.values_list("due_at", flat=True).first(), clock.now()
     # A time further off than any that is set here was written before the clock was set back.
     if due_at and now < due_at <= now + max(again_after, RETRY) + RETRY:
         return False
     with writing():
         if due_at:
-            return bool(chore.filter(due_at=due_at).update(due_at=now + RETRY))
+            return bool(task.filter(due_at=due_at).update(due_at=now + RETRY))
         return Chore.objects.get_or_create(name=name, defaults={"due_at": now + RETRY})[1]

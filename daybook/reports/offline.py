@@ -1,4 +1,4 @@
-"""Connectors for links and captions, which need no network. Making one loads certificates, so they are kept."""
+"""Connectors for links and captions, which need no network. They are cached, since making one is slow."""
 
 from functools import cache
 

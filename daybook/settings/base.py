@@ -1,4 +1,4 @@
-"""What the job itself needs. Commands that serve no page load only this, and start sooner for it."""
+"""The settings that a run needs. Commands that serve no page load only this, and start sooner for it."""
 
 import sqlite3
 from typing import Any

@@ -1,4 +1,4 @@
-"""The job's settings, and the site's on top of them."""
+"""The base settings, and the site's on top of them."""
 
 from datetime import timedelta
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Team walls and roles, as views meet them. What lies behind a wall is not found; what a role forbids is refused."""
+"""Teams and roles, for views. Another team's page is not found (404), and what a role forbids is refused (403)."""
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied

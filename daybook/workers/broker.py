@@ -1,6 +1,6 @@
 """django-q2's ORM broker, handing a node a task only when that queue has a worker free for it.
 
-A row's key is `LANE:LABEL` while any node may take it, `LANE>NODE` if only that one may, and `LANE@NODE` once taken.
+A row's key is `QUEUE:LABEL` while any node may take it, `QUEUE>NODE` if only that one may, and `QUEUE@NODE` once taken.
 """
 
 import time

@@ -31,7 +31,7 @@ def run(node: str, stopping: Flag) -> None:
 
 
 def _recycle_after_real_work(task: dict[str, Any], **_: object) -> None:
-    """Its worker would keep some 20 MB. Heartbeats are exempt: forking after each would double an idle node's CPU."""
+    """End a worker after a task, to free some 20 MB. Not after a heartbeat: that would double an idle node's CPU."""
     if task["group"] != queues.BEAT.name:
         Conf.MAX_RSS = 1  # in this worker only
 

@@ -71,5 +71,5 @@ class Clock:
 
 
 def _unqueued() -> frozenset[str]:
-    """While a job's task waits for a worker, more of that work stays in the ledger. So the queue cannot grow."""
+    """The kinds of work with no task waiting for a worker. The rest stays in the ledger, so the queue cannot grow."""
     return frozenset(agenda.WORK.keys() - broker.waiting())

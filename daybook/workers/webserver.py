@@ -58,5 +58,5 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Any:
-        gc.set_threshold(2000)  # at the job's threshold, one page in several would wait 20 ms for the collector
+        gc.set_threshold(2000)  # at a run's threshold, one page in several would wait 20 ms for the collector
         return self.application

@@ -14,7 +14,7 @@ class BookmarkQuerySet(models.QuerySet["Bookmark"]):
         return self.filter(retired=False, follow__active=True)
 
     def with_time(self) -> Self:
-        """Derive `time`. A stored one would race with the entries and gaps that hold it."""
+        """Derive `time`. A stored time would race with the entries and gaps that hold the bookmark back."""
 
         def earliest(rows: models.QuerySet[Any], field: str) -> Coalesce:
             first = rows.filter(bookmark=OuterRef("pk")).order_by(field).values(field)[:1]
@@ -71,7 +71,7 @@ class Bookmark(models.Model):
 
 
 class Entry(models.Model):
-    """An item's fate in a job. When the item changes, a newer entry takes over."""
+    """What a job did about one state of an item. When the item changes, a newer entry takes over."""
 
     class State(models.TextChoices):
         OWED = "owed"
@@ -135,7 +135,7 @@ class Entry(models.Model):
 
     @property
     def is_carried(self) -> bool:
-        """Later runs tell it again while it stands."""
+        """Whether later runs repeat the entry for as long as its item is unchanged."""
         return bool(self.look_again) and self.state != self.State.SKIPPED
 
     def is_asleep(self, now: datetime) -> bool:

@@ -19,7 +19,7 @@ class Team(models.Model):
 
 
 class Membership(models.Model):
-    """Admins need none: they are Django's superusers."""
+    """A person's role in a team. Admins need no membership: they are Django's superusers."""
 
     class Role(models.TextChoices):
         VIEWER = "viewer"
@@ -96,7 +96,7 @@ class Job(models.Model):
 
     @property
     def shown_zone(self) -> ZoneInfo:
-        """For lists, which one job's trouble must not spoil."""
+        """The zone for pages and lists. It never raises, so that one job's unknown zone cannot break a list."""
         return ZoneInfo("UTC") if self.zone_trouble else self.zone
 
 

@@ -32,7 +32,7 @@ class Overloaded(InDoubt):
 
 
 class Missing(Trouble):
-    """Lost access looks the same."""
+    """GitHub did not find it. GitHub answers the same when the token has lost access."""
 
     ended = Source.Ended.GONE
 

@@ -42,7 +42,7 @@ class Client:
         return _at_most_twice(lambda: self._signed("GET", path, query))
 
     def write(self, verb: str, path: str, body: Json | None = None) -> Answer:
-        """Made once. Only `InDoubt` leaves open whether it was applied."""
+        """Make exactly one request. Only `InDoubt` leaves open whether it was applied."""
         return self._signed(verb, path, body=body)
 
     @cached_property
@@ -93,7 +93,7 @@ class Client:
                 raise not_understood()
         except Missing:
             raise not_installed from None
-        except Trouble as trouble:  # a plain one: the request that needed the token was certainly not made
+        except Trouble as trouble:  # not InDoubt: the request that needed the token was not made
             raise Trouble(
                 trouble.cause, trouble.advice, lasting=trouble.lasting, wait_until=trouble.wait_until
             ) from None

@@ -37,7 +37,7 @@ def caption(item: Item, source: Source) -> tuple[str, str]:
 
 
 def line(lead: Entry, rules: Rules) -> list[Span]:
-    """It leaves out what its heading says already."""
+    """A pull request's line, without what its heading says already."""
     pull = Pull.load(lead.item.data)
     if lead.finding == Turn.STACKED:
         pull = replace(pull, turn=Turn.STACKED)

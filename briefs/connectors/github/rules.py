@@ -129,7 +129,7 @@ def _for_reader(item: Candidate, pull: Pull, reader: Reader, occasion: Occasion)
     elif asked := {
         name: at for name, at in pull.asked.items() if name.lower() in (reader.github, *reader.github_teams)
     }:
-        # Checks and other reviewers come and go without its being news to this one.
+        # A change in the checks, or in the other reviewers, is no news to this reviewer.
         in_person = reader.github in map(str.lower, asked)
         reason = "the reader's review was asked for" if in_person else "the reader's team was asked"
         finding = Turn.REVIEW if in_person else Turn.TEAM_REVIEW
@@ -154,7 +154,7 @@ def _for_team(item: Candidate, pull: Pull, occasion: Occasion) -> Earned | Skipp
 
 
 def _nobodys(pull: Pull, occasion: Occasion) -> Skipped:
-    """The one below a stacked pull request can close without a change to this one, so each run looks again."""
+    """Skip what is nobody's turn. Each run looks again at a stacked pull request, since its base may have closed."""
     return Skipped(REASONS[pull.turn], look_again=occasion.now if pull.turn is Turn.STACKED else None)
 
 

@@ -89,7 +89,7 @@ class Look:
         return Turn.UNASKED, self._opened, {}
 
     def _began(self, dated: int) -> int:
-        """A cause older than the last read did not make it this turn then, so something undated has done so since."""
+        """When the turn began. If its cause is older than the last read, something undated began it since."""
         dated = max(dated, self._opened)
         has_same_rules = self.earlier and self.earlier.base  # other rules may have named another turn for that cause
         return min(dated, self.now) if not has_same_rules or dated >= self.last_read else self.now
@@ -111,7 +111,7 @@ class Look:
 
     @cached_property
     def _opened(self) -> int:
-        """For review: the time spent as a draft does not count."""
+        """When it was opened for review. The time spent as a draft does not count."""
         readied = [event for event in self._list("timelineItems") if event["__typename"] == "ReadyForReviewEvent"]
         return max(seconds(each["createdAt"]) for each in [self.node, *readied])
 

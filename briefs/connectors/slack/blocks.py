@@ -32,7 +32,7 @@ def markup(row: Row) -> str:
 
 
 def _size(text: str) -> int:
-    """Slack counts as JavaScript does."""
+    """A row's length in UTF-16 units, which is how Slack counts."""
     return len(text.encode("utf-16-le", "replace")) // 2 + 1
 
 
@@ -41,7 +41,7 @@ ROOM = Room(lambda row: _size(markup(row)), post=10_000, overflow=10_000, has_th
 
 def payload(rows: Sequence[Row], key: str) -> dict[str, Any]:
     blocks = _one_line(rows) if _is_quiet(rows) else _blocks(rows)
-    # Twice, since Slack may drop metadata with only a warning.
+    # The key goes in twice, since Slack may drop metadata with only a warning.
     blocks[0]["block_id"] = BLOCK_PREFIX + key
     return {
         "text": _escaped(_notification(rows)),
@@ -100,7 +100,7 @@ def _continues(previous: str, row: Row) -> bool:
 
 
 def key_of(message: dict[str, Any]) -> str:
-    """Never from the text, which Slack rewrites and which quotes other people."""
+    """A message's key. It is never taken from the text, which Slack rewrites and which quotes other people."""
     metadata = message.get("metadata") or {}
     if metadata.get("event_type") == EVENT_TYPE and (key := (metadata.get("event_payload") or {}).get("key")):
         return str(key)

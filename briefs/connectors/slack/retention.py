@@ -53,7 +53,7 @@ def lost(window: Window, scanned_from: datetime, oldest_back: str, is_limited: b
 
 
 def _inferred(window: Window, scanned_from: datetime, oldest_back: str, now: datetime) -> Lost | None:
-    """The last read proved a retention as long as its oldest message was old. More has passed, and all are gone."""
+    """Infer a loss if every stored message is gone, and more time has passed than the channel is known to keep."""
     cursor, oldest_then = window.source.cursor, window.source.notes.get("oldest")
     if not cursor or not oldest_then or (oldest_back and from_ts(oldest_back) <= cursor):
         return None

@@ -56,7 +56,7 @@ def has_id(row: object) -> bool:
 
 
 def _channel_rows(page: list[Any]) -> list[dict[str, Any]]:
-    """Without topics and the like, which people wrote."""
+    """The channels of a page, without topics and other text that people wrote."""
     return [
         {key: value for key, value in raw.items() if key in ("id", "name") or key.startswith("is_")}
         for raw in filter(has_id, page)
@@ -119,7 +119,7 @@ class Workspace:
         return Identity(body["user_id"], body["bot_id"], url, team, team_id, frozenset(scopes))
 
     def _joined(self) -> dict[str, Channel]:
-        """Whoever needs a channel needs the identity next, so both are fetched together."""
+        """The bot's channels. A caller that needs a channel needs the identity next, so both are fetched together."""
         calls: list[Callable[[], Any]] = [lambda: self.identity, lambda: self._list("users.conversations", True)]
         channels: dict[str, Channel] = parallel.each(lambda call: call(), calls)[1]
         self._client.places.update((channel.id, channel.name) for channel in channels.values())

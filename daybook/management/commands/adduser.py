@@ -75,7 +75,7 @@ class Command(DaybookCommand):
 
 
 def _give_slack_id(person: User, typed: str) -> None:
-    """A name that is taken may be a slip, so it never replaces one."""
+    """The person's name may have been typed by mistake, so an id that they have is never replaced."""
     with people.changing():
         if (current := people.slack_id(person)) and current != people.free_slack_id(typed, person):
             raise Refused(f"{person} has the Slack id {current}. An admin can change that under People, at /admin/.")
@@ -96,7 +96,7 @@ def _read_password() -> str:
 
 
 def _require_another_team(person: User, role: str, slug: str | None, is_more_given: bool) -> None:
-    """A name that is taken may be a slip, so it never changes a password, a role or who is an admin."""
+    """An existing name may be a mistake, so this command never changes a password, a role or who is an admin."""
     taken = f"There is already a person called {person}"
     if not person.is_active:
         raise Refused(f"{taken}, who is deactivated. An admin can bring them back under People, at /admin/.")

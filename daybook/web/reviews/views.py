@@ -59,7 +59,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def together(request: HttpRequest) -> HttpResponse:
-    """The address names the reviews, so none that opened since is closed unseen."""
+    """The URL lists the reviews, so that a review which opened later is not closed unseen."""
     named = listed().filter(job__in=permissions.jobs(request), pk__in=ids(request.GET.getlist("id"))[:MOST_TOGETHER])
     groups = by_cause(list(named))
     if len({(group.kind, group.job_kind) for group in groups}) != 1:
