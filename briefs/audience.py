@@ -30,6 +30,11 @@ def is_restricted(bookmark: Bookmark) -> bool:
     return bookmark.source.is_private and not bookmark.share_private
 
 
+def may_reach_model(bookmark: Bookmark) -> bool:
+    """Whether the source's text may go to a model. `share_private` does not allow that. No network."""
+    return not bookmark.source.is_private or bool(bookmark.follow.options.get("share_with_model"))
+
+
 def destination_trouble(bookmark: Bookmark, brief: Brief, connectors: Connectors) -> Trouble | None:
     """Why the source's text may not go to the brief's destination, or None if it may. It may ask the service."""
     # Only the source's own service can know that the destination's readers are all in it.

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from ledger.models import Effect, Job, Run
+from ledger.models import Effect, Item, Job, Run, Source
 
 
 class Brief(Job):
@@ -89,6 +89,48 @@ class Post(Effect):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["edition", "part"], name="one_post_per_part")]
+
+
+class Consultation(models.Model):
+    """What one run spent on a model. A run that is done again has another."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="consultations", db_index=False)
+    run_started_at = models.DateTimeField()
+    model = models.TextField()
+    expires_at = models.DateTimeField(null=True, blank=True, help_text="Until then, a worker is waiting for the model.")
+    calls = models.PositiveIntegerField(default=0)
+    answered = models.PositiveIntegerField(default=0, help_text="Conversations.")
+    tokens_in = models.PositiveIntegerField(default=0)
+    tokens_out = models.PositiveIntegerField(default=0)
+    trouble = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "run_started_at"], name="one_consultation_a_run")]
+
+    def __str__(self) -> str:
+        return self.model
+
+
+class Advice(models.Model):
+    """A model's latest answer about one conversation."""
+
+    brief = models.ForeignKey(Brief, models.PROTECT, related_name="advice", db_index=False)
+    source = models.ForeignKey(Source, models.PROTECT, related_name="+", db_index=False)
+    topic = models.TextField()
+    items = models.ManyToManyField(Item, related_name="+", help_text="It is erased with the text of any of these.")
+    digest = models.CharField(max_length=32, help_text="Of the conversation, the guidance and the model's name.")
+    at = models.DateTimeField()
+    line = models.BooleanField(null=True, help_text="Empty if the model passed over it.")
+    urgency = models.CharField(max_length=8, blank=True)
+    summary = models.TextField(blank=True)
+    why = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "advice"
+        constraints = [models.UniqueConstraint(fields=["brief", "source", "topic"], name="one_advice_per_topic")]
+
+    def __str__(self) -> str:
+        return f"advice {self.pk}"
 
 
 class Inbox(models.Model):

@@ -64,6 +64,7 @@ class Rules:
     wait_hours: Annotated[int, HOURS] = 4
     ignore_labels: tuple[Label, ...] = ()
     ignore_authors: tuple[Login, ...] = ()
+    guidance: Annotated[str, values.prose] = ""  # for a model; without it, nothing of the brief goes to one
     days_off: tuple[Day, ...] = ()
     mention: Flag = False
     heartbeat_url: Annotated[str, values.web_address] = ""

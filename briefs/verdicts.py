@@ -1,5 +1,6 @@
 """What a service's rules are given about an item, and what they answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
@@ -7,12 +8,17 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
+from briefs.attention.messages import Message
 from briefs.compose import ages
+from briefs.compose.sections import Section
 from briefs.models import Brief
 from briefs.rules import Rules, Words
 from ledger.models import Follow
 
 USUAL_WEIGHT = 10
+WATCHED_WEIGHT = 1000
+FINDING = "earns a line"  # of an item that is news only once
+_FIRM = (Section.URGENT, Section.REPLY, Section.REVIEW, Section.BROKEN, Section.YOURS)
 
 
 class Candidate(NamedTuple):
@@ -56,6 +62,40 @@ class Earned:
 
 
 Verdict = Earned | Skipped | None  # None: no rule fits
+
+
+def is_firm(section: str, weight: int | None) -> bool:
+    """Whether the rules' line is an urgent one, a `watch` hit or a request of the reader. No model may touch it."""
+    return section in _FIRM or (section == Section.FLAGGED and weight == WATCHED_WEIGHT)
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A conversation or a pull request that a model may be asked about, with the rules' verdicts on it."""
+
+    key: str  # the `line` of its verdicts
+    messages: Sequence[Message]  # all that the model sees of it, oldest first
+    item_ids: Sequence[int]  # whose text those hold
+    earned: Sequence[tuple[Candidate, Earned]]
+    lead: tuple[Candidate, Verdict]  # takes the line, if only the model gives it one
+    only_if_urgent: bool = False  # the model may add no other line
+
+    @property
+    def is_firm(self) -> bool:
+        return any(is_firm(earned.section, earned.weight) for _, earned in self.earned)
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """A verdict that takes the place of the rules', on a model's advice."""
+
+    change: int  # of the item, as the model saw it
+    verdict: Earned | Skipped
+
+    def over(self, item: Candidate, ruled: Verdict) -> Verdict:
+        """The source may have been read again while the model was being asked."""
+        has_become_firm = isinstance(ruled, Earned) and is_firm(ruled.section, ruled.weight)
+        return ruled if has_become_firm or item.change != self.change else self.verdict
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import time_machine
 from hypothesis import settings as hypothesis_settings
 
 from daybook.database import schema
-from daybook.sandbox import GitHub, Slack
+from daybook.sandbox import GitHub, Model, Slack
 from tests.driver import MONDAY, Daybook
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -38,6 +38,14 @@ def slack(settings):
 def github(settings):
     with GitHub() as server:
         settings.GITHUB_API_URL, settings.GITHUB_TOKEN = server.url, server.token
+        yield server
+
+
+@pytest.fixture
+def model(settings):
+    with Model() as server:
+        settings.DAYBOOK_MODEL, settings.DAYBOOK_MODEL_URL = "openai:any", server.url()
+        settings.DAYBOOK_MODEL_KEY = server.token
         yield server
 
 

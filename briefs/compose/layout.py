@@ -1,7 +1,7 @@
 """Which lines go into the post, which into its overflow, and which wait."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import filterfalse
 
@@ -26,6 +26,8 @@ class Line:
     section: str  # a `Section`, or one that a connector declares
     row: Row
     entry_ids: Sequence[int]
+    is_firm: bool = False  # no model may cost it its place
+    is_advised: bool = False  # a model chose, moved or worded it
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,11 @@ class Draft:
     max_lines: int
     also_open: int = 0  # matters that are open and get no line this time
     open_url: str = ""  # of the page that lists all that is open
+    removed: int = 0  # lines that a model took away
 
     @property
     def is_quiet(self) -> bool:
-        return not (self.warnings or self.lines or any(note.entry_ids for note in self.notes))
+        return not (self.warnings or self.lines or self.removed or any(note.entry_ids for note in self.notes))
 
 
 @dataclass
@@ -77,6 +80,9 @@ def lay_out(draft: Draft, room: Room) -> Layout:
     lines, by_age = _by_claim(draft.lines), _oldest_first(notes, draft.notes)
 
     places = max(draft.max_lines, sum(map(_is_urgent, lines)))
+    if any(line.is_advised for line in lines):
+        draft = replace(draft, lines=sorted(draft.lines, key=lambda line: not line.is_firm))
+        lines, places = _firm_first(lines, draft.max_lines)
     first, first_notes = _fill(lines[:places], by_age, free, room)
     more, more_notes = _fill(lines[len(first) :], by_age[len(first_notes) :], room.overflow - _KEPT_FREE, room)
     elsewhere = len(more) + len(more_notes)
@@ -108,7 +114,7 @@ def _is_urgent(line: Line) -> bool:
 def _nothing_new(draft: Draft, counts: Sequence[Line]) -> list[Span]:
     """The one row of a quiet day. It is an all-clear only if nothing is open."""
     also_open = [Span(f"{draft.also_open:,} still open", draft.open_url)] if draft.also_open else []
-    if also_open or draft.notes:
+    if also_open or draft.notes or draft.removed:
         return joined([[Span("Nothing new")], also_open, *(line.row.spans for line in counts)])
     return [Span("Nothing else to report." if draft.warnings else "Nothing needs attention.")]
 
@@ -139,6 +145,15 @@ def _by_claim(lines: Sequence[Line]) -> list[Line]:
         leaders.setdefault(HEADINGS[line.section], line)
     claims = [*leaders.values(), *(line for line in lines if line is not leaders[HEADINGS[line.section]])]
     return sorted(claims, key=lambda line: not _is_urgent(line))
+
+
+def _firm_first(claims: Sequence[Line], max_lines: int) -> tuple[list[Line], int]:
+    """The order of claims and the number of places, such that a model's lines push no firm one out of the post."""
+    firm = _by_claim([line for line in claims if line.is_firm])
+    firm = firm[: max(max_lines, sum(map(_is_urgent, firm)))]
+    placed = set(map(id, firm))
+    others = [line for line in claims if id(line) not in placed]
+    return firm + others, max(max_lines, len(firm) + sum(map(_is_urgent, others[:max_lines])))
 
 
 def _fitting(lines: Sequence[Line], free: int, room: Room) -> list[Line]:

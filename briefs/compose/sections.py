@@ -14,6 +14,7 @@ class Section(StrEnum):
     UNANSWERED = "unanswered"
     DEADLINE = "deadline"
     FIRING = "firing"
+    PICKED = "picked"  # by a model, where no rule gives a line
     NEEDS_REVIEWER = "needs_reviewer"
     STUCK = "stuck"
     READY = "ready"
@@ -32,6 +33,7 @@ HEADINGS: dict[str, str] = {
     Section.UNANSWERED: "Unanswered",
     Section.DEADLINE: "Decisions and deadlines",
     Section.FIRING: "Still firing",
+    Section.PICKED: "Worth a look",
     Section.NEEDS_REVIEWER: "Needs a reviewer",
     Section.STUCK: "Stuck",
     Section.READY: "Ready to merge",

@@ -35,6 +35,7 @@ class SourceSpec:
     watch: tuple[Text, ...] = ()
     mute: Mutes = ()
     wait_hours: Annotated[int | None, HOURS] = None
+    share_with_model: Flag = False
     labels: tuple[Label, ...] = ()
     authors: tuple[Login, ...] = ()
     review_requests: tuple[Annotated[str, _reviewer], ...] = ()
@@ -46,7 +47,8 @@ class SourceSpec:
 
     @property
     def options(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in _COLUMNS and value not in (None, (), [])}
+        given = {key: value for key, value in vars(self).items() if key not in _COLUMNS and value is not False}
+        return {key: value for key, value in given.items() if value not in (None, (), [])}
 
     @staticmethod
     def from_text(raw: object) -> dict[str, str]:

@@ -16,6 +16,7 @@ from briefs.compose.text import excerpt
 from ledger import clock, schedule
 
 LONGEST_TEXT = 500
+LONGEST_PROSE = 4000
 MOST_IN_A_LIST = 1000
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -70,10 +71,18 @@ def listed(value: object) -> list[Any]:
 
 
 def text(value: object) -> str:
+    return _words(value, LONGEST_TEXT)
+
+
+def prose(value: object) -> str:
+    return _words(value, LONGEST_PROSE)
+
+
+def _words(value: object, longest: int) -> str:
     if not isinstance(value, str):
         raise expected("text in quotes", value)
-    if len(value) > LONGEST_TEXT:
-        raise ValueError(f"expected at most {LONGEST_TEXT} characters, not {len(value):,}")
+    if len(value) > longest:
+        raise ValueError(f"expected at most {longest:,} characters, not {len(value):,}")
     words = " ".join(value.translate(_INVISIBLE).split())
     if control := _CONTROLS.search(words):
         raise ValueError(f"expected plain text, but it holds the control character U+{ord(control[0]):04X}")

@@ -13,7 +13,7 @@ from briefs.compose.rows import Row, Span
 from briefs.compose.text import excerpt
 from briefs.config.settings import Setting
 from briefs.models import Brief
-from briefs.verdicts import Candidate, Occasion, Verdict
+from briefs.verdicts import Candidate, Occasion, Topic, Verdict
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Item, Source
 from ledger.reading import Window
@@ -128,6 +128,10 @@ class SourceConnector(Connector, ABC):
     def lines(self, leads: Sequence[Entry], occasion: Occasion) -> list[list[Span]]:
         """The words of each line, from the entry that earned it. The job adds "still waiting"."""
         return [[Span(*self.caption(lead.item, lead.bookmark.source))] for lead in leads]
+
+    def topics(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Topic]:
+        """What a model may be asked about these items. With none, the source's text goes to no model. No network."""
+        return []
 
     def notes(self, bookmarks: Sequence[Bookmark], occasion: Occasion) -> list[Note]:
         """Lines that sum up many items, outside the cap. It may run in a transaction, so no network."""

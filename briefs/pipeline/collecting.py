@@ -9,6 +9,7 @@ from django.db.models import Case, Max, Min, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 
 from briefs import links, still_open
+from briefs.advice import limits
 from briefs.compose.layout import Note
 from briefs.compose.sections import ORDER, Section
 from briefs.compose.warnings import Notices, Unconfirmed, Uncovered
@@ -16,7 +17,7 @@ from briefs.connectors import Connectors
 from briefs.pipeline import coverage, judging, successors
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.coverage import Shortfall
-from briefs.verdicts import USUAL_WEIGHT, Occasion
+from briefs.verdicts import USUAL_WEIGHT, Amendment, Occasion
 from ledger import bookmarks
 from ledger.models import Bookmark, Effect, Entry, Gap, Run
 from reconciliation.models import Review
@@ -30,6 +31,7 @@ class Story:
 
     lead: Entry
     entry_ids: list[int]
+    item_ids: list[int]
     is_new: bool
 
 
@@ -46,6 +48,7 @@ class Material:
     read_through: datetime | None
     coverage: list[dict[str, Any]]
     also_open: int  # matters that get no line this time
+    removed: tuple[int, int]  # see `limits.count_removed`
 
 
 def gather(
@@ -54,9 +57,10 @@ def gather(
     shortfalls: Mapping[Bookmark, Shortfall | None],
     connectors: Connectors,
     changes: Changes,
+    amendments: Mapping[int, Amendment],
 ) -> Material:
     """Decide about every source, and collect what is then owed."""
-    spans = _decide(occasion, run, shortfalls, connectors, changes)
+    spans = _decide(occasion, run, shortfalls, connectors, changes, amendments)
     whole = [mark for mark, short in shortfalls.items() if not short]
     successors.retire_replaced(occasion.brief, whole)
     shown = [mark for mark, short in shortfalls.items() if not coverage.is_barred(short)]
@@ -83,6 +87,7 @@ def gather(
         read_through=min(through, default=None),
         coverage=spans,
         also_open=still_open.count_besides([mark.pk for mark in shown], lines, occasion.now),
+        removed=limits.count_removed(occasion.brief, shown) if amendments else (0, 0),
     )
 
 
@@ -92,9 +97,11 @@ def _decide(
     shortfalls: Mapping[Bookmark, Shortfall | None],
     connectors: Connectors,
     changes: Changes,
+    amendments: Mapping[int, Amendment],
 ) -> list[dict[str, Any]]:
     before, first_changes = bookmarks.times(occasion.brief.pk), {mark: mark.seen_change for mark in shortfalls}
-    decision = judging.Decision(occasion, run, connectors, [mark for mark, short in shortfalls.items() if not short])
+    whole = [mark for mark, short in shortfalls.items() if not short]
+    decision = judging.Decision(occasion, run, connectors, whole, amendments)
     decision.make([mark for mark, short in shortfalls.items() if not coverage.is_barred(short)], changes)
     for mark, short in shortfalls.items():
         if short:
@@ -147,7 +154,7 @@ def _story(entries: list[Entry]) -> Story:
     is_asked = any(entry.section == Section.REPLY for entry in entries)
     leading = [entry for entry in entries if not (is_asked and entry.section == Section.FLAGGED)]
     lead = min(leading, key=lambda entry: (ORDER.index(entry.section), entry.carried > 0, entry.since))
-    return Story(lead, [entry.pk for entry in entries], not lead.carried)
+    return Story(lead, [entry.pk for entry in entries], [entry.item_id for entry in entries], not lead.carried)
 
 
 def _open_gaps(occasion: Occasion) -> list[tuple[Gap, int]]:

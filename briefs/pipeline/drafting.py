@@ -13,7 +13,7 @@ from briefs.delivery import keys
 from briefs.delivery.editions import Part
 from briefs.models import Post
 from briefs.pipeline.collecting import Material, Story
-from briefs.verdicts import Occasion
+from briefs.verdicts import Occasion, is_firm
 from ledger.models import Run
 
 
@@ -48,7 +48,8 @@ def _line(story: Story, words: list[Span], occasion: Occasion) -> Line:
     elif lead.look_again:
         remark = occasion.age(lead.since)
     remarks = [[Span(text)] for text in (remark, "possibly sent before" if lead.possibly_sent else "") if text]
-    return Line(lead.section, Row("line", joined([words, *remarks]), lead.pk), story.entry_ids)
+    row = Row("line", joined([words, *remarks]), lead.pk)
+    return Line(lead.section, row, story.entry_ids, is_firm(lead.section, lead.weight))
 
 
 def _footer(material: Material, occasion: Occasion) -> list[list[Span]]:

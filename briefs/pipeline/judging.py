@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, time
 from hashlib import blake2b
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from briefs.pipeline import candidates, slots
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.erased import Erased
 from briefs.pipeline.transitions import Judge
-from briefs.verdicts import Candidate, Occasion
+from briefs.verdicts import Amendment, Candidate, Occasion
 from ledger import bulk, entries
 from ledger.entries import Fate
 from ledger.models import Bookmark, Entry, Gap, Item, Run
@@ -38,13 +38,23 @@ class Place(NamedTuple):
 
 
 class Decision:
-    """`whole` holds the bookmarks whose sources were read, up to the cursor that each carries."""
+    """`whole` holds the bookmarks whose sources were read, up to the cursor that each carries.
+
+    `amendments`, by item id, take the place of the rules' verdicts.
+    """
 
     def __init__(
-        self, occasion: Occasion, run: Run | None, connectors: Connectors, whole: Collection[Bookmark] = ()
+        self,
+        occasion: Occasion,
+        run: Run | None,
+        connectors: Connectors,
+        whole: Collection[Bookmark] = (),
+        amendments: Mapping[int, Amendment] | None = None,
     ) -> None:
         self.occasion, self.run, self.connectors = occasion, run, connectors
         self.brief_id, self.whole = occasion.brief.pk, {mark.pk: mark for mark in whole}
+        self.amendments = amendments or {}
+        self.unamended = dict(self.amendments)  # not applied yet
         self.away_until = _away_until(occasion)
         self.judged = Counter[int]()  # by bookmark id
         self.turn = GivingWay()
@@ -58,6 +68,7 @@ class Decision:
         self._judge_changes([mark for mark in marks if mark.seen_change < mark.source.changes], changes)
         digests = {mark.pk: self._rules_digest(mark) for mark in marks}
         self._look_again(marks, [mark for mark in marks if mark.rules_digest not in ("", digests[mark.pk])])
+        self._amend(marks)
         if self.whole:
             self._move_on(digests)
 
@@ -102,6 +113,13 @@ class Decision:
                 pairs.update((mark.pk, pk) for pk in open_items.values_list("pk", flat=True))
         self._judge_ids((by_id[bookmark_id], item_id) for bookmark_id, item_id in sorted(pairs))
 
+    def _amend(self, marks: Sequence[Bookmark]) -> None:
+        """An item may have been judged before the model answered, by a read ahead or by an earlier run."""
+        by_source = {mark.source_id: mark for mark in marks}
+        if self.unamended:
+            left = Item.objects.filter(pk__in=self.unamended, source__in=by_source).values_list("source", "pk")
+            self._judge_ids((by_source[source_id], pk) for source_id, pk in left)
+
     def _judge_ids(self, wanted: Iterable[tuple[Bookmark, int]]) -> None:
         pairs = list(wanted)
         for at in range(0, len(pairs), BATCH):
@@ -129,6 +147,9 @@ class Decision:
             erased = Erased(mark, batch, judge, is_whole)
             for item, verdict in zip(batch, verdicts, strict=True):
                 entry = latest.get(item.id)
+                if amendment := self.amendments.get(item.id):
+                    verdict = amendment.over(item, verdict)
+                    self.unamended.pop(item.id, None)
                 if item.is_erased:
                     outcome = erased.fate(item, entry)
                 else:

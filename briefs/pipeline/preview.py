@@ -1,4 +1,4 @@
-"""The edition that a brief would post now. Sources are really read; nothing about the brief is kept."""
+"""The edition that a brief would post now. Sources are really read; of the brief only a model's answers are kept."""
 
 import time
 from collections.abc import Sequence
@@ -11,6 +11,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from briefs import links
+from briefs.advice import consulting
+from briefs.advice.consulting import Counsel
 from briefs.audience import PRIVATE_REASON, PRIVATE_TEXT, Clearance
 from briefs.compose.layout import lay_out
 from briefs.compose.rows import Row, load
@@ -19,6 +21,7 @@ from briefs.delivery import editions
 from briefs.models import Brief
 from briefs.pipeline import collecting, coverage, drafting, reading, resolving
 from briefs.pipeline.candidates import Changes
+from briefs.pipeline.coverage import Shortfall
 from briefs.pipeline.reading import Want
 from briefs.pipeline.running import PATIENCE
 from briefs.verdicts import Occasion
@@ -51,23 +54,29 @@ class Preview:
     left_out_count: int
     target: str  # the destination that it was made for
     undeliverable: str  # why that destination would not take it, if so
+    model: str = ""  # the one that advised on it, if any
+    tokens: int = 0
+    by_rules: Sequence[Row] = ()  # with a model, the post and the overflow that the rules alone would make
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Self:
         left_out = [LeftOut(**one) for one in stored["left_out"]]
-        return replace(cls(**stored), post=load(stored["post"]), overflow=load(stored["overflow"]), left_out=left_out)
+        rows: dict[str, Any] = {name: load(stored.get(name, ())) for name in ("post", "overflow", "by_rules")}
+        return replace(cls(**stored), **rows, left_out=left_out)
 
     def shown_to(self, user: User, brief: Brief) -> Self:
         """Without the private text that this person may not read."""
         clearance = Clearance(user, brief)
-        post, overflow = (clearance.rows(rows, self.target) for rows in (self.post, self.overflow))
+        post, overflow, ruled = (
+            clearance.rows(rows, self.target) for rows in (self.post, self.overflow, self.by_rules)
+        )
         left_out = [
             one
             if clearance.may_read_source(one.source_id, self.target)
             else replace(one, text=PRIVATE_TEXT, reason=one.reason if one.reason == NO_RULE else PRIVATE_REASON)
             for one in self.left_out
         ]
-        return replace(self, post=post, overflow=overflow, left_out=left_out)
+        return replace(self, post=post, overflow=overflow, left_out=left_out, by_rules=ruled)
 
 
 def preview(brief: Brief) -> Preview:
@@ -92,6 +101,25 @@ def preview(brief: Brief) -> Preview:
     for mark in marks:
         mark.source = sources[mark.source_id]
         by_source[mark.source_id] = coverage.shortfall(mark, wants[mark.source_id], occasion.now, brief, connectors)
+    counsel = consulting.consult(occasion, None, {mark: by_source[mark.source_id] for mark in marks}, connectors)
+    shown = _edition(occasion, follows, resolved, by_source, counsel, connectors)
+    if asked := counsel.consultation:
+        ruled = _edition(occasion, follows, resolved, by_source, Counsel(), connectors)
+        tokens = asked.tokens_in + asked.tokens_out
+        shown = replace(shown, model=asked.model, tokens=tokens, by_rules=ruled.post + ruled.overflow)
+    return replace(shown, undeliverable=str(check_destination(brief, connectors).trouble or ""))
+
+
+def _edition(
+    occasion: Occasion,
+    follows: Sequence[Follow],
+    resolved: resolving.Resolved,
+    by_source: dict[int, Shortfall | None],
+    counsel: Counsel,
+    connectors: Connectors,
+) -> Preview:
+    """It is judged in a transaction that is rolled back."""
+    brief = occasion.brief
     with locked(brief.pk):
         reviews = {links.review(pk) for pk in Review.objects.open().filter(job=brief).values_list("pk", flat=True)}
         run = _open(brief, follows, resolved)
@@ -101,17 +129,17 @@ def preview(brief: Brief) -> Preview:
         fresh = [(mark, _unjudged(mark)) for mark in shown]
         _refuse_too_many(fresh)
         shortfalls = {mark: by_source[mark.source_id] for mark in marks}
-        material = collecting.gather(occasion, run, shortfalls, connectors, Changes())
+        material = collecting.gather(occasion, run, shortfalls, connectors, Changes(), counsel.amendments)
         left_out, count = _left_out(fresh, run, connectors)
         transaction.set_rollback(True)
     # The reviews and entries that the preview made were rolled back, so nothing may point at them.
     uncovered = [one if one.review_url in reviews else replace(one, review_url="") for one in material.uncovered]
     draft = drafting.draft(replace(material, uncovered=uncovered), occasion, connectors)
+    draft = counsel.worded(draft, material)
     layout = lay_out(draft, connectors.for_target(brief.target).room)
     is_silent = drafting.is_silent(draft, occasion)
     post, overflow = ([replace(row, entry_id=None) for row in page.rows] for page in (layout.post, layout.overflow))
-    undeliverable = str(check_destination(brief, connectors).trouble or "")
-    return Preview(post, overflow, is_silent, left_out, count, brief.target, undeliverable)
+    return Preview(post, overflow, is_silent, left_out, count, brief.target, undeliverable="")
 
 
 def _occasion(brief: Brief) -> Occasion:

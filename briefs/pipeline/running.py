@@ -2,7 +2,7 @@
 
 1. Resolve: give each follow its bookmarks, or a gap.
 2. Read: bring every source up to date, once for all the runs that need it.
-3. Judge: give each new, changed or carried item a fate.
+3. Judge: give each new, changed or carried item a fate. A model may advise on it, outside any transaction.
 4. Compose: put what is owed into words, and lay it out for the destination.
 5. Freeze: record the edition and hold its entries, in one transaction.
 6. Send: hand the post to reconciliation. Its confirmation settles the entries, which frees the bookmarks.
@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from briefs import parallel
+from briefs.advice import consulting
 from briefs.compose.layout import lay_out
 from briefs.connectors import Connectors, kind_of
 from briefs.delivery import editions, sending
@@ -147,8 +148,14 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     }
     if not editions.make_way(run):
         return
-    material = collecting.gather(occasion, run, shortfalls, connectors, changes)
-    draft, connector = drafting.draft(material, occasion, connectors), connectors.for_target(brief.target)
+    try:
+        counsel = consulting.consult(occasion, run, shortfalls, connectors)
+    except consulting.UnderWay:
+        _take_up_at(run, clock.now() + consulting.ASK_AGAIN_IN)
+        return
+    material = collecting.gather(occasion, run, shortfalls, connectors, changes, counsel.amendments)
+    draft = counsel.worded(drafting.draft(material, occasion, connectors), material)
+    connector = connectors.for_target(brief.target)
     is_silent = drafting.is_silent(draft, occasion)
     options = occasion.rules.options_as(connector.options, connector.kind)
     parts = [] if is_silent else drafting.parts(lay_out(draft, connector.room), run, connector, options)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from briefs import audience, parallel
+from briefs.advice import asking
+from briefs.advice.settings import MODEL
 from briefs.config.spec import SourceSpec
 from briefs.connectors import App, Check, Connectors, Found, installed, kind_of
 from briefs.connectors.plugins import contained
@@ -38,11 +40,18 @@ def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
     set_up_or_broken = [kind for kind in installed() if kind not in loaded or loaded[kind].is_set_up()]
     kinds = list(dict.fromkeys([*used, *set_up_or_broken]))
     return Diagnosis(
-        [check for checks in parallel.each(connectors.checks, kinds) for check in checks],
+        [check for checks in parallel.each(connectors.checks, kinds) for check in checks] + _model(briefs),
         _sources(follows, connectors),
         parallel.each(lambda brief: _destination(brief, connectors), briefs),
         [connector.app for connector in loaded.values() if connector.app],
     )
+
+
+def _model(briefs: Sequence[Brief]) -> list[Check]:
+    if MODEL.text:
+        return [asking.check()]
+    guided = ", ".join(brief.slug for brief in briefs if brief.rules.get("guidance"))
+    return [Check("Model", detail=f"{MODEL.name} is not set, so the guidance of {guided} is unused")] if guided else []
 
 
 def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:

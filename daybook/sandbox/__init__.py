@@ -1,4 +1,4 @@
-"""Stand-in Slack and GitHub servers on loopback, for the demo and the tests.
+"""Stand-in Slack, GitHub and model servers on loopback, for the demo and the tests.
 
     with Slack() as slack, GitHub() as github:
         eng = slack.add_channel("eng")
@@ -21,6 +21,7 @@
 from daybook.sandbox.faults import Fault
 from daybook.sandbox.github.api import GitHub
 from daybook.sandbox.github.records import Comment, Issue, PullRequest, Repository
+from daybook.sandbox.model import Model
 from daybook.sandbox.slack.api import Slack
 from daybook.sandbox.slack.channel import Channel
 from daybook.sandbox.slack.posts import Post, visible_words
@@ -32,6 +33,7 @@ __all__ = [
     "Fault",
     "GitHub",
     "Issue",
+    "Model",
     "Post",
     "PullRequest",
     "Repository",

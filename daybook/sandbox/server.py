@@ -1,4 +1,4 @@
-"""What both stand-ins share: a clock, a record of requests, and a script of faults."""
+"""What the stand-ins share: a clock, a record of requests, and a script of faults."""
 
 import json
 import threading
@@ -114,7 +114,8 @@ class Server(ABC):
         is_json = body and "json" in connection.headers.get("Content-Type", "")
         from_body = json.loads(body) if is_json else dict(parse_qsl(body.decode()))
         args = {**dict(parse_qsl(address.query)), **(from_body or {}), **from_path}
-        token = connection.headers.get("Authorization", "").rpartition(" ")[2] or args.pop("token", "")
+        given = connection.headers.get("X-Api-Key") or connection.headers.get("Authorization", "")
+        token = given.rpartition(" ")[2] or args.pop("token", "")
         return Request(name, args, self.now(), address.path, token)
 
     def _serve(self, connection: Connection, body: bytes) -> None:

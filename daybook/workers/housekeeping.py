@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
+from briefs.advice import consulting
 from briefs.delivery import editions, permission
 from briefs.models import Inbox, Listing
 from daybook.models import SELF_MADE, Request
@@ -30,6 +31,7 @@ def run(*, check_tokens: bool = False) -> None:
     periodic.do_if_due("erasing", _erase, ERASE_EVERY)
     permission.withdraw_erased()
     editions.erase_unposted()
+    consulting.erase()
     erasing.clear_journal()
     if _self_served().exists():
         periodic.do_if_due("leavers", _retire_leavers, LEAVERS_EVERY)

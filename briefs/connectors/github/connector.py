@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from briefs.attention.messages import Message
 from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
 from briefs.connectors import Check, DestinationConnector, Found, Located, SourceConnector
@@ -24,7 +25,7 @@ from briefs.connectors.github import (
 from briefs.connectors.github.answers import Archived, lacks_scopes
 from briefs.connectors.github.client import Client
 from briefs.connectors.github.destination import IssueComments
-from briefs.verdicts import Candidate, Occasion, Verdict
+from briefs.verdicts import Candidate, Earned, Occasion, Topic, Verdict
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Item, Source
 from ledger.reading import Window
@@ -63,6 +64,16 @@ class GitHub(SourceConnector, DestinationConnector):
 
     def judge(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Verdict]:
         return list(map(rules.Judging(bookmark, occasion).verdict, candidates))
+
+    def topics(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Topic]:
+        """Only what would go into a post: the titles of those that earn a line, and the rule that each fits."""
+        found = []
+        for item, verdict in zip(candidates, self.judge(candidates, bookmark, occasion), strict=True):
+            if isinstance(verdict, Earned) and not verdict.idle and item.text:
+                text = f"Pull request: {item.text} ({verdict.reason})"
+                said = Message(item.remote_id, verdict.since.timestamp(), item.remote_id, text)
+                found.append(Topic(verdict.line, [said], [item.id], [(item, verdict)], (item, verdict)))
+        return found
 
     def lines(self, leads: Sequence[Entry], occasion: Occasion) -> list[list[Span]]:
         return [lines.line(lead, occasion.rules) for lead in leads]

@@ -8,7 +8,7 @@ from django.db.models import Q
 from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
 from briefs.connectors import App, Check, DestinationConnector, Found, Located, SourceConnector
-from briefs.connectors.slack import API_URL, TOKEN, blocks, groups, lines, manifest, spelling
+from briefs.connectors.slack import API_URL, TOKEN, blocks, groups, lines, manifest, spelling, topics
 from briefs.connectors.slack.client import Client
 from briefs.connectors.slack.destination import SlackDestination
 from briefs.connectors.slack.judging import Judging
@@ -17,7 +17,7 @@ from briefs.connectors.slack.reader import Scan
 from briefs.connectors.slack.timestamps import from_ts
 from briefs.connectors.slack.workspace import Workspace
 from briefs.models import Brief
-from briefs.verdicts import Candidate, Occasion, Verdict
+from briefs.verdicts import Candidate, Occasion, Topic, Verdict
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Item, Source
 from ledger.reading import Window
@@ -34,7 +34,7 @@ class Slack(SourceConnector, DestinationConnector):
     setup = "It is the Bot User OAuth Token, under the app’s OAuth & Permissions."
     app = App("Slack app", manifest.create_app_url(), _APP_STEPS, manifest.SCOPES)
     includes = ("attention", "questions", "alerts", "watched", "all")
-    source_options = ("watch", "mute", "wait_hours")
+    source_options = ("watch", "mute", "wait_hours", "share_with_model")
     batch_size = 1
     room = blocks.ROOM
 
@@ -86,6 +86,9 @@ class Slack(SourceConnector, DestinationConnector):
 
     def judge(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Verdict]:
         return list(map(Judging(candidates, bookmark, occasion).verdict, candidates))
+
+    def topics(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Topic]:
+        return list(topics.topics(candidates, bookmark, occasion))
 
     def lines(self, leads: Sequence[Entry], occasion: Occasion) -> list[list[Span]]:
         return lines.lines(leads, self._names, occasion)

@@ -15,12 +15,11 @@ from briefs.attention.reading import cues_of
 from briefs.compose.sections import Section
 from briefs.compose.text import counted
 from briefs.connectors.slack import context, groups, markup
-from briefs.verdicts import USUAL_WEIGHT, Candidate, Carry, Earned, Occasion, Skipped, Verdict
+from briefs.verdicts import FINDING, USUAL_WEIGHT, WATCHED_WEIGHT, Candidate, Carry, Earned, Occasion, Skipped, Verdict
 from ledger.models import Bookmark
 
 SILENT_EMERGENCY = timedelta(days=14)  # after so long without a word, it is carried like any open matter
 GROUP_WAIT = timedelta(days=3)
-WATCHED_WEIGHT = 1000
 
 _NOT_SPEECH = {
     "notice": Skipped("it is a notice, such as someone joining"),
@@ -45,7 +44,7 @@ class Judging:
         self.wants_matters = self.include == "questions" or (self.include == "attention" and not occasion.rules.reader)
         self.has_words = bool(occasion.watch or occasion.mute)
 
-        items = context.around(batch, bookmark.source_id)
+        self.items = items = context.around(batch, bookmark.source_id)
         said = list(context.messages(items, occasion.urgent))
         setting = Setting(is_for_small_talk(bookmark.source.name), all_ask=self.include == "questions")
         self.conversations: dict[str, Conversation] = {}  # by the id of each of its messages
@@ -160,4 +159,4 @@ def _earned(
 ) -> Earned:
     """The finding is always the same, so neither an edit nor a move to another section makes a message news twice."""
     line = item.thread or item.remote_id
-    return Earned(section, reason, "earns a line", item.at, line, carry, once=True, weight=weight)
+    return Earned(section, reason, FINDING, item.at, line, carry, once=True, weight=weight)

@@ -30,6 +30,8 @@ TABLES: dict[type[Model], Table] = {
     briefs.Brief: Table("slug team schedule timezone destination paused archived", "team", "slug", "paused archived"),
     briefs.Fault: Table("job step cause", "job", JOB),
     briefs.Post: Table("key edition part state", "edition", JOB),
+    briefs.Consultation: Table("run model calls tokens_in tokens_out trouble", "run"),
+    briefs.Advice: Table("brief source topic line urgency at", "brief source", "brief__slug"),
     briefs.Inbox: Table("user target", "user"),
     ledger.Follow: Table("job spelling include active start", "job", JOB),
     ledger.Source: Table("name kind cursor read_at error", found_by="name"),
