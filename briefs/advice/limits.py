@@ -48,20 +48,20 @@ def amendments(topic: Topic, answer: Answer, occasion: Occasion) -> dict[int, Am
 def _removed(item: Candidate, earned: Earned, answer: Answer, occasion: Occasion) -> Skipped:
     """It is looked at in each run while it is open, so it stays counted and comes back if the advice ends."""
     is_open = earned.carry is not Carry.NEVER and (item.is_open or occasion.now < earned.since + WATCHED_FOR)
-    return Skipped(_reason(REMOVED, answer), occasion.now if is_open else None)
+    return Skipped(reason(REMOVED, answer), occasion.now if is_open else None)
 
 
 def _raised(earned: Earned, answer: Answer) -> Earned:
     """It keeps its carry: only the rules can have a line repeated without end."""
-    return replace(earned, section=Section.URGENT, reason=_reason(CHOSEN, answer))
+    return replace(earned, section=Section.URGENT, reason=reason(CHOSEN, answer))
 
 
 def _unearned(topic: Topic, answer: Answer, occasion: Occasion) -> list[tuple[Candidate, Earned | Skipped]]:
     item, verdict = topic.lead
     if not answer.line:
-        return [] if verdict else [(item, Skipped(_reason(PASSED, answer)))]
+        return [] if verdict else [(item, Skipped(reason(PASSED, answer)))]
     weight = USUAL_WEIGHT + HIGH_WEIGHT * (answer.urgency == "high")
-    line = Earned(Section.PICKED, _reason(CHOSEN, answer), FINDING, item.at, topic.key, Carry.FEW, True, weight=weight)
+    line = Earned(Section.PICKED, reason(CHOSEN, answer), FINDING, item.at, topic.key, Carry.FEW, True, weight=weight)
     if answer.urgency == "urgent":
         return [(item, _raised(line, answer))]
     if topic.only_if_urgent:
@@ -72,7 +72,7 @@ def _unearned(topic: Topic, answer: Answer, occasion: Occasion) -> list[tuple[Ca
     return [(item, line)]
 
 
-def _reason(opening: str, answer: Answer) -> str:
+def reason(opening: str, answer: Answer) -> str:
     return f"{opening}: {answer.why}" if answer.why else opening
 
 

@@ -5,7 +5,7 @@ import json
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,12 +13,16 @@ from typing import Any
 
 from briefs.attention.channel import HOUR
 from briefs.attention.conversations import Setting, conversations, is_for_small_talk
-from briefs.attention.messages import Message, Verdict
+from briefs.attention.messages import Conversation, Message, Verdict
 from briefs.attention.reading import shortened
 
 DAY, MORNING = 24 * HOUR, 9 * HOUR
 TOP = 3  # an urgent matter must be among this many first lines
 _MENTION = re.compile(r"(?<![\w<])@([^\s,:.!?)]+)")
+
+
+# From the time, each channel's messages and the rules' conversations, to the verdicts that count.
+Adviser = Callable[[float, Mapping[str, Sequence[Message]], Sequence[Conversation]], list[Verdict]]
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ def _row(raw: dict[str, Any]) -> Row:
     return Row(message, str(raw["channel"]), label, bool(raw.get("urgent")), str(raw.get("same_as") or ""))
 
 
-def score(rows: dict[str, Row], wait: float) -> Score:
+def score(rows: dict[str, Row], wait: float, adviser: Adviser | None = None) -> Score:
     """`wait` is how many seconds a matter that is not urgent waits for an answer before it gets a line."""
 
     def matter(message: Message) -> str:
@@ -92,7 +96,7 @@ def score(rows: dict[str, Row], wait: float) -> Score:
 
     reasons: dict[str, str] = {}
     listed, on_top = set[str](), set[str]()
-    for now, verdicts in _mornings(rows, wait):
+    for now, verdicts in _mornings(rows, wait, adviser):
         reasons.update((matter(one.ask), one.reason) for one in verdicts if matter(one.ask) not in listed)
         lines = [one for one in verdicts if one.is_urgent or (one.is_open and one.turn.at + wait <= now)]
         lines.sort(key=lambda one: (not one.is_urgent, matter(one.ask) in listed, -one.weight, one.turn.at))
@@ -108,7 +112,7 @@ def score(rows: dict[str, Row], wait: float) -> Score:
     return Score(len(listed & wanted), explained(noise), explained(wanted - listed), len(urgent), len(urgent & on_top))
 
 
-def _mornings(rows: dict[str, Row], wait: float) -> Iterator[tuple[float, list[Verdict]]]:
+def _mornings(rows: dict[str, Row], wait: float, adviser: Adviser | None) -> Iterator[tuple[float, list[Verdict]]]:
     """Each morning after something was said, with the verdicts on the conversations of the three days before."""
     messages = [row.message for row in rows.values()]
     times, threads = [message.at for message in messages], defaultdict(list)
@@ -119,9 +123,9 @@ def _mornings(rows: dict[str, Row], wait: float) -> Iterator[tuple[float, list[V
         recent = messages[bisect_left(times, now - 3 * DAY) : bisect_left(times, now)]
         for first in dict.fromkeys(message.thread or message.id for message in recent):
             by_channel[rows[first].channel] += (message for message in threads[first] if message.at < now)
-        verdicts = [
-            conversation.verdict
+        ruled = [
+            conversation
             for name, said in by_channel.items()
             for conversation in conversations(sorted(said, key=lambda one: one.at), Setting(is_for_small_talk(name)))
         ]
-        yield now, verdicts
+        yield now, adviser(now, by_channel, ruled) if adviser else [one.verdict for one in ruled]

@@ -5,49 +5,91 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('briefs', '0004_brief_restored_at'),
-        ('ledger', '0009_weights_and_options'),
+        ("briefs", "0004_brief_restored_at"),
+        ("ledger", "0009_weights_and_options"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Advice',
+            name="Advice",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('topic', models.TextField()),
-                ('digest', models.CharField(help_text="Of the conversation, the guidance and the model's name.", max_length=32)),
-                ('at', models.DateTimeField()),
-                ('line', models.BooleanField(help_text='Empty if the model passed over it.', null=True)),
-                ('urgency', models.CharField(blank=True, max_length=8)),
-                ('summary', models.TextField(blank=True)),
-                ('why', models.TextField(blank=True)),
-                ('brief', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='advice', to='briefs.brief')),
-                ('items', models.ManyToManyField(help_text='It is erased with the text of any of these.', related_name='+', to='ledger.item')),
-                ('source', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='ledger.source')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("topic", models.TextField()),
+                (
+                    "digest",
+                    models.CharField(
+                        help_text="Of the conversation, the guidance and the model's name.", max_length=32
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                ("line", models.BooleanField(help_text="Empty if the model passed over it.", null=True)),
+                ("urgency", models.CharField(blank=True, max_length=8)),
+                ("summary", models.TextField(blank=True)),
+                ("why", models.TextField(blank=True)),
+                (
+                    "brief",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="advice",
+                        to="briefs.brief",
+                    ),
+                ),
+                (
+                    "items",
+                    models.ManyToManyField(
+                        help_text="It is erased with the text of any of these.", related_name="+", to="ledger.item"
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="ledger.source",
+                    ),
+                ),
             ],
             options={
-                'verbose_name_plural': 'advice',
-                'constraints': [models.UniqueConstraint(fields=('brief', 'source', 'topic'), name='one_advice_per_topic')],
+                "verbose_name_plural": "advice",
+                "constraints": [
+                    models.UniqueConstraint(fields=("brief", "source", "topic"), name="one_advice_per_topic")
+                ],
             },
         ),
         migrations.CreateModel(
-            name='Consultation',
+            name="Consultation",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('run_started_at', models.DateTimeField()),
-                ('model', models.TextField()),
-                ('expires_at', models.DateTimeField(blank=True, help_text='Until then, a worker is waiting for the model.', null=True)),
-                ('calls', models.PositiveIntegerField(default=0)),
-                ('answered', models.PositiveIntegerField(default=0, help_text='Conversations.')),
-                ('tokens_in', models.PositiveIntegerField(default=0)),
-                ('tokens_out', models.PositiveIntegerField(default=0)),
-                ('trouble', models.TextField(blank=True)),
-                ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='consultations', to='ledger.run')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("run_started_at", models.DateTimeField()),
+                ("model", models.TextField()),
+                (
+                    "expires_at",
+                    models.DateTimeField(
+                        blank=True, help_text="Until then, a worker is waiting for the model.", null=True
+                    ),
+                ),
+                ("calls", models.PositiveIntegerField(default=0)),
+                ("answered", models.PositiveIntegerField(default=0, help_text="Conversations.")),
+                ("tokens_in", models.PositiveIntegerField(default=0)),
+                ("tokens_out", models.PositiveIntegerField(default=0)),
+                ("trouble", models.TextField(blank=True)),
+                (
+                    "run",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="consultations",
+                        to="ledger.run",
+                    ),
+                ),
             ],
             options={
-                'constraints': [models.UniqueConstraint(fields=('run', 'run_started_at'), name='one_consultation_a_run')],
+                "constraints": [
+                    models.UniqueConstraint(fields=("run", "run_started_at"), name="one_consultation_a_run")
+                ],
             },
         ),
     ]

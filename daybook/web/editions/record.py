@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
+from briefs.advice import limits
 from briefs.audience import PRIVATE_TEXT, Clearance, discreet_reason
 from briefs.compose.rows import Row
 from briefs.models import Edition
@@ -97,6 +98,28 @@ def carried(shown: Iterable[Row]) -> list[Carried]:
     latest = Entry.objects.in_bulk([pk for pk in latest_ids.values() if pk])
     found = [Carried(row, entry) for pk, row in told.items() if (entry := latest.get(latest_ids.get(pk)))]
     return [line for line in found if line.latest.snoozed or line.latest.is_carried]
+
+
+@dataclass(frozen=True)
+class Choice:
+    row: Row
+    by_model: bool
+    reason: str
+
+
+def choices(shown: Iterable[Row], clearance: Clearance) -> list[Choice]:
+    """Whether a rule or the model chose each line, and why."""
+    told = {row.entry_id: row for row in shown if row.entry_id}
+    entries = Entry.objects.select_related("item").in_bulk(told)
+    return [
+        Choice(
+            row,
+            entry.reason.startswith(limits.CHOSEN),
+            entry.reason if clearance.may_read(entry.item) else discreet_reason(entry),
+        )
+        for pk, row in told.items()
+        if (entry := entries.get(pk))
+    ]
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ def edition(request: HttpRequest, pk: int) -> HttpResponse:
     page = paged(request, record.left_out(shown, effects), size=20, newest_first=False)
     clearance = Clearance(permissions.person(request), shown.brief)
     posts = [(effect, clearance.rows_of(effect)) for effect in effects]
+    consultations = list(shown.run.consultations.order_by("pk")) if shown.rules.get("guidance") else []
     context = {
         "edition": shown,
         "effects": effects,
@@ -55,6 +56,8 @@ def edition(request: HttpRequest, pk: int) -> HttpResponse:
         "steps": history.steps(effects, [review.pk for review in reviews]),
         "spans": record.spans([shown])[shown.pk],
         "carried": record.carried(row for _, rows in posts for row in rows),
+        "consultations": consultations,
+        "choices": record.choices((row for _, rows in posts for row in rows), clearance) if consultations else [],
         "may_decide": access.may_decide(permissions.person(request), shown.brief),
         "page": page,
         "left_out": record.described(page.rows, clearance),

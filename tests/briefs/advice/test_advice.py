@@ -252,8 +252,8 @@ def test_private_text_needs_its_own_consent_and_its_own_call(daybook, slack, ana
     guided(sources=sources)
     say(QUESTION)
     daybook.run()
-    heard = [[word for word in ("walrus", "otter", "heron", "quota") if word in call] for call in model.heard()]
-    assert sorted(heard) == [["heron"], ["otter"], ["quota"]]
+    heard = [[word for word in ("walrus", "otter", "heron", "staging") if word in call] for call in model.heard()]
+    assert sorted(heard) == [["heron"], ["otter"], ["staging"]]
 
 
 def test_people_are_not_named(daybook, ana, say, model, guided):

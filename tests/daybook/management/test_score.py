@@ -31,3 +31,12 @@ def test_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
     (path := tmp_path / "chat.jsonl").write_text(content)
     with pytest.raises(CommandError, match=cause):
         call_command("score", path)
+
+
+def test_model_is_scored_within_the_limits_of_an_edition(tmp_path, model):
+    rows = [row(1, "Checkout is down for all customers, SEV1", 1), row(2, "Where is the mop?", 0), row(3, "hmm", 1)]
+    (path := tmp_path / "chat.jsonl").write_text("\n".join(rows))
+    model.judge = lambda said: {"line": said == "hmm"}
+    call_command("score", path, "--model", stdout=(out := StringIO()))
+    assert "precision 1.00, recall 1.00" in out.getvalue()
+    assert "openai:any: 1 call" in out.getvalue()
