@@ -65,7 +65,8 @@ class Window:
         """The time of the oldest item that a running job may be about to quote."""
         marks = dict(live_bookmarks().filter(source=self.source).values_list("pk", "decided_through"))
         entries = Entry.objects.filter(bookmark__in=marks).values_list("item__at", flat=True)
-        due = entries.filter(look_again__lte=clock.now()).union(entries.filter(state=Entry.State.OWED), all=True)
+        untold = entries.filter(state=Entry.State.OWED), entries.filter(state=Entry.State.HELD, pin__isnull=False)
+        due = entries.filter(look_again__lte=clock.now()).union(*untold, all=True)
         return min([*marks.values(), *due.order_by("item__at")[:1]], default=None)
 
     def awaited(self, *, owed_too: bool) -> Iterator[Awaited]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import OuterRef, Subquery
 
@@ -10,6 +10,7 @@ from briefs import audience
 from briefs.connectors import Connectors
 from briefs.delivery import editions
 from briefs.models import Brief, Edition, Post
+from briefs.pipeline import reading
 from ledger import clock, items
 from ledger.errors import Trouble
 from ledger.models import WAITS_FOR_PARENT, Bookmark, Effect, Gap, Item, Source
@@ -19,15 +20,19 @@ from reconciliation.models import Review
 
 State = Effect.State
 STALE = timedelta(minutes=30)
+READER_AWAITED = timedelta(seconds=2)
 VANISHED = "a message in it has since vanished"
 
 
 @dataclass(frozen=True)
 class Permission:
-    """With `just_read`, the run that read the sources is sending, so their privacy is known."""
+    """What a late send needs to know of its sources must be no older than `asked_at`.
+
+    That is None when the run that has just read them is sending.
+    """
 
     connectors: Connectors
-    just_read: bool = False
+    asked_at: datetime | None
 
     def objection(self, effect: Post) -> str:
         """Why the post may no longer be sent, or nothing. It raises `Trouble` if it cannot tell."""
@@ -36,9 +41,12 @@ class Permission:
         brief, marks = effect.edition.brief, _quoted(effect.edition)
         if cause := _lost(effect, brief, marks):
             return cause
+        if self.asked_at:
+            self._read_quoted(effect, self.asked_at)
+            marks = _quoted(effect.edition)
         if _quotes_vanished(effect):
             return VANISHED
-        if not self.just_read:
+        if self.asked_at:
             self._learn_privacy(brief, marks)
         for mark in marks:
             trouble = audience.destination_trouble(mark, brief, self.connectors)
@@ -47,6 +55,16 @@ class Permission:
             if trouble:
                 return f"{mark.source} may no longer be shown there ({trouble.cause})"
         return ""
+
+    def _read_quoted(self, effect: Post, asked_at: datetime) -> None:
+        """One bounded step of reading, to notice deletions. A source that does not answer holds nothing up."""
+        want = reading.Want(asked_at, fresh_since=asked_at)
+        quoted = set(effect.entries.values_list("bookmark__source", flat=True))
+        reading.read(dict.fromkeys(quoted, want), self.connectors)
+        now = clock.now()
+        for source in Source.objects.filter(pk__in=quoted, lease_until__gt=now):
+            if want.resume_at(source, now):
+                raise Trouble(f"{source} is being read", "Daybook will try again", wait_until=now + READER_AWAITED)
 
     def _learn_privacy(self, brief: Brief, marks: Sequence[Bookmark]) -> None:
         """Ask whether a source has turned private since it was read, wherever that would bar it."""
@@ -131,13 +149,20 @@ def _lost(effect: Effect, brief: Brief, marks: Sequence[Bookmark]) -> str:
 
 
 def _quotes_vanished(effect: Post) -> bool:
-    """Whether its frozen text may quote a message that has vanished since, as a line or as a line's latest reply."""
+    """Whether its frozen text may quote a message that has vanished since, as a line or from a line's conversation."""
     if effect.entries.filter(item__data__has_key=items.DELETED).exists():
         return True
     judged_through = {span["bookmark"]: span["changes"][1] for span in effect.edition.coverage if "changes" in span}
-    replies = Item.objects.filter(
-        source=OuterRef("bookmark__source"), thread=OuterRef("topic"), thread__gt="", data__has_key=items.DELETED
+    deleted = Item.objects.filter(source=OuterRef("bookmark__source"), data__has_key=items.DELETED).order_by("-change")
+    replies, first = (
+        deleted.filter(thread=OuterRef("topic"), thread__gt=""),
+        deleted.filter(remote_id=OuterRef("topic")),
     )
-    last_deletion = Subquery(replies.order_by("-change").values("change")[:1])
-    deletions = effect.entries.annotate(last=last_deletion).filter(last__isnull=False).values_list("bookmark", "last")
-    return any(change > judged_through.get(bookmark_id, change) for bookmark_id, change in deletions)
+    deletions = effect.entries.values_list(
+        "bookmark", *(Subquery(one.values("change")[:1]) for one in (replies, first))
+    )
+    return any(
+        change and change > judged_through.get(bookmark_id, change)
+        for bookmark_id, *changes in deletions
+        for change in changes
+    )

@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from briefs import parallel
 from briefs.connectors import Connectors
@@ -24,13 +25,13 @@ class Sender:
     """A brief's side of `reconciliation.delivery`."""
 
     connectors: Connectors
-    just_read: bool = False
+    asked_at: datetime | None  # as for `Permission`
 
     def destination(self, effect: Effect) -> Destination:
         return self.connectors.destination(effect.target)
 
     def objection(self, effect: Effect) -> str:
-        return Permission(self.connectors, self.just_read).objection(_post(effect))
+        return Permission(self.connectors, self.asked_at).objection(_post(effect))
 
     def look(self, effect: Effect, *, before_sending: bool) -> None:
         lookup.look(_post(effect), self.destination(effect), before_sending=before_sending)
@@ -49,7 +50,7 @@ def _post(effect: Effect) -> Post:
 
 def deliver(effect_ids: Sequence[int], connectors: Connectors) -> None:
     """Briefs side by side, and each brief's effects in order."""
-    by_brief = defaultdict(list)
+    by_brief, asked_at = defaultdict(list), clock.now()
     for pk, brief_id in Effect.objects.filter(pk__in=effect_ids).order_by("pk").values_list("pk", "job"):
         by_brief[brief_id].append(pk)
 
@@ -58,16 +59,16 @@ def deliver(effect_ids: Sequence[int], connectors: Connectors) -> None:
         for pk in by_brief[brief_id]:
             if pk not in done:
                 with faults.isolated(brief_id, faults.Step.DELIVERY):
-                    done.update([pk, *deliver_with_reply(pk, connectors)])
+                    done.update([pk, *deliver_with_reply(pk, connectors, asked_at)])
         if done.issuperset(by_brief[brief_id]):
             faults.clear(brief_id, faults.Step.DELIVERY)
 
     parallel.each(in_order, list(by_brief))
 
 
-def deliver_with_reply(effect_id: int, connectors: Connectors, *, just_read: bool = False) -> list[int]:
+def deliver_with_reply(effect_id: int, connectors: Connectors, asked_at: datetime | None) -> list[int]:
     """Returns the ids of the replies that it also took a step on."""
-    sender = Sender(connectors, just_read)
+    sender = Sender(connectors, asked_at)
     delivery.deliver(effect_id, sender)
     parts = Post.objects.filter(edition__posts=effect_id, pk__gte=effect_id)
     replies = []

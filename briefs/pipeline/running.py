@@ -166,7 +166,7 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     logger.info("brief=%s run=%s read %s of %s sources", brief, run.pk, material.sources_read, material.sources)
     for post_id in edition.posts.filter(part=Post.Part.POST).values_list("pk", flat=True):
         with faults.isolated(brief.pk, faults.Step.DELIVERY):
-            sending.deliver_with_reply(post_id, connectors, just_read=True)
+            sending.deliver_with_reply(post_id, connectors, asked_at=None)
 
 
 @contextmanager

@@ -168,7 +168,7 @@ def test_slow_workers_late_answer_is_evidence(daybook, pending, late, state):
 def test_worker_that_froze_before_its_request_does_not_make_it(daybook, slack, pending, monkeypatch):
     begin = attempts.begin
     monkeypatch.setattr(attempts, "begin", lambda effect: (begin(effect), daybook.wait(MINUTE))[0])
-    delivery.deliver(pending.pk, Sender(Connectors()))
+    delivery.deliver(pending.pk, Sender(Connectors(), asked_at=None))
     assert (requests(slack), daybook.edition()[0]) == (0, "pending")
 
 

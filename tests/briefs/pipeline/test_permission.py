@@ -1,13 +1,16 @@
 """What a brief allows is asked again at each send."""
 
+from datetime import timedelta
+
 import pytest
 
 from briefs.config import editing
 from briefs.models import Brief, Post
 from daybook.reports.doctor import diagnose
 from daybook.reports.verify import verify
+from ledger import clock
 from ledger.errors import Refused
-from ledger.models import MACHINE, Entry, Follow
+from ledger.models import MACHINE, Entry, Follow, Source
 from reconciliation import decisions
 from tests.driver import DAY, HOUR, MINUTE
 
@@ -254,3 +257,85 @@ def test_run_still_looks_for_the_uncertain_post_of_an_archived_brief(daybook, sl
     daybook.follow_all(support, archived=True)
     daybook.wait(2 * HOUR)
     assert (daybook.run(), daybook.edition(), daybook.reviews()) == (0, ("confirmed", "read_back"), [])
+
+
+@pytest.fixture(params=["retry", "rejected", "repost"])
+def send_late(request, daybook, slack, ana):
+    """Makes the next post fail, and gives the function that has it sent after all."""
+    on = slack.on("chat.postMessage")
+    {
+        "retry": lambda: on.rate_limit(5 * MINUTE),
+        "rejected": lambda: on.error("not_in_channel"),
+        "repost": on.hang_up,
+    }[request.param]()
+
+    def send():
+        for review in daybook.reviews():
+            decisions.retry(review, ana, "not there")
+        daybook.wait(6 * MINUTE if request.param == "retry" else 0)
+        daybook.work()
+
+    return send
+
+
+@pytest.mark.parametrize("is_reply", [False, True])
+def test_late_send_never_quotes_a_message_deleted_since_the_read(daybook, slack, support, send_late, is_reply):
+    kept = slack.say(support, "for everyone", ago=2 * HOUR)
+    regretted = slack.say(support, SECRET, ago=HOUR, **({"thread_ts": kept} if is_reply else {}))
+    daybook.follow_all(support, repost_approvals=0)
+    daybook.run()
+    assert SECRET in str(Post.objects.get().rows)
+    slack.delete(support, regretted)
+    send_late()
+    assert slack.times_posted(SECRET) == 0
+
+
+def test_late_send_never_quotes_the_deleted_start_of_a_conversation(daybook, slack, support, send_late):
+    start = slack.say(support, f"Can someone fix {SECRET}?", "U0ADA", ago=9 * HOUR)
+    slack.say(support, "Fixed it.", "U0BEN", ago=8 * HOUR, thread_ts=start)
+    slack.say(support, "It is still broken, can you look again?", "U0ADA", ago=7 * HOUR, thread_ts=start)
+    daybook.apply(sources=["slack:#support"], repost_approvals=0)
+    daybook.run()
+    assert SECRET in str(Post.objects.get().rows)
+    assert Post.objects.get().entries.get().item.remote_id != start
+    slack.delete(support, start)
+    send_late()
+    assert slack.times_posted(SECRET) == 0
+
+
+def test_late_send_goes_out_though_its_source_does_not_answer(daybook, slack, support, send_late):
+    slack.say(support, "for everyone", ago=HOUR)
+    daybook.follow_all(support, repost_approvals=0)
+    daybook.run()
+    slack.on("conversations.history", lambda request: request.args["channel"] == support.id, times=None).error(
+        "internal_error"
+    )
+    send_late()
+    assert told(slack) == (0, 1)
+
+
+def test_late_send_waits_for_a_read_that_is_under_way(daybook, slack, support, send_late):
+    regretted = slack.say(support, SECRET, ago=HOUR)
+    daybook.follow_all(support, repost_approvals=0)
+    daybook.run()
+    slack.delete(support, regretted)
+    Source.objects.update(lease_until=clock.now() + timedelta(minutes=7))
+    send_late()
+    assert not slack.posts
+    daybook.wait(8 * MINUTE)
+    daybook.work()
+    assert slack.times_posted(SECRET) == 0
+
+
+def test_repost_after_forty_days_never_quotes_a_deleted_message(daybook, slack, support, ana):
+    slack.say(support, "long before", ago=60 * DAY)
+    regretted = slack.say(support, SECRET, ago=HOUR)
+    slack.on("chat.postMessage").hang_up()
+    daybook.follow_all(support, repost_approvals=0)
+    daybook.run()
+    daybook.wait(40 * DAY)
+    daybook.run()
+    slack.delete(support, regretted)
+    decisions.retry(daybook.reviews("uncertain_post")[0], ana, "not there")
+    daybook.work()
+    assert slack.times_posted(SECRET) == 0
