@@ -28,9 +28,9 @@ def erase_text(before: datetime) -> None:
 
 
 def erase_payloads(before: datetime) -> None:
-    """Of the settled effects that jobs offered. The digest stays, so that a changed payload is still noticed."""
+    """Of the offered effects that are settled, or whose job is archived. The digest stays, to notice a changed one."""
     stored = Effect.objects.filter(offered_at__lt=before, erased_at=None).exclude(digest="")
-    spent, turn, last = stored.exclude(state__in=Effect.UNSETTLED), GivingWay(), 0
+    spent, turn, last = stored.exclude(state__in=Effect.UNSETTLED, job__archived=False), GivingWay(), 0
     while batch := list(spent.filter(pk__gt=last).order_by("pk").values_list("pk", "job")[:BATCH]):
         last = batch[-1][0]
         for job in Job.objects.filter(pk__in={job_id for _, job_id in batch}):

@@ -100,13 +100,13 @@ def _create(job: Job, key: str, payload: object, digest: str) -> Effect:
 
 
 def _replace_payload(effect: Effect, offer: Offer) -> None:
-    """Reviewers must see what would be sent, and what they approved was something else."""
-    effect.digest = offer.digest
+    """Reviewers must see what would be sent, and an approval covers only the payload that it was given for."""
+    has_changed, effect.digest = offer.digest != effect.digest, offer.digest
     stored = {} if offer.payload is None else offer.payload
     Effect.objects.filter(pk=effect.pk).update(
         payload=stored, digest=offer.digest, offered_at=clock.now(), erased_at=None
     )
-    if effect.state == State.UNCERTAIN:
+    if has_changed and effect.state == State.UNCERTAIN:
         Event.record(effect.job_id, effect, "payload_changed")
         approvals.stop_retry(effect, "the job has offered a different payload")
 

@@ -256,6 +256,17 @@ def test_changed_payload_of_a_settled_key_is_noticed_even_after_erasing(invoices
     assert invoices.offer("a", payload={"n": 2, "to": "ann"}).payload_changed
 
 
+def test_archived_job_keeps_no_payload_past_the_age_limit_and_loses_no_approval(invoices, mail):
+    invoices.offer(payload={"to": "ann"}, fate="lose")
+    invoices.approve_retry()
+    jobs.set_archived(invoices.job, True, MACHINE)
+    erasing.erase_payloads(clock.now())
+    assert Effect.objects.get().payload == {}
+    jobs.set_archived(invoices.job, False, MACHINE)
+    assert (invoices.offer(payload={"to": "ann"}).state, mail.sent) == ("confirmed", ["a"])
+    assert Effect.objects.get().payload == {"to": "ann"}
+
+
 @pytest.mark.parametrize("window", [3600, timedelta(hours=1)])
 def test_honoured_key_is_sent_again_at_the_next_offer_with_no_approval(invoices, mail, window):
     assert invoices.offer(fate="lose", idempotent_for=window, find=mail.find).state == "uncertain"
