@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from briefs.compose.text import counted
 from daybook.reports.jobs import JobStatus
-from daybook.reports.status import EVIDENCE, BriefStatus, EditionStatus, OpenReview, Schedule
+from daybook.reports.status import BACKLOG, EVIDENCE, BriefStatus, EditionStatus, OpenReview, Schedule
 from daybook.reports.times import local
 from ledger.models import Job, Run
 from reconciliation.models import label
@@ -60,7 +60,7 @@ def troubles(status: BriefStatus) -> list[str]:
     ]
     for effect in status.unsettled:
         lines.append(": ".join(filter(None, [f"a {effect.part} is {effect.state}", effect.trouble])))
-    return list(filter(None, [status.schedule.fault, *lines]))
+    return list(filter(None, [status.schedule.fault, *lines, BACKLOG * status.is_backlogged]))
 
 
 def job_troubles(status: JobStatus) -> list[str]:

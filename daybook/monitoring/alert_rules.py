@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from django.db.models import BigIntegerField, Exists, Max, OuterRef, Subquery
+from django.db.models import BigIntegerField, Max, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 from django.utils.text import Truncator
 
@@ -14,15 +14,14 @@ from briefs.models import Brief, Edition
 from daybook.models import Chore
 from daybook.monitoring import periodic
 from daybook.reports.jobs import stops_of
-from daybook.reports.status import faults_of, stuck_runs
+from daybook.reports.status import BACKLOG, backlogged, faults_of, stuck_runs
 from ledger import clock
-from ledger.models import Bookmark, Entry, Follow, Gap, Job, Run
+from ledger.models import Follow, Job, Run
 from reconciliation import approvals, policy
 from reconciliation.models import RetryRequest, Review
 
 GRACE = timedelta(minutes=5)  # most reviews close themselves sooner
 UNSENT_TOO_LONG = timedelta(minutes=30)
-OWED_TOO_LONG = timedelta(days=1)
 MISSED_LATELY = timedelta(days=2)
 TOKENS, TOKENS_EVERY = "tokens", timedelta(hours=1)
 EXPIRES_SOON = timedelta(days=14)
@@ -148,23 +147,8 @@ def _unsent_posts(briefs: Briefs) -> Iterator[Problem]:
 
 
 def _backlogs(briefs: Briefs) -> Iterator[Problem]:
-    """News that an edition had no room for holds its bookmark. Where a gap holds it too, that has a review."""
-    left_out = Entry.objects.filter(
-        bookmark=OuterRef("pk"),
-        state=Entry.State.OWED,
-        pin__isnull=False,
-        effect=None,
-        run__state=Run.State.DONE,
-        created_at__lt=clock.now() - OWED_TOO_LONG,
-    )
-    has_gap = Exists(Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN))
-    held = Bookmark.objects.followed().filter(Exists(left_out), ~has_gap, job__in=briefs, job__paused=False)
-    for pk in held.values_list("job", flat=True).distinct().order_by("job"):
-        text = (
-            "Lines have waited over a day for room in an edition, and hold their bookmarks. "
-            "Post an extra edition, or narrow what earns a line."
-        )
-        yield Problem("lines waiting", briefs[pk].slug, briefs[pk], text, links.job(briefs[pk]))
+    for pk in sorted(backlogged(list(briefs))):
+        yield Problem("lines waiting", briefs[pk].slug, briefs[pk], BACKLOG, links.job(briefs[pk]))
 
 
 def _missed_slots(jobs: Jobs) -> Iterator[Problem]:

@@ -12,13 +12,18 @@ from briefs.models import Brief, Edition, Post
 from briefs.pipeline import faults
 from daybook.reports.sources import SourceStatus, source_statuses
 from ledger import clock, schedule
-from ledger.models import WAITS_FOR_PARENT, Effect, Gap, Job, Run
+from ledger.models import WAITS_FOR_PARENT, Bookmark, Effect, Entry, Gap, Job, Run
 from reconciliation import seen
 from reconciliation.models import RetryRequest, Review
 
 LATE = timedelta(minutes=5)
 RUN_TOO_LONG = timedelta(minutes=10)  # twice as long as a run waits for its sources
 MISSED_WITHIN = timedelta(days=30)
+OWED_TOO_LONG = timedelta(days=1)
+BACKLOG = (
+    "Lines have waited over a day for room in an edition, and hold their bookmarks. "
+    "Post an extra edition, or narrow what earns a line."
+)
 EVIDENCE = {
     "response": "the destination’s response",
     "read_back": "a read-back",
@@ -112,6 +117,7 @@ class BriefStatus:
     editions: list[EditionStatus]  # newest first
     unsettled: list[Unsettled]
     reviews: list[OpenReview]
+    is_backlogged: bool
 
     @property
     def uncovered(self) -> list[SourceStatus]:
@@ -128,9 +134,9 @@ def statuses(briefs: QuerySet[Brief], editions: int = 20) -> list[BriefStatus]:
     loaded = list(briefs.select_related("team"))
     ids = [brief.pk for brief in loaded]
     schedules, sources, latest = schedules_of(loaded), source_statuses(ids), latest_editions(ids, editions)
-    unsettled, reviews = unsettled_of(ids), open_reviews(ids)
+    unsettled, reviews, backlogs = unsettled_of(ids), open_reviews(ids), backlogged(ids)
     return [
-        BriefStatus(brief, schedules[pk], sources[pk], latest[pk], unsettled[pk], reviews[brief.slug])
+        BriefStatus(brief, schedules[pk], sources[pk], latest[pk], unsettled[pk], reviews[brief.slug], pk in backlogs)
         for pk, brief in zip(ids, loaded, strict=True)
     ]
 
@@ -141,6 +147,21 @@ def open_reviews(job_ids: Sequence[int]) -> dict[str | None, list[OpenReview]]:
     for review in describe(Review.objects.open().filter(job__in=job_ids)):
         found[review.brief or review.job].append(review)
     return found
+
+
+def backlogged(brief_ids: Sequence[int]) -> set[int]:
+    """Those with news that editions have had no room for. Where a gap holds the bookmark too, that has a review."""
+    left_out = Entry.objects.filter(
+        bookmark=OuterRef("pk"),
+        state=Entry.State.OWED,
+        pin__isnull=False,
+        effect=None,
+        run__state=Run.State.DONE,
+        created_at__lt=clock.now() - OWED_TOO_LONG,
+    )
+    has_gap = Exists(Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN))
+    running = Bookmark.objects.followed().filter(job__in=brief_ids, job__paused=False, job__archived=False)
+    return set(running.filter(Exists(left_out), ~has_gap).values_list("job", flat=True))
 
 
 def faults_of(jobs: Sequence[Job]) -> dict[int, str]:

@@ -25,6 +25,7 @@ class Summary:
     editions: list[status.EditionStatus]  # newest first
     earlier: list[status.Unsettled]  # what is unsettled, apart from the newest edition's post
     reviews: int
+    is_backlogged: bool
 
     @property
     def edition(self) -> status.EditionStatus | None:
@@ -46,7 +47,7 @@ def summaries(briefs: Sequence[Brief], editions: int = 1) -> list[Summary]:
     """Each with so many of its latest editions."""
     ids, month = [brief.pk for brief in briefs], Month(clock.now())
     schedules, unsettled = status.schedules_of(briefs), status.unsettled_of(ids)
-    latest = status.latest_editions(ids, editions)
+    latest, backlogs = status.latest_editions(ids, editions), status.backlogged(ids)
     reviews = dict(Review.objects.open().filter(job__in=ids).values_list("job").annotate(Count("pk")).order_by())
     troubles, found = month.troubles(ids, by_source=False), []
 
@@ -68,7 +69,8 @@ def summaries(briefs: Sequence[Brief], editions: int = 1) -> list[Summary]:
         shown = (recent[0].id, "post") if recent else None
         earlier = [effect for effect in unsettled[brief.pk] if (effect.edition_id, effect.part) != shown]
         strip, asking = month.strip(first, through, troubles[brief.pk]), reviews.get(brief.pk, 0)
-        found.append(Summary(brief, schedules[brief.pk], sources, gaps, unjudged, strip, recent, earlier, asking))
+        plan, is_backlogged = schedules[brief.pk], brief.pk in backlogs
+        found.append(Summary(brief, plan, sources, gaps, unjudged, strip, recent, earlier, asking, is_backlogged))
     return found
 
 

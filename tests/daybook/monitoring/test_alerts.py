@@ -224,3 +224,20 @@ def test_lines_that_wait_a_day_for_room_alert_until_they_are_posted(daybook, sla
     daybook.run()
     after(daybook, DAY)
     assert len(webhook.heard) == 1
+
+
+def test_lines_that_wait_a_day_for_room_are_shown_until_they_are_posted(daybook, slack, support, client):
+    def warned():
+        shown = [client.get("/").text, client.get("/briefs/ops/").text, daybook("status").output]
+        return {"waited over a day for room" in text for text in shown}
+
+    for n in range(80):
+        slack.say(support, f"news {n} " + "and more " * 12, ago=HOUR)
+    daybook.follow_all(support)
+    daybook.run()
+    client.force_login(daybook.person("vic", "viewer").user)
+    assert warned() == {False}
+    daybook.wait(DAY + MINUTE)
+    assert warned() == {True}
+    daybook.run()
+    assert warned() == {False}
