@@ -8,7 +8,7 @@ class Refused(Exception):
 class Trouble(Exception):
     """A service did not do what was asked."""
 
-    ended = ""  # a `Source.Ended`, if the trouble is that the source is archived or gone
+    ended = ""  # a `Source.Ended`, if the trouble is that the source or destination is archived or gone
 
     def __init__(
         self, cause: str, advice: str = "", *, lasting: bool = False, wait_until: datetime | None = None

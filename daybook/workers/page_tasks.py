@@ -30,7 +30,7 @@ class Failed:
     message: str
 
 
-def submit(name: Literal["preview", "destination", "doctor"], brief: Brief | None, user: User) -> str:
+def submit(name: Literal["preview", "doctor"], brief: Brief | None, user: User) -> str:
     """The caller has checked that this person may see the result. Asking again while it waits gives the same id."""
     with writing():
         now = clock.now()
@@ -70,8 +70,6 @@ def perform(request_id: str | UUID) -> None:
 def _call(request: Request) -> Any:
     if request.name == "preview":
         return import_string("briefs.pipeline.preview.preview")(request.brief).shown_to(request.user, request.brief)
-    if request.name == "destination":
-        return import_string("briefs.pipeline.preview.check_destination")(request.brief)
     briefs = [request.brief] if request.brief else list(Brief.objects.filter(archived=False))
     return import_string("daybook.reports.doctor.diagnose")(briefs)
 

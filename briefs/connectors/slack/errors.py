@@ -58,6 +58,9 @@ _GROUPS: list[tuple[str, str, str]] = [
 ]
 _ENDED = {
     "channel_not_found": Source.Ended.GONE,
+    "user_not_found": Source.Ended.GONE,
+    "users_not_found": Source.Ended.GONE,
+    "user_disabled": Source.Ended.GONE,
     "is_archived": Source.Ended.ARCHIVED,
     "channel_is_archived": Source.Ended.ARCHIVED,
 }

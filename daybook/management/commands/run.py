@@ -38,8 +38,9 @@ class Command(DaybookCommand):
             self._run([], [], is_extra=False)  # archived briefs have left text to erase, and posts to look for
             self.say(status_text.NO_JOBS)
         elif options["dry_run"]:
-            for brief in briefs:
-                self._preview(brief)
+            deliverable = [self._preview(brief) for brief in briefs]
+            if not all(deliverable):
+                raise SystemExit(NEEDS_ATTENTION)
         else:
             self._run(briefs, jobs, options["extra"])
 
@@ -81,7 +82,8 @@ class Command(DaybookCommand):
             ids = ", ".join(f"{review.id} ({review.kind.replace('_', ' ')})" for review in status.reviews)
             self.say(f"  ! open reviews: {ids}; decide them on the site or with `daybook review`")
 
-    def _preview(self, brief: Brief) -> None:
+    def _preview(self, brief: Brief) -> bool:
+        """Returns whether its destination would take the edition."""
         from briefs.pipeline.preview import preview  # a scheduled run has no use for it
 
         with Progress(self.stderr):
@@ -98,6 +100,7 @@ class Command(DaybookCommand):
             self.say("", f"! This could not be posted to {brief.destination} now: {shown.undeliverable}")
         silent = ' A real run would post nothing either: when_quiet is "silent".' * shown.is_silent
         self.say("", f"This was a dry run of {brief}: nothing was posted.{silent}")
+        return not shown.undeliverable
 
 
 def _chosen(slugs: Sequence[str]) -> tuple[list[Brief], list[Job]]:

@@ -16,7 +16,7 @@ from daybook.web.briefs import descriptions
 from daybook.web.briefs.form import BriefForm, as_sentence
 from daybook.web.pickers import Picker, WeeklyField
 from daybook.workers import page_tasks
-from ledger.errors import Refused
+from ledger.errors import Refused, Trouble
 from ledger.models import Team
 
 ZONES = sorted(name for name in available_timezones() if "/" in name or name == "UTC")
@@ -49,9 +49,9 @@ def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
                 return redirect(
                     "brief_previewed", saved.slug, page_tasks.submit("preview", saved, permissions.person(request))
                 )
-            if not saved.address:  # no run has found it yet; the brief's page shows the answer
-                page_tasks.submit("destination", saved, permissions.person(request))
             messages.success(request, "Saved." if brief else "Created. It first runs at its next slot.")
+            if trouble := form.destination_trouble:
+                messages.warning(request, _destination_warning(saved.destination, trouble))
             return redirect("brief", saved.slug)
     context = {
         "brief": brief,
@@ -63,6 +63,12 @@ def edit(request: HttpRequest, slug: str | None = None) -> HttpResponse:
     }
     context.pop("timetable_error", None)  # its field says so already
     return render(request, "briefs/form.html", context)
+
+
+def _destination_warning(destination: str, trouble: Trouble) -> str:
+    if trouble.lasting:
+        return f"Daybook cannot post to {destination} yet, because {trouble}."
+    return f"{destination} was not checked, because {trouble.cause}. A preview checks it again."
 
 
 def choices(request: HttpRequest) -> HttpResponse:

@@ -8,14 +8,17 @@ from django import forms
 
 from briefs.config import editing, spec
 from briefs.models import Brief
+from briefs.network import deadlines
+from briefs.pipeline.preview import check_destination
 from briefs.rules import Rules
 from daybook.reports import offline
 from daybook.web.briefs import boxes
-from ledger.errors import Refused
+from ledger.errors import Refused, Trouble
 from ledger.models import Actor
 from ledger.transactions import locked, writing
 
 READER = "reader_"
+CHECK_SECONDS = 5.0  # a person is waiting for the page
 DEFAULTS = {
     "max_lines": Rules.max_lines,
     "wait_hours": Rules.wait_hours,
@@ -139,6 +142,7 @@ class BriefForm(forms.Form):
         super().__init__(data, initial=DEFAULTS | initial | _flat(described))
         self.initial["seen"] = _digests(self._texts(described))
         self.brief = brief
+        self.destination_trouble: Trouble | None = None  # one that does not stop the saving
         self.fields["slug"].disabled = bool(brief)
         if "options" not in described and not any(one.options for one in offline.connectors().all().values()):
             del self.fields["options"]
@@ -163,6 +167,19 @@ class BriefForm(forms.Form):
                 if name not in unreadable:
                     said = f"{option}: {message}." if option else as_sentence(message)
                     self.add_error(name if name in self.fields else None, said)
+        if not self.errors:
+            self._check_destination()
+
+    def _check_destination(self) -> None:
+        """Only a new one is asked about, so that a brief whose destination has since gone can still be edited."""
+        if self.brief and self.brief.target == self.spec.target:
+            return
+        with deadlines.limit(CHECK_SECONDS):
+            trouble = check_destination(Brief(target=self.spec.target, share_outside=self.spec.share_outside)).trouble
+        if trouble and trouble.ended:
+            self.add_error("destination", as_sentence(str(trouble)))
+        else:
+            self.destination_trouble = trouble
 
     def save(self, by: Actor) -> Brief:
         """Raises `Refused`, rather than overwrite what this person has not seen. A second click is no change."""

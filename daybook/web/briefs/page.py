@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 
 from briefs.rules import Rules
 from daybook.web import permissions
-from daybook.web.briefs import actions, descriptions, waiting
+from daybook.web.briefs import actions, descriptions
 from daybook.web.overview.summaries import summaries
 from ledger import access, clock
 from ledger.errors import Refused
@@ -25,7 +25,6 @@ def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
     [summary] = summaries([brief], EDITIONS_SHOWN)
     rules, today = Rules.load(brief.rules), clock.now().astimezone(brief.zone).date()
     is_running = brief.runs.filter(state=Run.State.READING).exists()
-    destination = {} if brief.address else waiting.latest(request, "destination", brief)
     context = {
         "brief": brief,
         "summary": summary,
@@ -36,8 +35,6 @@ def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
         "reader": rules.reader,
         "is_away": rules.is_away_on(today),
         "may_decide": access.may_decide(permissions.person(request), brief),
-        "destination": destination,
-        "is_busy": is_running or "is_waiting" in destination,
         "refusal": refusal,
         "tried": request.POST,
     }

@@ -9,8 +9,6 @@ from briefs.models import Brief
 from daybook.models import Request
 from daybook.web import permissions
 from daybook.workers import page_tasks
-from daybook.workers.housekeeping import RESULTS_KEPT
-from ledger import clock
 
 
 def outcome(request: HttpRequest, request_id: UUID | None, name: str, brief: Brief | None) -> dict[str, Any]:
@@ -23,10 +21,3 @@ def outcome(request: HttpRequest, request_id: UUID | None, name: str, brief: Bri
         case page_tasks.Failed(message):
             return {"failure": message}
     return {"result": answer}
-
-
-def latest(request: HttpRequest, name: str, brief: Brief) -> dict[str, Any]:
-    """The same for the last such work that this person asked for, while it is kept."""
-    kept = Request.objects.filter(name=name, brief=brief, created_at__gt=clock.now() - RESULTS_KEPT)
-    own = kept.filter(user=permissions.person(request)).order_by("created_at")
-    return outcome(request, own.values_list("pk", flat=True).last(), name, brief)

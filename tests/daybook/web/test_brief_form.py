@@ -11,7 +11,13 @@ from daybook.web.briefs.form import SECTIONS, BriefForm
 from ledger.models import Event
 
 NEW, EDIT = "/new-brief/", "/briefs/ops/edit/"
-LEAST = {"slug": "ops", "schedule": "0 9 * * *", "timezone": "UTC", "sources": "slack:#a", "destination": "slack:#b"}
+LEAST = {
+    "slug": "ops",
+    "schedule": "0 9 * * *",
+    "timezone": "UTC",
+    "sources": "slack:#a",
+    "destination": "slack:#daily",
+}
 EVERY_KEY = {
     "slug": "ops",
     "title": 'Ops & "friends"',
