@@ -1,4 +1,4 @@
-"""The packaged Slack readers that Daybook is measured beside, each asked for no more than the case needs."""
+"""What Daybook is measured beside: DBOS, and packaged Slack readers, each asked for no more than the case needs."""
 
 import json
 import subprocess
@@ -79,7 +79,7 @@ PEERS = tuple(_PEERS)
 def command(name, *, url, token, channels, since: datetime, threads: bool, folder: Path) -> list[str]:
     """One whole process that prints the channels' messages since then. The first call installs the peer."""
     peer, start = _PEERS[name], f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    argv = [str(_python(peer)), "-I", str(HERE / f"run_{peer.program}.py"), url, *peer.verb]
+    argv = [str(_python(peer.program, peer.packages)), "-I", str(HERE / f"run_{peer.program}.py"), url, *peer.verb]
     folder.mkdir(parents=True, exist_ok=True)
     for option, content in zip(("config", "catalog"), peer.configure(token, channels, start, threads), strict=True):
         file = folder.resolve() / f"{name}-{option}.json"
@@ -94,8 +94,13 @@ def messages_read(name, stdout: bytes) -> int:
     return len({_PEERS[name].identify(line["record"]) for line in lines if line["type"] == "RECORD"})
 
 
-def _python(peer):
-    environment, packages = ENVIRONMENTS / peer.program, peer.packages
+def dbos_python() -> Path:
+    """The first call installs it."""
+    return _python("dbos", ["dbos==3.9.0"])
+
+
+def _python(name, packages):
+    environment = ENVIRONMENTS / name
     python, receipt = environment / "bin" / "python", environment / "installed.json"
     if not receipt.exists() or json.loads(receipt.read_text()) != packages:
         venv.create(environment, clear=True, symlinks=True, with_pip=True)
