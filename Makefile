@@ -22,12 +22,15 @@ lint: $(READY)
 # On SQLite, or on the PostgreSQL that TEST_DATABASE_URL names.
 prove: $(READY)
 	$(BIN)/python -m tests.simulation.prove --days 10000 --faults 5000
+	$(BIN)/python -m tests.simulation.prove --jobs --days 3000 --faults 5000
 	TEST_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto -rP --show-capture=stdout tests/crashes
 
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.job --peers
 	$(BIN)/python -m tests.benchmarks.scale
 	$(BIN)/python -m tests.benchmarks.service
+	$(BIN)/python -m tests.benchmarks.effects --dbos
+	$(BIN)/python -m tests.benchmarks.kills
 
 # Needs uv.
 lock:

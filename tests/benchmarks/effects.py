@@ -1,6 +1,6 @@
 """What an effect costs in process, beside the bare commits that it cannot do without.
 
-    python -m tests.benchmarks.effects [--effects 2000] [--behind 1000000] [--workers 8]
+    python -m tests.benchmarks.effects [--effects 2000] [--behind 1000000] [--workers 8] [--dbos]
 
 It uses a new SQLite database, or the empty PostgreSQL database in DATABASE_URL.
 """
@@ -9,11 +9,13 @@ import argparse
 import multiprocessing
 import os
 import resource
+import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
 
 import daybook
+from tests.benchmarks import peers
 
 
 def set_up(jobs):
@@ -109,11 +111,19 @@ def together(jobs, count):
         pool.starmap(mail, [(job, f"{label}/{n}", count // len(jobs)) for n, job in enumerate(jobs)])
 
 
+def dbos_steps(home, count, workers):
+    """On the same disk, or in a schema of its own in the same PostgreSQL database."""
+    url = os.environ.get("DATABASE_URL", "").replace("postgres://", "postgresql://", 1)
+    arguments = [url or f"sqlite:///{home}/dbos.sqlite", str(count), str(workers)]
+    subprocess.run([peers.dbos_python(), "-I", peers.HERE / "run_dbos.py", *arguments], check=True, cwd=home)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--effects", type=int, default=2000, help="in each run; 100000 shows whether memory is level")
     parser.add_argument("--behind", type=int, default=0, help="measure again with this many effects stored")
     parser.add_argument("--workers", type=int, default=0, help="also measure this many processes at once")
+    parser.add_argument("--dbos", action="store_true", help="also time as many steps of DBOS, which this installs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ["DAYBOOK_HOME"] = home
@@ -124,6 +134,8 @@ def main():
         if options.workers:
             together(["bench"] * options.workers, options.effects)
             together(others, options.effects)
+        if options.dbos:
+            dbos_steps(home, options.effects, options.workers)
         if options.behind:
             fill(job, options.behind)
             print(f"With {options.behind:,} more behind them:")

@@ -8,12 +8,17 @@ import sys
 import time
 import traceback
 from collections import Counter
+from importlib import import_module
 
 import django
+
+WORLDS = {"briefs": "tests.simulation.world", "jobs": "tests.simulation.jobs.world"}
+COUNTED = {"briefs": ("items", "posts", "decisions", "edits", "visits"), "jobs": ("orders", "requests", "decisions")}
 
 
 def options():
     parser = argparse.ArgumentParser(prog="python -m tests.simulation.prove")
+    parser.add_argument("--jobs", dest="kind", action="store_const", const="jobs", default="briefs", help="not briefs")
     parser.add_argument("--days", type=int, default=10_000, help="simulate at least so many")
     parser.add_argument("--faults", type=int, default=5_000, help="and at least so many faults")
     parser.add_argument("--seconds", type=int, help="or else start no world after this long")
@@ -23,20 +28,18 @@ def options():
     return parser.parse_args()
 
 
-def worker(seeds, results):
+def worker(kind, seeds, results):
     """Each has a database of its own."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
     logging.disable()
     from django.db import connection
 
-    from tests.simulation.world import World
-
     name = connection.settings_dict["NAME"]
     connection.creation.create_test_db(verbosity=0, autoclobber=True, serialize=False)
     try:
         for seed in iter(seeds.get, None):
-            world, failure = World(seed), ""
+            world, failure = import_module(WORLDS[kind]).World(seed), ""
             try:
                 world.live()
             except (Exception, SystemExit):
@@ -50,7 +53,8 @@ def main():
     given, began, context = options(), time.monotonic(), multiprocessing.get_context("spawn")
     is_one = given.seed is not None
     seeds, results, counts, faults = context.Queue(), context.Queue(), Counter(), Counter()
-    workers = [context.Process(target=worker, args=(seeds, results)) for _ in range(1 if is_one else given.processes)]
+    processes = 1 if is_one else given.processes
+    workers = [context.Process(target=worker, args=(given.kind, seeds, results)) for _ in range(processes)]
     first = seed = given.seed if is_one else given.first
     for process in workers:
         process.start()
@@ -72,10 +76,10 @@ def main():
         process.join()
     for fault, count in sorted(faults.items()):
         print(f"{count:7,} {fault}")
+    totals = ", ".join(f"{counts[name]:,} {name}" for name in (*COUNTED[given.kind], "failures"))
     print(
-        f"Seeds {first} to {seed - 1}: {counts['days']:,} days, {faults.total():,} faults, {counts['items']:,} items, "
-        f"{counts['posts']:,} posts, {counts['decisions']:,} decisions, {counts['edits']:,} edits, "
-        f"{counts['visits']:,} visits to the site, {counts['failures']} failures, {time.monotonic() - began:.0f} s"
+        f"Seeds {first} to {seed - 1}: {counts['days']:,} days, {faults.total():,} faults, {totals}, "
+        f"{time.monotonic() - began:.0f} s"
     )
     return bool(counts["failures"])
 
