@@ -1,6 +1,6 @@
 from django.urls import path
 
-from daybook.web.briefs import editor, missing, open_items, own, page, preview, setup, snoozes
+from daybook.web.briefs import editor, items, own, page, preview, setup
 
 urlpatterns = [
     # Outside /briefs/, where any word could be a slug.
@@ -11,12 +11,12 @@ urlpatterns = [
     path("schedule/", editor.timetable, name="brief_timetable"),
     path("setup/", setup.setup, name="setup"),
     path("setup/<uuid:request_id>/", setup.setup, name="setup_checks"),
-    path("why/", missing.why, name="why_any"),
+    path("why/", items.why, name="why_any"),
     path("briefs/<slug:slug>/", page.brief_page, name="brief"),
     path("briefs/<slug:slug>/edit/", editor.edit, name="brief_edit"),
     path("briefs/<slug:slug>/preview/", preview.preview, name="brief_preview"),
     path("briefs/<slug:slug>/preview/<uuid:request_id>/", preview.preview, name="brief_previewed"),
-    path("briefs/<slug:slug>/open/", open_items.open_items, name="brief_open"),
-    path("briefs/<slug:slug>/snoozes/", snoozes.snoozed_lines, name="brief_snoozes"),
-    path("briefs/<slug:slug>/why/", missing.why, name="why"),
+    path("briefs/<slug:slug>/open/", items.open_items, name="brief_open"),
+    path("briefs/<slug:slug>/snoozes/", items.snoozed_lines, name="brief_snoozes"),
+    path("briefs/<slug:slug>/why/", items.why, name="why"),
 ]
