@@ -1,45 +1,33 @@
 """Finding connectors through the `daybook.connectors` entry points, and loading each when it is first needed."""
 
-import os
 import pkgutil
 import re
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
-from pathlib import Path
+from importlib.metadata import EntryPoint, distributions
 
 from briefs.compose import sections
 from briefs.connectors.base import Check, Connector, DestinationConnector, SourceConnector
 from ledger.errors import Trouble
 from reconciliation.destination import Destination
 
-_GROUP = re.compile(r"^\[daybook\.connectors\]\s*$(.*?)(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
-_ENTRY = re.compile(r"^([a-z][a-z0-9_]*) *= *(\S+)", re.MULTILINE)
+GROUP = "daybook.connectors"
 
 
 @cache
 def installed() -> dict[str, str]:
-    """By kind, where each connector's class is. Ours come first, and no other package can take their names.
-
-    `importlib.metadata` would add 10 ms to every run, and fails for all packages if one has a malformed file.
-    """
-    entries = [
-        entry for text in _entry_point_files() for group in _GROUP.findall(text) for entry in _ENTRY.findall(group)
-    ]
+    """By kind, where each connector's class is. Ours come first, and no other package can take their names."""
+    entries: list[EntryPoint] = []
+    for package in distributions():
+        with suppress(TypeError, ValueError):  # one package's malformed file must not hide the others' connectors
+            entries += package.entry_points.select(group=GROUP)
     found: dict[str, str] = {}
-    for kind, path in sorted(entries, key=lambda entry: not entry[1].startswith(f"{__package__}.")):
-        found.setdefault(kind, path)
+    for entry in sorted(entries, key=lambda entry: not entry.value.startswith(f"{__package__}.")):
+        found.setdefault(entry.name, entry.value)
     return found
-
-
-def _entry_point_files() -> Iterator[str]:
-    for folder in filter(os.path.isdir, sys.path):
-        for name in Path(folder).glob("*-info"):
-            with suppress(OSError, UnicodeError):
-                yield (name / "entry_points.txt").read_text(encoding="utf-8")
 
 
 class Connectors:
@@ -98,6 +86,9 @@ class Connectors:
 def _load(kind: str) -> Connector:
     if kind not in installed():
         raise missing_connector(kind)
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", kind):
+        advice = "name its entry point in lower-case letters, digits and _"
+        raise Trouble(f"the {kind} connector cannot be loaded", advice, lasting=True)
     with contained(kind, "cannot be loaded"):
         connector = pkgutil.resolve_name(installed()[kind])()
         if not isinstance(connector, SourceConnector | DestinationConnector):

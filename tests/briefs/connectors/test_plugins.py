@@ -136,3 +136,8 @@ def test_a_broken_plug_in_stops_only_the_briefs_that_use_it(daybook, slack, supp
 def test_no_package_can_take_a_built_in_name_or_break_the_search(install):
     install("raise SystemExit", "slack = a_plugin:Plugin\nnonsense")
     assert list(Connectors().all()) == ["email", "github", "slack"]
+
+
+def test_doctor_names_an_entry_point_that_no_brief_could_spell(daybook, install):
+    install(TRACKER, "My-Tracker = a_plugin:Plugin")
+    assert "name its entry point in lower-case letters" in daybook("doctor").output
