@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from briefs.attention import matters
+from briefs.attention.cues import cues_of, word_set
 from briefs.attention.messages import Message
-from briefs.attention.reading import cues_of, word_set
 
 MOST_COMPARED = 50  # of the latest firing alerts, with a recovery that is worded differently
 _NOISE = re.compile(r"https?://\S+|:[a-z_]{1,40}:|(?<![\w.-])[#v]?\d[\w.,:%]*|\b[0-9a-f]{7,40}\b")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
 
+from briefs.attention.cues import subjects_of
 from briefs.attention.messages import Message
-from briefs.attention.reading import subjects_of
 
 MINUTE, HOUR = 60, 3600
 BUSY = 24  # messages within an hour on either side

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from briefs.attention import bot_alerts, crowds, matters, turns
 from briefs.attention.channel import HOUR, MINUTE, Channel
+from briefs.attention.cues import cues_of, stands_out, subjects_of
 from briefs.attention.messages import Conversation, Kind, Message, Verdict
-from briefs.attention.reading import cues_of, stands_out, subjects_of
 
 REACH = 24 * HOUR  # how long after a message an answer in the channel is looked for
 ON_SUBJECT_REACH = 4 * REACH  # and one that names the asker and the subject, which may come after a weekend

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from briefs.attention.channel import MINUTE, Channel
-from briefs.attention.reading import EDGE, cues_of, word_set, words_of
+from briefs.attention.cues import EDGE, cues_of, word_set, words_of
 
 WEIGHTS = Path(__file__).with_name("crowds.json")
 LIKELY, LIKELY_WITHOUT_A_MARK = 0.27, 0.8

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
+from briefs.attention.cues import Cues, cues_of, sentences_of, subjects_of, word_set, words_of
 from briefs.attention.messages import Kind, Message
-from briefs.attention.reading import Cues, cues_of, sentences_of, subjects_of, word_set, words_of
 
 # A message raises a matter when the points of its cues reach ENOUGH. One that asks needs only not to be idle.
 ASKING_POINTS = {"request": 4, "mark": 3, "question": 3, "trouble": 3, "fault": 2, "stake": 1, "pressing": 1}

@@ -11,7 +11,7 @@ class Message(NamedTuple):
     id: str
     at: float  # in seconds
     author: str
-    text: str  # plain, with "@name" for a mention and backticks around code; see reading.shortened
+    text: str  # plain, with "@name" for a mention and backticks around code; see cues.shortened
     thread: str = ""  # the id of the message that it replies to
     is_bot: bool = False
     is_form: bool = False  # a person's request that a workflow or an email delivered

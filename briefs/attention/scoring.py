@@ -13,8 +13,8 @@ from typing import Any
 
 from briefs.attention.channel import HOUR
 from briefs.attention.conversations import Setting, conversations, is_for_small_talk
+from briefs.attention.cues import shortened
 from briefs.attention.messages import Conversation, Message, Verdict
-from briefs.attention.reading import shortened
 
 DAY, MORNING = 24 * HOUR, 9 * HOUR
 TOP = 3  # an urgent matter must be among this many first lines

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from briefs.attention import crowds, matters
 from briefs.attention.channel import Channel
+from briefs.attention.cues import cues_of
 from briefs.attention.messages import Message
-from briefs.attention.reading import cues_of
 
 ROUNDS, RATE, PENALTY = 200, 0.5, 2.0
 _LINE = re.compile(r"\[(\d\d):(\d\d)\] <([^>]+)> (.*)")

@@ -17,8 +17,8 @@ from collections.abc import Sequence
 from enum import Enum
 
 from briefs.attention import matters
+from briefs.attention.cues import Cues, cues_of, sentences_of
 from briefs.attention.messages import Kind, Message, Verdict
-from briefs.attention.reading import Cues, cues_of, sentences_of
 
 BRIEF = 25  # words: a longer reply says more than its "+1" or "no idea"
 _DONE_REACTION = re.compile(

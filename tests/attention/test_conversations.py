@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from briefs.attention import crowds, matters, reading, scoring, training
+from briefs.attention import crowds, cues, matters, scoring, training
 from briefs.attention.conversations import Setting, conversations, is_for_small_talk
 from briefs.attention.messages import Kind, Message
 
@@ -170,8 +170,8 @@ def test_quote_starts_at_the_sentence_that_asks():
 
 def test_long_message_is_read_at_both_ends_and_no_further():
     text = "Some context. " + "word " * 8000 + "Can anyone help?"
-    assert "request" in reading.cues_of(text)
-    assert len(reading.words_of(text)) < 600
+    assert "request" in cues.cues_of(text)
+    assert len(cues.words_of(text)) < 600
 
 
 @given(

@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
+from briefs.attention.cues import HEAD, shortened
 from briefs.attention.messages import Message
-from briefs.attention.reading import HEAD, shortened
 from briefs.connectors.slack import markup
 from briefs.connectors.slack.timestamps import from_ts
 from briefs.pipeline import candidates

@@ -10,8 +10,8 @@ from datetime import timedelta
 
 from briefs.attention import matters
 from briefs.attention.conversations import Setting, conversations, is_for_small_talk
+from briefs.attention.cues import cues_of
 from briefs.attention.messages import Conversation, Kind, Message
-from briefs.attention.reading import cues_of
 from briefs.compose.sections import Section
 from briefs.compose.text import counted
 from briefs.connectors.slack import context, groups, markup

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from briefs.attention import bot_alerts, matters, reading, turns
+from briefs.attention import bot_alerts, cues, matters, turns
 from briefs.attention.messages import Message
 from briefs.compose.layout import Note
 from briefs.compose.rows import Span, joined
@@ -73,7 +73,7 @@ def _last_word(item: Item, replies: Sequence[Item]) -> Item | None:
 
 def _opening(lead: Entry, known: Mapping[str, str], occasion: Occasion) -> list[Span]:
     item, source = lead.item, lead.bookmark.source
-    words = markup.shown(reading.shortened(item.text), known)
+    words = markup.shown(cues.shortened(item.text), known)
     if lead.section != Section.FLAGGED:
         words = matters.asking_sentence(words, QUOTE)
     elif len(words) > QUOTE and (watch := occasion.at(lead.bookmark.follow).watch).find(markup.prose(item.text)):
@@ -118,7 +118,7 @@ def _quote(text: str, known: Mapping[str, str], most: int) -> str:
 
 
 def _asking(item: Item, known: Mapping[str, str], most: int) -> str:
-    return _in_quotes(matters.asking_sentence(markup.shown(reading.shortened(item.text), known), most), most)
+    return _in_quotes(matters.asking_sentence(markup.shown(cues.shortened(item.text), known), most), most)
 
 
 def _in_quotes(text: str, most: int) -> str:
