@@ -9,7 +9,7 @@ from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from ledger import clock, items, reading
 from ledger.models import Bookmark, Effect, Entry, Event, Item, Job, Read, Source
-from ledger.transactions import GivingWay, locked, writing
+from ledger.transactions import locked, writing
 
 BATCH = 2000
 READS_KEPT = timedelta(days=90)
@@ -17,24 +17,22 @@ READS_KEPT = timedelta(days=90)
 
 def erase_text(before: datetime) -> None:
     """The fingerprint stays, so that reading an item again does not bring its text back."""
-    limits, by_limit, turn = _limits(before), defaultdict(list), GivingWay()
+    limits, by_limit = _limits(before), defaultdict(list)
     for source_id in Source.objects.values_list("pk", flat=True):
         by_limit[limits.get(source_id, before)].append(source_id)
     for limit, source_ids in by_limit.items():
         old = list(_with_text(limit).filter(source__in=source_ids).values_list("pk", flat=True))
         for at in range(0, len(old), BATCH):
-            turn.give_way()
             _erase(old[at : at + BATCH], source_ids, limit)
 
 
 def erase_payloads(before: datetime) -> None:
     """Of the offered effects that are settled, or whose job is archived. The digest stays, to notice a changed one."""
     stored = Effect.objects.filter(offered_at__lt=before, erased_at=None).exclude(digest="")
-    spent, turn, last = stored.exclude(state__in=Effect.UNSETTLED, job__archived=False), GivingWay(), 0
+    spent, last = stored.exclude(state__in=Effect.UNSETTLED, job__archived=False), 0
     while batch := list(spent.filter(pk__gt=last).order_by("pk").values_list("pk", "job")[:BATCH]):
         last = batch[-1][0]
         for job in Job.objects.filter(pk__in={job_id for _, job_id in batch}):
-            turn.give_way()
             with locked(job.pk):
                 own = spent.filter(pk__in=[pk for pk, job_id in batch if job_id == job.pk])
                 count = own.update(payload={}, erased_at=clock.now())

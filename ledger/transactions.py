@@ -1,21 +1,16 @@
 """Short write transactions. None may be open during a network call."""
 
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from django.db import connection, transaction
 
-from ledger import rows
-
-# SQLite makes a second writer poll. Threads that queue here instead start the moment it is free.
-_sqlite_writer = threading.RLock()
+from ledger import rows, write_queue
 
 
 @contextmanager
 def writing() -> Iterator[None]:
-    with _sqlite_writer if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+    with write_queue.atomic() if connection.vendor == "sqlite" else transaction.atomic():
         yield
 
 
@@ -37,18 +32,3 @@ def commit_lazily() -> None:
     """The open transaction need not wait for the disk. Any later commit that does wait makes this one durable too."""
     if connection.vendor == "postgresql":
         rows.change("SET LOCAL synchronous_commit = off")
-
-
-class GivingWay:
-    """Pauses a long series of transactions, or SQLite's other writers, which poll, would never get the lock."""
-
-    SECONDS, PAUSE = 2.0, 0.12
-
-    def __init__(self) -> None:
-        self._began = time.monotonic()
-
-    def give_way(self) -> None:
-        is_over = time.monotonic() > self._began + self.SECONDS
-        if is_over and connection.vendor == "sqlite" and not connection.in_atomic_block:
-            time.sleep(self.PAUSE)
-            self._began = time.monotonic()

@@ -16,17 +16,21 @@ from briefs.pipeline import candidates, slots
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.erased import Erased
 from briefs.pipeline.transitions import Judge
-from briefs.verdicts import Amendment, Candidate, Occasion
+from briefs.verdicts import Amendment, Candidate, Occasion, Verdict
 from ledger import bulk, entries
 from ledger.entries import Fate
 from ledger.models import Bookmark, Entry, Gap, Item, Run
-from ledger.transactions import GivingWay, locked
+from ledger.transactions import locked
 from reconciliation import gaps
 
 BATCH = 4000  # items in one transaction
 OR_TERMS = 100  # SQLite limits an expression's depth
 
-Work = Sequence[tuple[Bookmark, Sequence[Candidate]]]
+
+class Judged(NamedTuple):
+    mark: Bookmark
+    batch: Sequence[Candidate]
+    verdicts: Sequence[Verdict]
 
 
 class Place(NamedTuple):
@@ -35,6 +39,7 @@ class Place(NamedTuple):
     decided_through: datetime
     rejudge: bool
     seen_change: int
+    source__changes: int
 
 
 class Decision:
@@ -57,7 +62,7 @@ class Decision:
         self.unamended = dict(self.amendments)  # not applied yet
         self.away_until = _away_until(occasion)
         self.judged = Counter[int]()  # by bookmark id
-        self.turn = GivingWay()
+        self.source_changes: dict[int, int] = {}  # by bookmark id, as they stood before its latest batch was loaded
 
     def make(self, marks: Sequence[Bookmark], changes: Changes) -> None:
         for mark in marks:
@@ -75,20 +80,19 @@ class Decision:
     def _judge_changes(self, waiting: list[Bookmark], changes: Changes) -> None:
         """Each to its end, not to a number noted before: an item that changes again moves past any such number."""
         while waiting:
-            self.turn.give_way()
+            work, room = [], BATCH
+            while waiting and room > 0:
+                mark = waiting[-1]
+                batch, end = changes.after(mark.source_id, mark.seen_change, mark.start, room)
+                work.append(self._judged(mark, batch))
+                if end:
+                    mark.seen_change, room = end, 0
+                else:
+                    last = batch[-1].change if batch else mark.seen_change
+                    mark.seen_change, room = max(last, waiting.pop().source.changes), room - len(batch)
             with locked(self.brief_id):
-                work, room = [], BATCH
-                while waiting and room > 0:
-                    mark = waiting[-1]
-                    batch, end = changes.after(mark.source_id, mark.seen_change, mark.start, room)
-                    work.append((mark, batch))
-                    if end:
-                        mark.seen_change, room = end, 0
-                    else:
-                        last = batch[-1].change if batch else mark.seen_change
-                        mark.seen_change, room = max(last, waiting.pop().source.changes), room - len(batch)
-                places = self._judge(work)
-                seen = ((max(mark.seen_change, places[mark.pk].seen_change), mark.pk) for mark, _ in work)
+                places = self._record(work)
+                seen = ((max(mark.seen_change, places[mark.pk].seen_change), mark.pk) for mark, _, _ in work)
                 bulk.update(Bookmark, ["seen_change"], seen)
 
     def _look_again(self, marks: Sequence[Bookmark], with_new_rules: Sequence[Bookmark]) -> None:
@@ -126,24 +130,34 @@ class Decision:
             by_mark = defaultdict(list)
             for mark, item_id in pairs[at : at + BATCH]:
                 by_mark[mark].append(item_id)
-            self.turn.give_way()
+            work = [self._judged(mark, candidates.with_ids(ids)) for mark, ids in by_mark.items()]
             with locked(self.brief_id):
-                self._judge([(mark, candidates.with_ids(ids)) for mark, ids in by_mark.items()])
+                self._record(work)
 
-    def _judge(self, work: Work) -> dict[int, Place]:
-        marks = [mark.pk for mark, _ in work]
+    def _judged(self, mark: Bookmark, batch: Sequence[Candidate]) -> Judged:
+        """The rules are most of the work, so they run before the lock is taken."""
+        connector = self.connectors[mark.source.kind]
+        return Judged(mark, batch, connector.judge(batch, mark, self.occasion.at(mark.follow)) if batch else [])
+
+    def _current(self, judged: Judged, place: Place) -> Judged:
+        """Judged again if its source has changed meanwhile, so that an old verdict never replaces a newer one."""
+        mark = judged.mark
+        if self.source_changes.get(mark.pk, mark.source.changes) == place.source__changes:
+            return judged
+        self.source_changes[mark.pk] = place.source__changes
+        return self._judged(mark, candidates.with_ids([item.id for item in judged.batch]))
+
+    def _record(self, work: Sequence[Judged]) -> dict[int, Place]:
+        marks = [mark.pk for mark, _, _ in work]
         places, latest, moved_over = self._places(marks), _latest_entries(work), defaultdict(list)
         for gap in Gap.objects.filter(bookmark__in=marks, kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF):
             moved_over[gap.bookmark_id].append(gap)
         fates, replaced, looks = defaultdict(list), [], []
         forgotten_until = lookup.forgotten_until(self.brief_id)
-        for mark, batch in work:
-            pin, rejudge, _ = places[mark.pk]
+        for mark, batch, verdicts in (self._current(judged, places[judged.mark.pk]) for judged in work):
+            pin, rejudge, *_ = places[mark.pk]
             is_whole = mark.pk in self.whole
             judge = Judge(self.occasion, pin, is_whole, moved_over[mark.pk], rejudge, self.away_until, forgotten_until)
-            verdicts = (
-                self.connectors[mark.source.kind].judge(batch, mark, self.occasion.at(mark.follow)) if batch else []
-            )
             erased = Erased(mark, batch, judge, is_whole)
             for item, verdict in zip(batch, verdicts, strict=True):
                 entry = latest.get(item.id)
@@ -188,9 +202,9 @@ def through(mark: Bookmark) -> datetime:
     return max(mark.decided_through, mark.source.cursor or mark.decided_through)
 
 
-def _latest_entries(work: Work) -> dict[int, Entry]:
+def _latest_entries(work: Sequence[Judged]) -> dict[int, Entry]:
     """By item id. Each bookmark is asked for its own items only: two lists would be searched in every pairing."""
-    wanted = [(mark.pk, *bulk.among("item_id", [item.id for item in batch])) for mark, batch in work if batch]
+    wanted = [(mark.pk, *bulk.among("item_id", [item.id for item in batch])) for mark, batch, _ in work if batch]
     latest = {}
     for at in range(0, len(wanted), OR_TERMS):
         terms = wanted[at : at + OR_TERMS]

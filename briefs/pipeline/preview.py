@@ -23,6 +23,7 @@ from briefs.pipeline import collecting, coverage, drafting, reading, resolving
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.coverage import Shortfall
 from briefs.pipeline.reading import Want
+from briefs.pipeline.rehearsal import rehearsal
 from briefs.pipeline.running import PATIENCE
 from briefs.verdicts import Occasion
 from ledger import bookmarks, clock, erasing, runs
@@ -33,7 +34,7 @@ from reconciliation.models import Review
 
 NO_RULE = "no rule fits"
 MOST_LEFT_OUT = 200
-MOST_JUDGED = 200_000  # it is all one transaction, which on SQLite keeps every other writer waiting
+MOST_JUDGED = 200_000  # a person is waiting, and on PostgreSQL so are the brief's own runs
 
 
 @dataclass(frozen=True)
@@ -118,9 +119,8 @@ def _edition(
     counsel: Counsel,
     connectors: Connectors,
 ) -> Preview:
-    """It is judged in a transaction that is rolled back."""
     brief = occasion.brief
-    with locked(brief.pk):
+    with rehearsal(brief.pk):
         reviews = {links.review(pk) for pk in Review.objects.open().filter(job=brief).values_list("pk", flat=True)}
         run = _open(brief, follows, resolved)
         editions.make_way(run)
@@ -131,8 +131,7 @@ def _edition(
         shortfalls = {mark: by_source[mark.source_id] for mark in marks}
         material = collecting.gather(occasion, run, shortfalls, connectors, Changes(), counsel.amendments)
         left_out, count = _left_out(fresh, run, connectors)
-        transaction.set_rollback(True)
-    # The reviews and entries that the preview made were rolled back, so nothing may point at them.
+    # The reviews and entries that the preview made were not kept, so nothing may point at them.
     uncovered = [one if one.review_url in reviews else replace(one, review_url="") for one in material.uncovered]
     draft = drafting.draft(replace(material, uncovered=uncovered), occasion, connectors)
     draft = counsel.worded(draft, material)

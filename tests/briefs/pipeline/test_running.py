@@ -1,9 +1,5 @@
 import re
-import sqlite3
 import threading
-from contextlib import closing
-from itertools import count
-from types import SimpleNamespace
 
 import pytest
 from django.db import connection
@@ -81,27 +77,6 @@ def test_batches_pass_over_numbers_that_edits_have_left_empty(daybook, slack, mo
             slack.edit(channel, ts, text)
     assert daybook.run("--extra", "idle") == 0
     assert slack.posts[-1].words.count("idle hands") == len(said)
-
-
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="about SQLite's one writer")
-def test_long_judging_pauses_with_the_database_free(daybook, slack, support, monkeypatch):
-    pauses = []
-
-    def write_meanwhile(seconds):
-        with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=0)) as other:
-            other.execute("BEGIN IMMEDIATE")
-        pauses.append(seconds)
-
-    monkeypatch.setattr(
-        "ledger.transactions.time", SimpleNamespace(monotonic=count(step=3).__next__, sleep=write_meanwhile)
-    )
-    monkeypatch.setattr(judging, "BATCH", 2)
-    for n in range(6):
-        slack.say(support, f"item {n}", ago=HOUR)
-    daybook.follow_all(support)
-    preview.preview(Brief.objects.get())
-    assert not pauses
-    assert (daybook.run(), len(pauses)) == (0, 3)
 
 
 def test_edits_in_more_sources_than_one_query_names_are_not_news(daybook, slack, monkeypatch):
