@@ -119,7 +119,8 @@ def _claim(run: Run | None) -> tuple[Consultation, bool]:
         consultation, is_new = Consultation.objects.get_or_create(
             run=run, run_started_at=run.started_at, defaults=fresh
         )
-    if not is_new and consultation.expires_at and clock.now() < consultation.expires_at:
+    now = clock.now()  # it may have been set back since
+    if not is_new and consultation.expires_at and now < consultation.expires_at <= now + _patience():
         raise UnderWay
     return consultation, is_new
 

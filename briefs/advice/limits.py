@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import Q
 
 from briefs.advice.prompt import Answer
@@ -46,8 +47,12 @@ def amendments(topic: Topic, answer: Answer, occasion: Occasion) -> dict[int, Am
 
 
 def _removed(item: Candidate, earned: Earned, answer: Answer, occasion: Occasion) -> Skipped:
-    """It is looked at in each run while it is open, so it stays counted and comes back if the advice ends."""
-    is_open = earned.carry is not Carry.NEVER and (item.is_open or occasion.now < earned.since + WATCHED_FOR)
+    """While it is open each run looks at it, so it stays counted and comes back if the advice ends.
+
+    That keeps its text from being erased, so it stops at the age limit.
+    """
+    until = earned.since + min(WATCHED_FOR, timedelta(days=settings.DAYBOOK_KEEP_TEXT_DAYS))
+    is_open = earned.carry is not Carry.NEVER and (item.is_open or occasion.now < until)
     return Skipped(reason(REMOVED, answer), occasion.now if is_open else None)
 
 

@@ -20,6 +20,7 @@ def create_briefs(world):
             timezone=random.choice(ZONES),
             sources=_spelt(world, slug, world.sources),
             watch=["urgent"],
+            **({"guidance": f"Whatever {slug} needs"} if world.model else {}),
             max_lines=random.choice([2, 8]),
             when_quiet=random.choice(["say", "silent"]),
             repost_approvals=random.choice([0, 1, 1, 2]),
@@ -32,6 +33,7 @@ def _first_options(world, slug, name):
         return {"include": "all"}
     options = {"include": "alerts" if name == "#alerts" else INCLUDES[slug]}
     options["share_private"] = world.has_private and slug != "ana" and world.random.random() < 0.5
+    options |= {"share_with_model": True} if world.model and world.model.is_trusted else {}
     return options | ({"retention_days": world.declared_retention} if world.declared_retention else {})
 
 

@@ -9,7 +9,7 @@ from ledger import clock
 from ledger.models import Bookmark, Effect, Read, Run
 from reconciliation.models import Review
 from tests.driver import DAY
-from tests.simulation import judge_erasing, judge_leaks, judge_omissions
+from tests.simulation import advice, judge_erasing, judge_leaks, judge_omissions
 from tests.simulation.record import Broken, alerts_counted, lines_of, posts, requests
 
 
@@ -22,6 +22,7 @@ def so_far(stage):
     _confirmed_means_evidence(stage, made)
     _unread_is_named(stage, made)
     judge_leaks.posts(stage)
+    advice.nothing_private_was_sent(stage)
     judge_erasing.posts(stage)
     judge_omissions.snoozed_lines_sleep(stage, made)
     if stage.tap.endless_waits:

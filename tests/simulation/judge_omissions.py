@@ -3,6 +3,7 @@
 import math
 
 from tests.driver import DAY, HOUR
+from tests.simulation.advice import was_openly_left_out
 from tests.simulation.record import CLOCK_ERROR, RESCAN, Broken, alerts_counted, lines_of
 
 LONGEST_FREEZE = 3 * DAY  # for which a worker may go on with rules that have been changed
@@ -19,6 +20,9 @@ def nothing_missed(stage, made):
             if said.source != source or not _is_owed(stage, slug, said, added):
                 continue
             if any(_tells(record, line, said) for line in lines) or _lost_openly(stage, slug, said):
+                continue
+            is_asked_of_reader = said.kind == "mention" and all(one.reader for one in _setups(stage, slug, said))
+            if not is_asked_of_reader and was_openly_left_out(stage, said, texts):
                 continue
             # Only a move back made it owed, and a person then answered for that span.
             if said.at < added - DAY + CLOCK_ERROR and any(
@@ -40,6 +44,8 @@ def snoozed_lines_return(stage, made):
             continue
         texts = [post.words for post in made if post.slug == slug and post.at > snooze.at]
         lines = [line for text in texts + record.given_up[slug][snooze.given_up :] for line in lines_of(text)]
+        if was_openly_left_out(stage, said, texts):
+            continue
         if not any(line.lead and record.said[line.lead].thread == said.thread for line in lines):
             raise Broken(f"Never woke: {slug} did not tell {token} again after its snooze.")
 

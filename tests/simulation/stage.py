@@ -40,6 +40,7 @@ class Stage(ExitStack):
 
     second_opinion = True  # from `daybook verify`
     declared_retention = None
+    model = None
     running_since = math.inf  # when the outermost process began
     keep_days = 90
     latency = 0.05  # seconds that a request takes

@@ -11,7 +11,7 @@ from django.db.models import Min
 from briefs.models import Brief
 from daybook.workers import housekeeping
 from tests.driver import DAY, HOUR, MINUTE
-from tests.simulation import channels, edits, faults, judge, judge_erasing, people, talk
+from tests.simulation import advice, channels, edits, faults, judge, judge_erasing, people, talk
 from tests.simulation.record import Broken, posts
 from tests.simulation.stage import MEMBER_IDS, Stage
 
@@ -65,6 +65,7 @@ class World(Stage):
         for days_ago in (70, 45, 20, 3, 0.5):
             talk.say(self, "#one", "urgent", ago=days_ago * DAY)
         self.note(f"text is kept for {self.keep_days} days, and by Slack for {7 if slack.retention else 'all'}")
+        advice.install(self)
         edits.create_briefs(self)
         if random.random() < 0.5:
             self.later(random.uniform(0, self.days * 0.8) * DAY, lambda: faults.back_up(self))

@@ -88,9 +88,13 @@ class Command(DaybookCommand):
 
         with Progress(self.stderr):
             shown = preview(brief)
+        if shown.model:
+            self.say(f"With {shown.model}, for {shown.tokens:,} tokens:", "")
         self.say(as_text(shown.post))
         if shown.overflow:
             self.say("", "Past the cap:", as_text(shown.overflow))
+        if shown.model:
+            self.say("", "By the rules alone:", "", as_text(shown.by_rules))
         if shown.left_out:
             self.say("", f"Left out ({shown.left_out_count:,}), newest first:")
             self.say(*(f"  {item.source}: {item.text} ({item.reason})" for item in shown.left_out))

@@ -30,6 +30,7 @@ SECTIONS = {
     "Schedule": "schedule timezone days_off",
     "Sources and destination": "sources destination share_outside options",
     "What earns a line": "urgent watch mute wait_hours ignore_labels ignore_authors max_lines when_quiet",
+    "With a language model": "guidance",
     "For one reader": "reader_slack reader_github reader_github_teams reader_away_until",
     "Pings": "people mention",
     "Looking after it": "repost_approvals heartbeat_url paused archived",
@@ -118,6 +119,13 @@ class BriefForm(forms.Form):
         label="With nothing to report",
         required=False,
         widget=forms.Select(choices=[("say", "Say so"), ("silent", "Post nothing")]),
+    )
+
+    guidance = Box(
+        "Guidance",
+        "What its readers care about, in prose. With it, the brief’s messages go to the model, if one is set up.",
+        read=str,
+        rows=3,
     )
 
     reader_slack = Line("Their Slack member id", "Makes it a personal brief, of what waits on this person.")

@@ -39,6 +39,7 @@ EVERY_KEY = {
     "when_quiet": "silent",
     "urgent": ["code red"],
     "wait_hours": 0,
+    "guidance": 'Only what blocks a customer, and "refunds".',
     "watch": ["incident", "down, again", 'the "big" one'],
     "mute": ["standup", {"words": "migration", "until": "2027-02-01"}, {"words": "closed until 2027-03-01"}],
     "ignore_labels": ["wip", "do not merge"],
