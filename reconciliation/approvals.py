@@ -115,9 +115,11 @@ def stop_retry(effect: Effect, cause: str) -> None:
 
 
 def give_back(attempt: Attempt) -> None:
-    """A retry that was certainly not applied does not use its approval up."""
+    """A retry that was certainly not applied does not use its approval up, unless the payload has changed since."""
     if not attempt.effect.retry_requests.filter(state=State.LIVE).exists():
-        RetryRequest.objects.filter(attempt=attempt).update(state=State.LIVE)
+        RetryRequest.objects.filter(attempt=attempt, digest=_digest(effects.load(attempt.effect_id))).update(
+            state=State.LIVE
+        )
 
 
 def expire(effect: Effect) -> None:

@@ -3,7 +3,7 @@
 From                 To         When
 reading, abandoned   whole      it ends cleanly. That closes the source's gap, but no lost span
 reading, abandoned   behind     it stops early on purpose
-reading, abandoned   failed     it raises, which opens a gap
+reading, abandoned   failed     it raises, or its run ends first, which opens a gap
 reading, abandoned   stopped    one of Daybook's own exceptions ends it
 reading, abandoned   overtaken  it ends after a newer block has begun, or a person moves the bookmark
 reading              abandoned  it is silent for too long, which opens a gap unless a later read was whole
@@ -20,6 +20,7 @@ from reconciliation import gaps, offers, reviews
 SILENCE = timedelta(minutes=30)  # after which a block counts as never ended
 TOUCH_EVERY = timedelta(minutes=1)
 MOST_SOURCES = 10_000
+NEVER_ENDED = "a read began and was never ended"
 
 State = Block.State
 OPEN = (State.READING, State.ABANDONED)
@@ -132,6 +133,12 @@ def end(block: Block, how: str, note: str) -> None:
         offers.ask_about(Effect.objects.filter(pk__in=unmet), f"a whole read of {block.cursor} no longer offers it")
 
 
+def end_left_open(run: Run) -> None:
+    """Once their run has ended, nothing more can come of them."""
+    for block in Block.objects.filter(run=run, state__in=OPEN).select_related("cursor"):
+        end(block, State.FAILED, NEVER_ENDED)
+
+
 def abandon_if_silent(block: Block) -> None:
     now, cursor = clock.now(), block.cursor
     if block.state != State.READING or now < block.touched_at + SILENCE:
@@ -146,7 +153,7 @@ def abandon_if_silent(block: Block) -> None:
     block.save()
     Run.objects.filter(pk=block.run_id, state=Run.State.RUNNING).update(state=Run.State.ABANDONED)
     if not later.filter(state=State.WHOLE).exists():
-        _grow_gap(block, "a read began and was never ended")
+        _grow_gap(block, NEVER_ENDED)
 
 
 def _grow_gap(block: Block, cause: str) -> None:

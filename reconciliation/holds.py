@@ -4,6 +4,8 @@ from ledger import access, clock, rows
 from ledger.errors import Refused
 from ledger.models import Actor, Attempt, Effect, Event, Job
 from ledger.transactions import locked, writing
+from reconciliation import approvals
+from reconciliation.models import RetryRequest
 
 DOUBTS_IN_A_ROW = 3
 STOPPED = "three attempts in a row ended uncertain, so nothing new is sent until one of them is settled"
@@ -23,12 +25,17 @@ def is_stopped(job_id: int) -> bool:
 
 
 def hold_all(by: Actor) -> list[Job]:
-    """A restored database has forgotten what was sent since its backup, so an unknown key may not be new."""
+    """A restored database has forgotten what was sent since its backup, so an unknown key may not be new.
+
+    An approval in the backup may have been used since, so people must give it again.
+    """
     with writing():
         jobs = list(Job.objects.filter(kind=Job.PLAIN))
         Job.objects.filter(kind=Job.PLAIN).update(held_since=clock.now())
         for job in jobs:
             Event.record(job.pk, job, "held", by, "the database was restored")
+        for effect in Effect.objects.filter(job__kind=Job.PLAIN, retry_requests__state=RetryRequest.State.LIVE):
+            approvals.stop_retry(effect, "the database was restored, and the retry may have been made since")
     return jobs
 
 

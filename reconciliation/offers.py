@@ -78,6 +78,8 @@ def take(job: Job, block: Block | None, effect: Effect | None, offer: Offer) -> 
     """Record the offer of an unsettled key. True means that an attempt has begun, and that the caller must make it."""
     effect = effect or _create(job, offer.key, offer.payload, offer.digest)
     if offer.look and offer.look.remote_id:
+        if effect.state in (State.PENDING, State.SKIPPED) and offer.digest != effect.digest:
+            _replace_payload(effect, offer)  # the earlier one was never sent
         evidence = Effect.Evidence.REPORTED if offer.look.is_word else Effect.Evidence.READ_BACK
         effects.saw_copy(effect, offer.look.remote_id, "", evidence)
         return effect, False

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Self, TypeVar
 
 from daybook.jobs import positions
-from daybook.jobs.calls import Effect
+from daybook.jobs.calls import Effect, Step
 from daybook.jobs.errors import Refused
 from daybook.jobs.protocol import Block, Ledger, Runner, Seconds
 
@@ -75,15 +75,18 @@ class _Effects:
     def __init__(self, runner: Runner, block: Block | None = None) -> None:
         self._runner, self._block = runner, block
 
-    async def _effect(self, key: str, send: Async, find: Async | None, *options: Any) -> Effect:
-        if not self._block:
-            return (await self._runner.effect(None, key, send, find, *options)).effect
-        return await self._block.settle(self._runner.effect(self._block.name, key, send, find, *options))
+    def _effect(self, key: str, send: Async, find: Async | None, *options: Any) -> Coroutine[Any, Any, Effect]:
+        return self._settle(lambda block: self._runner.effect(block, key, send, find, *options))
 
-    async def _skip(self, key: str, reason: str) -> Effect:
-        if not self._block:
-            return (await self._runner.skip(key, reason)).effect
-        return await self._block.settle(self._runner.skip(key, reason, self._block.name))
+    def _skip(self, key: str, reason: str) -> Coroutine[Any, Any, Effect]:
+        return self._settle(lambda block: self._runner.skip(key, reason, block))
+
+    def _settle(self, step: Callable[[str | None], Awaitable[Step]]) -> Coroutine[Any, Any, Effect]:
+        async def with_no_source() -> Effect:
+            return (await step(None)).effect
+
+        block = self._block
+        return block.settle(lambda: step(block.name)) if block else with_no_source()
 
 
 class _PlainEffects(_Effects):
@@ -118,7 +121,7 @@ class _PlainEffects(_Effects):
 
 
 class _AsyncEffects(_Effects):
-    async def effect(
+    def effect(
         self,
         key: str,
         send: Async,
@@ -127,13 +130,13 @@ class _AsyncEffects(_Effects):
         payload: object = None,
         doubt_after: Seconds = 60,
         idempotent_for: Seconds | None = None,
-    ) -> Effect:
-        """Like `Run.effect`. What `send` and `find` return is awaited, if it can be."""
-        return await self._effect(key, send, find, payload, doubt_after, idempotent_for)
+    ) -> Coroutine[Any, Any, Effect]:
+        """Like `Run.effect`, to be awaited. What `send` and `find` return is awaited, if it can be."""
+        return self._effect(key, send, find, payload, doubt_after, idempotent_for)
 
-    async def skip(self, key: str, reason: str) -> Effect:
-        """Like `Run.skip`."""
-        return await self._skip(key, reason)
+    def skip(self, key: str, reason: str) -> Coroutine[Any, Any, Effect]:
+        """Like `Run.skip`, to be awaited."""
+        return self._skip(key, reason)
 
 
 class _Reading(_Effects):

@@ -60,7 +60,9 @@ class Operations:
     def _end_run(self, call: calls.EndRun) -> Done:
         with locked(self.job.pk), clock.stopped():
             self._last_run = None
-            runs.end(runs.find(self.job, call.run), call.error or "")
+            run = runs.find(self.job, call.run)
+            blocks.end_left_open(run)
+            runs.end(run, call.error or "")
         return Done()
 
     def _open_source(self, call: calls.OpenSource) -> Place:

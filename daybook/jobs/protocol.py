@@ -7,7 +7,7 @@ own thread, which works because nothing that it gives them ever suspends.
 import inspect
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -168,23 +168,36 @@ class Block:
             closing = replace(closing, how="stopped", reason=describe(error))
         elif error and _is_failure(error):
             closing = replace(closing, how="failed", reason=describe(error))
-        elif self._is_behind or self._has_raised or error:
+        elif self._is_behind or self._has_raised or self._under_way or error:
             closing = replace(closing, how="behind")
         with suppress(Error) if error else nullcontext():
             self._place = await self.runner.ask(closing)
 
-    async def settle(self, step: Awaitable[Step]) -> Effect:
-        """Await an `effect` or a `skip` of this block."""
-        with self._offering():
-            done = await step
+    def settle(self, step: Callable[[], Awaitable[Step]]) -> Coroutine[Any, Any, Effect]:
+        """An `effect` or a `skip` is under way from its call, so that one that nobody awaits still holds `advance`."""
+        self._under_way.add(step)
+        return self._settle(step)
+
+    async def _settle(self, step: Callable[[], Awaitable[Step]]) -> Effect:
+        try:
+            with self._noting_errors():
+                done = await step()
+        finally:
+            self._under_way.remove(step)
         self._place = done.place or self._place
         return done.effect
 
     async def advance(self, position: object, lost_because: str | None = None) -> None:
         if self._has_raised:
-            raise Refused("An effect or skip of this source raised, so its item may be unrecorded. End the block.")
+            raise Refused(
+                "An effect, skip or lost of this source raised, so something may be unrecorded. End the block."
+            )
         if self._under_way:
-            raise Refused("An effect or skip of this source has not returned yet. Wait for it, and then advance.")
+            raise Refused("An effect or skip of this source has not returned yet. Await it, and then advance.")
+        with nullcontext() if lost_because is None else self._noting_errors():
+            await self._move(position, lost_because)
+
+    async def _move(self, position: object, lost_because: str | None) -> None:
         move = {"run": self.runner.name, "block": self.name, "number": self._moves + 1}
         move["position"] = positions.encode(position)
         call = calls.Advance(**move) if lost_because is None else calls.Lose(**move, reason=lost_because)  # type: ignore[arg-type]
@@ -195,8 +208,7 @@ class Block:
         self._is_behind = True
 
     @contextmanager
-    def _offering(self) -> Iterator[None]:
-        self._under_way.add(call := object())
+    def _noting_errors(self) -> Iterator[None]:
         try:
             yield
         except Overtaken:  # the ledger refuses every later call in the same words
@@ -204,8 +216,6 @@ class Block:
         except BaseException:
             self._has_raised = True
             raise
-        finally:
-            self._under_way.remove(call)
 
 
 def _is_failure(error: BaseException | None) -> bool:

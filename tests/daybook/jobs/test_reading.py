@@ -356,3 +356,32 @@ def test_run_takes_the_latest_slot_that_has_none(invoices):
     invoices.read()
     slots = list(invoices.job.runs.order_by("pk").values_list("slot", flat=True))
     assert slots == [None, datetime(2027, 6, 7, 10, tzinfo=UTC), None]
+
+
+def test_block_that_its_run_leaves_open_opens_a_gap_at_once(invoices):
+    with daybook.run("invoices") as run:
+        run.source("orders", start=100).__enter__()
+    assert invoices.asked() == ["coverage_gap"]
+    invoices.read()
+    assert invoices.asked() == []
+
+
+def test_advance_is_refused_after_a_loss_that_was_not_recorded(invoices):
+    with reading() as orders:
+        with pytest.raises(ValueError, match="reason"):
+            orders.lost("", resume_at=200)
+        with pytest.raises(daybook.Refused, match="unrecorded"):
+            orders.advance(201)
+    assert invoices.place() == (100, 100)
+
+
+def test_advance_is_refused_before_an_async_effect_has_been_awaited(invoices, mail):
+    async def job():
+        async with daybook.run("invoices") as run, run.source("orders", start=100) as orders:
+            forgotten = orders.effect("101", mail.send)
+            with pytest.raises(daybook.Refused, match="Await it"):
+                await orders.advance(101)
+            forgotten.close()
+
+    asyncio.run(job())
+    assert (invoices.place(), Block.objects.get().state) == ((100, 100), "behind")

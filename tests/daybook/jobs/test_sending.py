@@ -431,3 +431,32 @@ def test_plain_code_works_inside_a_running_event_loop_as_in_a_notebook(invoices)
         return invoices.offer()
 
     assert asyncio.run(cell()).state == "confirmed"
+
+
+def test_approval_in_a_restored_backup_sends_nothing_since_it_may_have_been_used(invoices, mail):
+    invoices.offer(fate="lose")
+    invoices.approve_retry()
+    holds.hold_all(MACHINE)
+    holds.release(invoices.job, invoices.person("ana"), "I compared the outbox")
+    assert (invoices.offer().state, mail.sent) == ("uncertain", [])
+    invoices.approve_retry()
+    assert invoices.offer().state == "confirmed"
+
+
+def test_retry_that_fails_late_gives_back_no_approval_of_an_earlier_payload(invoices, mail):
+    def slow(key):
+        invoices.wait(seconds=61)
+        invoices.offer(payload="new")
+        raise daybook.NotApplied("it is busy")
+
+    invoices.offer(fate="lose", payload="old")
+    invoices.approve_retry()
+    invoices.offer(send=slow, payload="old")
+    invoices.approve_retry()
+    assert (invoices.offer(payload="new").state, mail.sent) == ("confirmed", ["a"])
+
+
+def test_skipped_key_that_find_finds_has_no_changed_payload(invoices):
+    with daybook.run("invoices") as run:
+        run.skip("a", "not yet")
+    assert not invoices.offer(find=lambda key: 7, payload={"to": "ann"}).payload_changed
