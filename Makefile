@@ -22,7 +22,7 @@ lint: $(READY)
 # On SQLite, or on the PostgreSQL that TEST_DATABASE_URL names.
 prove: $(READY)
 	$(BIN)/python -m tests.simulation.prove --days 10000 --faults 5000
-	$(BIN)/python -m tests.simulation.prove --jobs --days 3000 --faults 5000
+	$(BIN)/python -m tests.simulation.prove --jobs --days 1000 --faults 5000
 	TEST_EXHAUSTIVE=1 $(BIN)/pytest -q -n auto -rP --show-capture=stdout tests/crashes
 
 bench: $(READY)

@@ -2,7 +2,9 @@
 
 import json
 from datetime import datetime
+from itertools import chain, repeat
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from briefs.compose.text import counted
 from daybook.jobs import calls, positions
@@ -19,7 +21,12 @@ def as_text(value: Any, indent: int | None = None) -> str:
 
 
 def shown(stored: str) -> str:
-    return as_text(json.loads(stored))
+    return position_text(json.loads(stored))
+
+
+def position_text(value: Any) -> str:
+    """As it may be typed back: a time is text and a tuple a list, without the wrappers that store them."""
+    return as_text(json.loads(json.dumps(positions.decode(value), default=datetime.isoformat)))
 
 
 def typed(text: str, cursor: Cursor) -> str:
@@ -57,5 +64,16 @@ def _read(text: str, cursor: Cursor) -> object:
             return text
         if isinstance(current, datetime):
             return instant(text, cursor.job.zone)
-    position = positions.decode(json.loads(text))
-    return tuple(position) if isinstance(position, list) and isinstance(current, tuple) else position
+    return _shaped_like(current, positions.decode(json.loads(text)), cursor.job.zone)
+
+
+def _shaped_like(model: object, given: object, zone: ZoneInfo) -> object:
+    """JSON has neither times nor tuples, so the job's own position says where they belong."""
+    if isinstance(model, datetime) and isinstance(given, str):
+        return instant(given, zone)
+    if isinstance(model, tuple | list) and isinstance(given, list):
+        items = [_shaped_like(like, item, zone) for like, item in zip(chain(model, repeat(None)), given, strict=False)]
+        return tuple(items) if isinstance(model, tuple) else items
+    if isinstance(model, dict) and isinstance(given, dict):
+        return {key: _shaped_like(model.get(key), value, zone) for key, value in given.items()}
+    return given

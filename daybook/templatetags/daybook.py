@@ -21,6 +21,7 @@ from reconciliation.models import shown_kind
 register = template.Library()
 register.filter(shown_kind)
 register.filter(positions.as_text)
+register.filter(positions.position_text)
 register.filter("position", positions.shown)
 
 _NEAR_DAYS = {-1: "yesterday", 0: "today", 1: "tomorrow"}

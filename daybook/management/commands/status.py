@@ -10,7 +10,7 @@ from briefs.models import Brief
 from daybook.management import status_text
 from daybook.management.base import NEEDS_ATTENTION, DaybookCommand
 from daybook.reports.jobs import JobStatus, effect_counts, job_statuses, plain
-from daybook.reports.positions import as_text
+from daybook.reports.positions import position_text
 from daybook.reports.sources import SourceStatus
 from daybook.reports.status import BriefStatus, OpenReview, Schedule, open_reviews, statuses
 from daybook.reports.times import local
@@ -75,8 +75,8 @@ def _job_in_words(status: JobStatus, counts: dict[str, int], reviews: list[OpenR
         f"  Schedule  {status_text.schedule(status.schedule, job)}; {ran}",
         f"  Coverage  {status_text.coverage(status)}",
         *(
-            f"    {source.name:{width}}  {source.state:10}  bookmark {as_text(source.bookmark)}"
-            f", cursor {as_text(source.cursor)}  --seen {source.seen}"
+            f"    {source.name:{width}}  {source.state:10}  bookmark {position_text(source.bookmark)}"
+            f", cursor {position_text(source.cursor)}  --seen {source.seen}"
             for source in status.sources
         ),
         f"  Delivery  {f'effects: {tally}' if tally else 'no effect yet'}",

@@ -85,6 +85,7 @@ def test_run_records_a_slot_as_missed_only_after_its_grace_and_only_without_a_ru
         ("page-1", "123", "123"),
         (datetime(2027, 1, 1, tzinfo=UTC), "2027-02-01 09:00", datetime(2027, 2, 1, 9, tzinfo=UTC)),
         ((1, "a"), '[2, "b"]', (2, "b")),
+        ((datetime(2027, 1, 1, tzinfo=UTC), 1), '["2027-02-01T00:00Z", 2]', (datetime(2027, 2, 1, tzinfo=UTC), 2)),
     ],
 )
 def test_a_bookmark_is_typed_as_the_jobs_own_positions_are(daybook, mailer, start, typed, meant):
@@ -98,6 +99,7 @@ def test_a_bookmark_is_typed_as_the_jobs_own_positions_are(daybook, mailer, star
     assert daybook(*move, "--yes", "--seen", "stale").status == 1
     assert daybook(*move, "--yes", "--seen", status(daybook)["jobs"][0]["sources"][0]["seen"]).status == 0
     assert bookmark() == meant
+    assert "$" not in daybook("status").output
 
 
 def test_a_restored_job_is_held_until_it_is_released(daybook, mailer):
