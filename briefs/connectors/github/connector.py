@@ -60,7 +60,7 @@ class GitHub(SourceConnector, DestinationConnector):
         return repositories.find(self._client, targets)
 
     def read(self, windows: Sequence[Window], deadline: float) -> None:
-        reader.Reader(self._client, deadline).read(windows)
+        reader.PullFetcher(self._client, deadline).read(windows)
 
     def judge(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Verdict]:
         return list(map(rules.Judging(bookmark, occasion).verdict, candidates))

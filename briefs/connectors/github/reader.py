@@ -115,7 +115,7 @@ class Scan:
 
 
 @dataclass
-class Reader:
+class PullFetcher:
     """One step of reading, for repositories that share their requests."""
 
     client: Client
