@@ -22,7 +22,7 @@ _OUTCOMES = {
 
 
 @dataclass(frozen=True)
-class Step:
+class Moment:
     at: datetime
     sentence: str
     detail: str
@@ -30,29 +30,29 @@ class Step:
     is_quote: bool = False
 
 
-def steps(effects: Sequence[Effect], review_ids: Sequence[int]) -> list[Step]:
+def steps(effects: Sequence[Effect], review_ids: Sequence[int]) -> list[Moment]:
     """The latest, oldest first."""
     about = Q(subject_type="effect", subject_id__in=[effect.pk for effect in effects])
     events = Event.objects.filter(about | Q(subject_type="review", subject_id__in=review_ids)).order_by("-pk")
     attempts = Attempt.objects.filter(effect__in=effects).select_related("effect__post", "effect__job").order_by("-pk")
     found = [_attempt(attempt) for attempt in attempts[:MOST]]
     for told in reversed(tell(list(events[:MOST]))):
-        found.append(Step(told.event.at, told.sentence, told.event.reason, is_quote=bool(told.event.user_id)))
+        found.append(Moment(told.event.at, told.sentence, told.event.reason, is_quote=bool(told.event.user_id)))
     found.sort(key=lambda step: step.at)
     return _without_echoes(found[-MOST:])
 
 
-def _attempt(attempt: Attempt) -> Step:
+def _attempt(attempt: Attempt) -> Moment:
     tone, outcome = _OUTCOMES[attempt.outcome]
     if attempt.detail == restores.CAUSE:  # it stands for a request that may never have been made
-        return Step(attempt.started_at, "Daybook held the post back.", attempt.detail, tone)
+        return Moment(attempt.started_at, "Daybook held the post back.", attempt.detail, tone)
     effect = attempt.effect
     did = "The job sent the effect" if effect.job.kind == Job.PLAIN else f"Daybook sent the {effect.post.part}"
     sentence = f"{did}{' again' * attempt.is_retry}, {outcome.format(sent=policy.of(effect.job).words.sent)}."
-    return Step(attempt.started_at, sentence, "" if tone == "good" else attempt.detail, tone)
+    return Moment(attempt.started_at, sentence, "" if tone == "good" else attempt.detail, tone)
 
 
-def _without_echoes(found: list[Step]) -> list[Step]:
+def _without_echoes(found: list[Moment]) -> list[Moment]:
     """One cause is recorded on the attempt, the effect and the review. It is shown on the first."""
     return [
         replace(step, detail="")
