@@ -1,14 +1,25 @@
+"""A brief's page, its buttons and its preview."""
+
+from collections.abc import Mapping
+from datetime import date
+from uuid import UUID
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from briefs.config import editing, values
+from briefs.models import Brief
+from briefs.pipeline import slots
+from briefs.pipeline.preview import Preview
 from briefs.rules import Rules
 from daybook.web import permissions
-from daybook.web.briefs import actions, descriptions
+from daybook.web.briefs import descriptions, waiting
 from daybook.web.overview.summaries import summaries
-from ledger import access, clock
+from daybook.workers import page_tasks
+from ledger import access, clock, runs
 from ledger.errors import Refused
-from ledger.models import Run
+from ledger.models import Actor, Run
 
 EDITIONS_SHOWN = 7
 
@@ -18,7 +29,7 @@ def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
     if request.method == "POST":
         permissions.require_member(request, brief)
         try:
-            messages.success(request, actions.perform(brief, request.POST, permissions.actor(request)))
+            messages.success(request, _perform(brief, request.POST, permissions.actor(request)))
             return redirect("brief", slug)
         except Refused as error:
             refusal = str(error)
@@ -39,3 +50,47 @@ def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
         "tried": request.POST,
     }
     return render(request, "briefs/brief.html", context)
+
+
+def _perform(brief: Brief, typed: Mapping[str, object], by: Actor) -> str:
+    """Returns what to tell the person. Each button names the state it wants, so a second click is harmless."""
+    match action := typed.get("action"):
+        case "run":
+            runs.open_extra(brief, by)
+            return "An extra edition is on its way. It appears below once its sources are read."
+        case "pause" | "resume":
+            editing.set_paused(brief, action == "pause", by)
+            if brief.paused:
+                return "Paused. Its bookmarks keep their place."
+            return f"Resumed. It catches up {'now' if slots.is_edition_due(brief) else 'with its next edition'}."
+        case "archive" | "unarchive":
+            editing.set_archived(brief, action == "archive", by)
+            return "Archived. Its history is kept." if brief.archived else "It is back from the archive."
+        case "away":
+            until = _day(typed.get("until", ""))
+            editing.set_away(brief, until, by)
+            return f"There will be no edition before {until:%A} {until.day} {until:%B %Y}."
+        case "back":
+            editing.set_away(brief, None, by)
+            return "Editions start again at the next slot."
+    raise Refused("That is not something this page does. Reload it and try again.")
+
+
+def _day(typed: object) -> date:
+    try:
+        return date.fromisoformat(values.day(typed))
+    except ValueError as error:
+        raise Refused("Give the first day back, as a date such as 2027-02-01.") from error
+
+
+def preview(request: HttpRequest, slug: str, request_id: UUID | None = None) -> HttpResponse:
+    brief = permissions.brief_or_404(request, slug)
+    permissions.require_member(request, brief)
+    if request.method == "POST":
+        return redirect("brief_previewed", slug, page_tasks.submit("preview", brief, permissions.person(request)))
+    context = waiting.outcome(request, request_id, "preview", brief)
+    if "result" in context:
+        # Asked again, since a source may have been unshared after the result was stored.
+        context["result"] = Preview.load(context["result"]).shown_to(permissions.person(request), brief)
+        context["shown"] = len(context["result"].left_out)
+    return render(request, "briefs/preview.html", context | {"brief": brief})

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from daybook.web.briefs import editor, items, own, page, preview, setup
+from daybook.web.briefs import editor, items, own, page, setup
 
 urlpatterns = [
     # Outside /briefs/, where any word could be a slug.
@@ -14,8 +14,8 @@ urlpatterns = [
     path("why/", items.why, name="why_any"),
     path("briefs/<slug:slug>/", page.brief_page, name="brief"),
     path("briefs/<slug:slug>/edit/", editor.edit, name="brief_edit"),
-    path("briefs/<slug:slug>/preview/", preview.preview, name="brief_preview"),
-    path("briefs/<slug:slug>/preview/<uuid:request_id>/", preview.preview, name="brief_previewed"),
+    path("briefs/<slug:slug>/preview/", page.preview, name="brief_preview"),
+    path("briefs/<slug:slug>/preview/<uuid:request_id>/", page.preview, name="brief_previewed"),
     path("briefs/<slug:slug>/open/", items.open_items, name="brief_open"),
     path("briefs/<slug:slug>/snoozes/", items.snoozed_lines, name="brief_snoozes"),
     path("briefs/<slug:slug>/why/", items.why, name="why"),
