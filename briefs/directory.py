@@ -30,7 +30,7 @@ def opened_repositories() -> list[Choice]:
 
 
 def for_admins() -> Directory:
-    """The bot's channels, the full members, and the repositories of each owner that Daybook knows. It asks."""
+    """Ask the services for the bot's channels, the full members, and the repositories of each known owner."""
     found, members = Directory(), Members()
     try:
         found.channels = [Choice(f"slack:{one.id}", one.name) for one in members.channels()]

@@ -14,7 +14,7 @@ class Trouble(Exception):
         self, cause: str, advice: str = "", *, lasting: bool = False, wait_until: datetime | None = None
     ) -> None:
         super().__init__(f"{cause}: {advice}" if advice else cause)
-        self.cause = cause  # a clause that anyone in the team may see: "the bot is not in the channel"
-        self.advice = advice  # what an operator should do: "type /invite @daybook there"
+        self.cause = cause  # a clause that anyone in the team may see: "the token was revoked"
+        self.advice = advice  # what an operator should do: "make a new token"
         self.lasting = lasting  # trying again will not help until somebody mends it
         self.wait_until = wait_until  # the service asked for a pause

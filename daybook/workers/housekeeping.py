@@ -20,7 +20,7 @@ ERASE_EVERY = timedelta(hours=6)
 
 
 def run(*, check_tokens: bool = False) -> None:
-    """With nothing to tell anyone, and nobody who serves themselves, it makes no request unless `check_tokens`."""
+    """It makes a request only for an alert, a heartbeat, a check of self-service accounts, or `check_tokens`."""
     overdue.expire()
     runs.record_missed()
     alerts.send(check_tokens=check_tokens)  # early, so that slow monitors cannot delay it
@@ -38,7 +38,7 @@ def run(*, check_tokens: bool = False) -> None:
 
 
 def _self_served() -> QuerySet[Inbox]:
-    """Of people whose account or own brief rests on their being in the Slack workspace."""
+    """The inboxes of people whose account or own brief depends on their being a member of the workspace."""
     rests = Q(user__username__contains=SELF_MADE) | Q(user__own_job__archived=False)
     return Inbox.objects.filter(rests, user__is_active=True)
 

@@ -1,4 +1,4 @@
-"""GitHub, as the job sees it."""
+"""The GitHub connector: it joins this folder's reader, rules, lines and destination."""
 
 from collections.abc import Sequence
 from datetime import datetime
