@@ -109,7 +109,15 @@ class Occasion:
 
     def at(self, follow: Follow) -> Self:
         """With a source's own options, whose lists add to the brief's and whose other values replace the brief's."""
-        return replace(self, options=follow.options) if follow.options else self
+        options: dict[str, Any] = {}
+        for more in [follow.options, *(one.options for one in self._with_options if _is_respelling(one, follow))]:
+            for key, value in more.items():
+                options[key] = [*options.get(key, ()), *value] if isinstance(value, list) else options.get(key, value)
+        return replace(self, options=options) if options else self
+
+    @cached_property
+    def _with_options(self) -> list[Follow]:
+        return list(self.brief.follows.filter(active=True, source__isnull=False).exclude(options={}))
 
     @cached_property
     def rules(self) -> Rules:
@@ -144,3 +152,8 @@ class Occasion:
 
     def working_days_after(self, since: datetime, days: int) -> datetime:
         return ages.working_days_after(since, days, self.zone, self.rules.days_off)
+
+
+def _is_respelling(other: Follow, follow: Follow) -> bool:
+    """Two spellings of one source share a bookmark, and their options add up."""
+    return other.source_id == follow.source_id and other.pk != follow.pk
