@@ -32,7 +32,11 @@ def is_restricted(bookmark: Bookmark) -> bool:
 
 def may_reach_model(bookmark: Bookmark) -> bool:
     """Whether the source's text may go to a model. `share_private` does not allow that. No network."""
-    return not bookmark.source.is_private or bool(bookmark.follow.options.get("share_with_model"))
+    source = bookmark.source
+    if not source.is_private:
+        return True
+    spellings = [bookmark.follow, *source.follows.filter(job=bookmark.job_id, active=True)]
+    return any(one.options.get("share_with_model") and one.shared_source_id in (None, source.pk) for one in spellings)
 
 
 def destination_trouble(bookmark: Bookmark, brief: Brief, connectors: Connectors) -> Trouble | None:

@@ -56,9 +56,9 @@ def reserve(follow: Follow, successor: Source) -> None:
 
 
 def _record_successor(follow: Follow, earlier: Source, successor: Source) -> None:
-    """The earlier source keeps its bookmark until it is accounted for, and keeps `share_private` to itself."""
+    """The earlier source keeps its bookmark until it is accounted for, and keeps any sharing to itself."""
     follow.bookmarks.filter(source=earlier).update(listed=False)
-    Follow.objects.filter(pk=follow.pk, share_private=True, shared_source=None).update(shared_source=earlier)
+    Follow.objects.filter(pk=follow.pk, shared_source=None).update(shared_source=earlier)
     mark = Bookmark.objects.get(job=follow.job_id, source=successor)
     if (start := owed_from(follow)) < mark.start:  # another spelling found it first, and started it later
         Bookmark.objects.filter(pk=mark.pk).update(start=start, decided_through=start, rejudge=True)

@@ -149,11 +149,12 @@ def _follow(brief: Brief, sources: Sequence[SourceSpec]) -> None:
     start = clock.now() - runs.FIRST_LOOKBACK  # only a new follow gets this start
     follows = [Follow(job=brief, position=n, start=start, **source.columns) for n, source in enumerate(sources)]
     brief.follows.update(active=False)
+    unshared = brief.follows.filter(share_private=False).exclude(options__has_key="share_with_model")
+    unshared.update(shared_source=None)  # sharing one of these is a decision about the source that it means now
     Follow.objects.bulk_create(
         follows,
         update_conflicts=True,
         unique_fields=["job", "target"],
         update_fields=["spelling", "position", "active", "options", *_SOURCE_OPTIONS],
     )
-    brief.follows.filter(share_private=False).update(shared_source=None)  # sharing again is a new decision
     bookmarks.match_to_follows(brief.pk)

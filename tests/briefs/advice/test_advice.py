@@ -256,6 +256,24 @@ def test_private_text_needs_its_own_consent_and_its_own_call(daybook, slack, ana
     assert sorted(heard) == [["heron"], ["otter"], ["staging"]]
 
 
+@pytest.mark.parametrize("is_given_again", [False, True])
+def test_consent_stays_with_the_channel_that_it_was_given_for(
+    daybook, slack, support, ana, model, guided, is_given_again
+):
+    by_name = {"from": "slack:#support", "share_with_model": True}
+    guided(sources=[by_name])
+    daybook.run()
+    support.name, support.is_archived = "support-old", True
+    successor = slack.add_channel("support")
+    daybook.run_tomorrow()
+    successor.is_private = True
+    by_id = {"from": f"slack:{successor.id}", "share_private": True, "share_with_model": is_given_again}
+    guided(sources=[by_name, by_id])
+    slack.say(successor, "Can someone read the walrus memo?", ana)
+    daybook.run_tomorrow()
+    assert ("walrus" in str(model.heard())) == is_given_again
+
+
 def test_people_are_not_named(daybook, ana, say, model, guided):
     say(f"<@{ana}> has the key?")
     daybook.run()

@@ -118,6 +118,18 @@ def test_sharing_stays_with_the_channel_that_it_was_given_for(daybook, slack, su
     assert f"slack:{successor.id}" in daybook.reviews("coverage_gap")[0].gap.advice
 
 
+def test_a_successor_can_be_shared_where_the_earlier_channel_never_was(daybook, slack, support):
+    begin(daybook)
+    archive(support)
+    successor = slack.add_channel("support")
+    daybook.run()
+    successor.is_private = True
+    daybook.apply(sources=[BY_NAME | {"share_private": True}])
+    slack.say(successor, "salaries")
+
+    assert (daybook.run_tomorrow(), slack.times_posted("salaries")) == (0, 1)
+
+
 def test_a_successor_that_is_found_late_is_owed_from_the_archiving(daybook, slack, support):
     begin(daybook)
     archive(support)
@@ -207,6 +219,17 @@ def test_an_option_that_is_added_to_the_second_spelling_applies(daybook, slack, 
     daybook.run_tomorrow()
 
     assert slack.times_posted("no question") == 1
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_words_and_waits_of_two_spellings_add_up(daybook, slack, support, step):
+    for text in ("a walrus", "a heron", "a walrus at the standup", "Who has the key?"):
+        slack.say(support, text, f"U0{len(text)}", ago=60)
+    by_id = {"from": f"slack:{support.id}", "watch": ["heron"], "mute": ["standup"], "wait_hours": 0}
+    daybook.apply(sources=[{"from": "slack:#support", "watch": ["walrus"]}, by_id][::step])
+    daybook.run()
+
+    assert [slack.times_posted(words) for words in ("walrus", "heron", "standup", "the key")] == [1, 1, 0, 1]
 
 
 def test_doctor_names_two_spellings_whose_includes_disagree(daybook, support):
