@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db.models import Q
@@ -90,7 +91,7 @@ def explain(brief: Brief, link: str, user: User | None = None) -> Story:
         latest = _plus(latest, "It has changed since, and the next run judges that.")
     caption, url = "", ""
     if item and (user or entries or not audience.is_restricted(mark)):
-        caption, url = connector.caption(item, mark.source)
+        caption, url = offline.caption(item, mark.source)
     advice = _advice(latest, entries[0] if entries else None, follow) if follow and not is_hidden else ""
     return Story(
         _with_standstill(latest, brief),
@@ -124,15 +125,23 @@ def _advice(latest: Step, entry: Entry | None, follow: Follow) -> str:
         return "A member can end the snooze, under Snoozes on the brief's page."
     if latest.answer not in (Answer.NO_RULE, Answer.SKIPPED):
         return ""
-    reason = entry.reason if entry else "no rule fits"
+    reason, brief = entry.reason if entry else "no rule fits", follow.job.brief
+    lead = f"To have later items like it reported, {'its owner' if brief.owner_id else 'an admin'} can"
     for key, sign in _SETTINGS_NAMED.items():
-        if follow.job.brief.rules.get(key) and re.search(sign, reason):
-            return f"To have later items like it reported, an admin can change {key} in the brief's rules."
+        places = [name for name, set_there in _places(brief, follow).items() if set_there.get(key)]
+        if places and re.search(sign, reason):
+            return f"{lead} change {key} {' or '.join(places)}."
     if reason.startswith(_WANTING_A_RULE) and follow.include != "all":
-        return (
-            "To have later items like it reported, an admin can add a watch word, or set include = all on the source."
-        )
+        sequel = " under My brief" if brief.owner_id else ", or set include = all on the source"
+        return f"{lead} add a watch word{sequel}."
     return ""
+
+
+def _places(brief: Brief, follow: Follow) -> dict[str, dict[str, Any]]:
+    """Where a setting can be, each with what is set there."""
+    if brief.owner_id:
+        return {"under My brief": brief.rules}
+    return {"in the brief's rules": brief.rules, "on the source": follow.options}
 
 
 def _current_follow(mark: Bookmark) -> Follow | None:

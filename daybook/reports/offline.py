@@ -7,6 +7,7 @@ from django.dispatch import receiver
 
 from briefs.connectors import Connectors
 from ledger.errors import Trouble
+from ledger.items import DELETED
 from ledger.models import Effect, Item, Source
 
 connectors = cache(Connectors)
@@ -29,9 +30,12 @@ def place(target: str, name: str) -> str:
 
 def caption(item: Item, source: Source) -> tuple[str, str]:
     try:
-        return connectors()[source.kind].caption(item, source)
+        text, url = connectors()[source.kind].caption(item, source)
     except Trouble as trouble:
         return f"An item that cannot be shown, because {trouble.cause}", ""
+    if DELETED in item.data:
+        return "An item that has since vanished", url
+    return "An item whose text was erased for its age" if item.is_erased else text, url
 
 
 @receiver(setting_changed)

@@ -143,3 +143,10 @@ def test_a_change_of_the_rules_is_advised_only_where_it_would_help(daybook, slac
 def test_a_brief_that_stands_still_says_so(daybook, slack, support, state):
     daybook.follow_all(support, **{state: True})
     assert f"ops is {state}" in daybook("explain", "ops", slack.permalink(support, slack.say(support, "hi"))).output
+
+
+def test_a_word_that_is_muted_on_the_source_is_to_be_changed_there(daybook, slack, support, story):
+    muted = slack.say(support, "standup", ago=HOUR)
+    daybook.apply(sources=[{"from": "slack:#support", "mute": ["standup"]}])
+    daybook.run()
+    assert story(muted).advice.endswith("change mute on the source.")

@@ -72,3 +72,29 @@ def test_a_message_that_is_no_longer_carried_leaves_the_count_when_it_vanishes(d
     slack.delete(support, asked)
     daybook.run_tomorrow()
     assert ["1 still open" in post.words for post in slack.posts[-2:]] == [True, False]
+
+
+def test_a_brief_that_has_not_run_gives_no_all_clear(daybook, support, client):
+    daybook.apply(sources=["slack:#support"])
+    client.force_login(daybook.person("ana").user)
+    assert "Nothing is open" not in client.get(PAGE).text
+    daybook.run()
+    assert "Nothing is open" in client.get(PAGE).text
+
+
+def test_an_item_without_text_says_what_became_of_it(daybook, slack, support, client, settings):
+    settings.DAYBOOK_KEEP_TEXT_DAYS = 2
+    slack.say(support, "Can someone raise our quota?", "U0000000ANA", ago=9 * HOUR)
+    regretted = slack.say(support, "Who has the root password?", "U0000000BEN", ago=6 * HOUR)
+    ops, other = ({"slug": slug, "sources": ["slack:#support"]} for slug in ("ops", "other"))
+    daybook.apply(ops, other)
+    daybook.run()
+    daybook.apply(ops | {"paused": True}, other)
+    slack.delete(support, regretted)
+    for _ in range(3):
+        daybook.run_tomorrow()
+    client.force_login(daybook.person("ana").user)
+    assert [text for text, _ in listed(client)] == [
+        "An item whose text was erased for its age",
+        "An item that has since vanished",
+    ]

@@ -135,6 +135,15 @@ def test_its_owner_and_admins_see_it_and_nobody_else(daybook, support, admin, co
     assert daybook("verify").status == 0
 
 
+def test_missing_advises_only_what_its_owner_can_do(daybook, slack, support, admin, colleague):
+    said = [slack.say(support, text, ago=HOUR) for text in ("standup", "good morning")]
+    brief = start(colleague("ben"), support, mute=["standup"])
+    daybook.work()
+    muted, plain = (daybook("explain", brief.slug, slack.permalink(support, ts)).output for ts in said)
+    assert "its owner can change mute under My brief." in muted
+    assert "its owner can add a watch word under My brief." in plain
+
+
 def test_a_brief_file_leaves_it_alone(daybook, support, admin, colleague):
     brief = start(colleague("ben"), support)
     daybook.follow_all(support)
