@@ -193,7 +193,7 @@ class Decision:
 
     def _rules_digest(self, mark: Bookmark) -> str:
         rules = [self.occasion.brief.rules, self.occasion.at(mark.follow).muted, mark.follow.include]
-        rules += [mark.follow.options] if mark.follow.options else []
+        rules += [options] if (options := self.occasion.at(mark.follow).options) else []
         return blake2b(json.dumps(rules, sort_keys=True).encode(), digest_size=12).hexdigest()
 
 
