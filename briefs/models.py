@@ -179,6 +179,20 @@ class Fault(models.Model):
         return f"{self.get_step_display()} failed: {self.cause.rstrip('.')}."
 
 
+class EarlyLook(models.Model):
+    """A look at a brief's destination before a crowded slot. The row goes when the brief next sends anything."""
+
+    brief = models.OneToOneField(Brief, models.CASCADE, related_name="+")
+    slot = models.DateTimeField()
+    due_at = models.DateTimeField(null=True, blank=True, help_text="When to make it, until it is made.")
+    address = models.TextField(blank=True)
+    stamp = models.TextField(blank=True, help_text="Set if it found nothing new. A restore makes it out of date.")
+    is_vouched_for = models.BooleanField(default=False, help_text="A few looks at the slot found nothing new either.")
+
+    def __str__(self) -> str:
+        return f"early look {self.pk}"
+
+
 class Listing(models.Model):
     """A service's paged list that was interrupted, and where to go on."""
 

@@ -57,6 +57,15 @@ class App:
     scopes: Mapping[str, str] = field(default_factory=dict)  # each with its purpose
 
 
+@dataclass(frozen=True)
+class Allowance:
+    """A service's published limits, and what Daybook spends of them. All count requests, by method."""
+
+    per_minute: Mapping[str, int]
+    read: Mapping[str, int]  # of a source, until its reader has noted its own `calls`
+    look: Mapping[str, int]  # at a destination
+
+
 class Connector:
     """What sources and destinations share.
 
@@ -70,6 +79,7 @@ class Connector:
     options: type | None = None  # a dataclass of the keys that a brief may give under `options.KIND`
     setup = ""  # a sentence for the set-up page: where its settings come from
     app: App | None = None
+    allowance: Allowance | None = None  # with one, a slot that costs over a minute of it is started ahead
     slow_imports: Sequence[str] = ()  # modules that it imports late; the service loads them before it forks
 
     def is_set_up(self) -> bool:

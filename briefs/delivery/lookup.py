@@ -1,33 +1,38 @@
 """What a look at the destination proves. Found proves posted; not found proves nothing."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db.models import Subquery
 
-from briefs.delivery import editions, keys, restores
+from briefs.connectors import Connectors
+from briefs.delivery import early_looks, editions, keys, restores
 from briefs.models import Brief, Edition, Post
 from ledger import clock, entries, runs
 from ledger.models import Effect, Entry, Event, Run
 from ledger.transactions import locked
 from reconciliation import bookmark_moves, effects
-from reconciliation.destination import Destination, FoundCopy, find_at
-
-MARGIN = timedelta(hours=1)
+from reconciliation.destination import FoundCopy, find_at
 
 State = Effect.State
 
 
-def look(post: Post, destination: Destination, *, before_sending: bool) -> None:
+def look(post: Post, connectors: Connectors, *, before_sending: bool) -> None:
     """Search the destination for the brief's posts, and record them. Before sending, also check that it may be used."""
-    brief, known = post.edition.brief, post.address
-    since = _last_sure_of_the_destination(post) if post.state == State.PENDING else _first_attempt(post)
+    brief, known, destination = post.edition.brief, post.address, connectors.destination(post.target)
+    if before_sending and early_looks.spend(post, connectors):
+        destination.resolve(post.target, known, brief.share_outside)
+        return
+    if post.state == State.PENDING:
+        since = early_looks.last_sure_of_the_destination(brief, post.edition.run.moment)
+    else:
+        since = _first_attempt(post) - early_looks.MARGIN
     if post.state == State.PENDING and not post.parent_id:
-        post.address, found = find_at(destination, post.target, known, brief.share_outside, since - MARGIN)
+        post.address, found = find_at(destination, post.target, known, brief.share_outside, since)
     else:
         if before_sending:
             destination.resolve(post.target, known, brief.share_outside)
-        found = destination.find(known, post.parent_remote_id, since - MARGIN)
+        found = destination.find(known, post.parent_remote_id, since)
     if post.address != known or found:
         with locked(brief.pk):
             if post.address != known:
@@ -36,14 +41,6 @@ def look(post: Post, destination: Destination, *, before_sending: bool) -> None:
             record(post, found)
     if post.state == State.PENDING and not destination.can_look:
         restores.doubt_if_forgotten(post)
-
-
-def _last_sure_of_the_destination(post: Post) -> datetime:
-    """The time from which a look finds every post that a restored database has forgotten."""
-    brief = post.edition.brief
-    confirmed = brief.editions.filter(state=State.CONFIRMED, is_foreign=False).select_related("run")
-    last = confirmed.only("run", "brief").order_by("pk").last()
-    return min(last.run.moment if last else brief.created_at, post.edition.run.moment)
 
 
 def _first_attempt(post: Post) -> datetime:

@@ -11,7 +11,7 @@ from briefs.connectors import Connectors
 from briefs.delivery import editions
 from briefs.models import Brief, Edition, Post
 from briefs.pipeline import reading
-from ledger import clock, items
+from ledger import clock, items, throttles
 from ledger.errors import Trouble
 from ledger.models import WAITS_FOR_PARENT, Bookmark, Effect, Gap, Item, Source
 from ledger.transactions import locked, writing
@@ -41,7 +41,8 @@ class Permission:
         brief, marks = effect.edition.brief, _quoted(effect.edition)
         if cause := _lost(effect, brief, marks):
             return cause
-        if self.asked_at:
+        # While the allowance is short, reading again for each waiting post would leave none of it for sending them.
+        if self.asked_at and self.asked_at >= effect.edition.created_at and not throttles.is_any_paced():
             self._read_quoted(effect, self.asked_at)
             marks = _quoted(effect.edition)
         if _quotes_vanished(effect):

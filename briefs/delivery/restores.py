@@ -8,7 +8,7 @@ from contextlib import suppress
 from django.db.models import Q
 
 from briefs.connectors import Connectors
-from briefs.models import Brief, Post
+from briefs.models import Brief, EarlyLook, Post
 from ledger import clock
 from ledger.errors import Trouble
 from ledger.models import Effect, Entry, Run
@@ -23,6 +23,7 @@ State = Effect.State
 def note_restore() -> None:
     """Mark each brief that may have posted since the backup, to a destination that cannot be read back."""
     now, connectors = clock.now(), Connectors()
+    EarlyLook.objects.all().delete()
     unsettled = Effect.objects.filter(state__in=[*effects.UNSENT, State.SENDING, State.UNCERTAIN]).values("job")
     under_way = Run.objects.filter(state=Run.State.READING).values("job")
     never_ran = ~Q(pk__in=Run.objects.values("job"))  # its first run takes a slot from before `next_slot`

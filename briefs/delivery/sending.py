@@ -34,7 +34,7 @@ class Sender:
         return Permission(self.connectors, self.asked_at).objection(_post(effect))
 
     def look(self, effect: Effect, *, before_sending: bool) -> None:
-        lookup.look(_post(effect), self.destination(effect), before_sending=before_sending)
+        lookup.look(_post(effect), self.connectors, before_sending=before_sending)
 
     def withdraw(self, effect: Effect, cause: str) -> None:
         editions.withdraw(_post(effect), cause)

@@ -8,7 +8,7 @@ from briefs.connectors import Connectors
 from briefs.pipeline import coverage, faults, reading, resolving
 from briefs.pipeline.reading import Want
 from ledger import clock
-from ledger.models import Bookmark, Gap, Source
+from ledger.models import Bookmark, Gap, Read, Source
 from ledger.transactions import locked, writing
 from reconciliation import gaps
 
@@ -66,6 +66,9 @@ def refresh(source_ids: Sequence[int], connectors: Connectors) -> None:
     seen = dict(Source.objects.filter(pk__in=source_ids).values_list("pk", "due_at"))
     reading.read(dict.fromkeys(source_ids, want), connectors)
     with writing():
+        # A top-up that an earlier slot did not wait for would be resumed, and cost a call for nothing.
+        given_up = Read.objects.filter(purpose=Read.Purpose.TOP_UP, finished_at=None, started_at__lt=want.fresh_since)
+        given_up.filter(source__in=source_ids).delete()
         for source in Source.objects.filter(pk__in=source_ids):
             unasked = Source.objects.filter(pk=source.pk, due_at=seen[source.pk])
             unasked.update(due_at=want.resume_at(source, clock.now()))

@@ -46,6 +46,7 @@ class Material:
     sources: int
     sources_read: int
     read_through: datetime | None
+    threads_through: datetime | None  # a top-up does not reach every older thread
     coverage: list[dict[str, Any]]
     also_open: int  # matters that get no line this time
     removed: tuple[int, int]  # see `limits.count_removed`
@@ -85,6 +86,7 @@ def gather(
         sources=len(shortfalls) + sum(not gap.bookmark_id for gap, _ in open_gaps),
         sources_read=len(whole),
         read_through=min(through, default=None),
+        threads_through=min(filter(None, (mark.source.cursor for mark in whole)), default=None),
         coverage=spans,
         also_open=still_open.count_besides([mark.pk for mark in shown], lines, occasion.now),
         removed=limits.count_removed(occasion.brief, shown) if amendments else (0, 0),

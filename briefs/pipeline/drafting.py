@@ -55,8 +55,10 @@ def _line(story: Story, words: list[Span], occasion: Occasion) -> Line:
 def _footer(material: Material, occasion: Occasion) -> list[list[Span]]:
     sources = counted(material.sources, "source")
     read = f"Read {sources if material.sources_read == material.sources else f'{material.sources_read} of {sources}'}"
-    if material.read_through:
-        read += f" through {ages.when(material.read_through, occasion.now, occasion.zone)}"
+    if material.read_through and material.threads_through:
+        through = ages.when(material.read_through, occasion.now, occasion.zone)
+        threads = ages.when(material.threads_through, occasion.now, occasion.zone)
+        read += f" through {through}" + f", older threads through {threads}" * (threads != through)
     why = links.why_missing(occasion.brief.slug)
     return [[Span(read)], material.notices.footer, [Span("Why is something missing?", why)] if why else []]
 

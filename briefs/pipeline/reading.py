@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 STEP_SECONDS = 20.0
 AHEAD = timedelta(minutes=10)
+FRESH_ENOUGH = timedelta(minutes=30)  # for a read that was planned ahead of a crowded slot
+TOP_UP_PATIENCE = timedelta(seconds=15)
 POLL = timedelta(milliseconds=250)
 
 Purpose = Read.Purpose
@@ -48,8 +50,11 @@ class Want:
         """The next read that it takes, if any."""
         reads = [source.read_at, source.topped_up_at if self.may_top_up else None]
         if self.fresh_since and not any(_between(self.fresh_since, moment, now) for moment in reads):
-            was_read_ahead = source.is_busy and _between(self.fresh_since - AHEAD - AHEAD / 2, source.read_at, now)
-            return Purpose.TOP_UP if self.may_top_up and was_read_ahead else Purpose.FORWARD
+            if not (self.may_top_up and _was_read_ahead(source, self.fresh_since, now)):
+                return Purpose.FORWARD
+            # A top-up takes what the allowance has left. It is not worth a long wait.
+            if not source.wait_until or source.wait_until <= self.asked_at + TOP_UP_PATIENCE:
+                return Purpose.TOP_UP
         if self.backfill and source.backfill_from:
             return Purpose.BACKFILL if source.cursor else Purpose.FORWARD
         return Purpose.SWEEP if self.sweep else None
@@ -62,6 +67,17 @@ class Want:
         if not self.missing(source, now) or self.has_failed(source, now):
             return None
         return max(source.wait_until or now, now + POLL if source.lease_until else now)
+
+
+def is_current(source: Source, since: datetime) -> bool:
+    """False where a top-up was given up, and a read from before the slot stands in."""
+    return any(moment and moment >= since for moment in (source.read_at, source.topped_up_at))
+
+
+def _was_read_ahead(source: Source, moment: datetime, now: datetime) -> bool:
+    if source.ahead_of and moment <= source.ahead_of + AHEAD:
+        return _between(moment - FRESH_ENOUGH, source.read_at, now)
+    return source.is_busy and _between(moment - AHEAD - AHEAD / 2, source.read_at, now)
 
 
 def _between(start: datetime, moment: datetime | None, now: datetime) -> bool:
@@ -88,14 +104,15 @@ def next_step(
 def read(
     wants: Mapping[int, Want], connectors: Connectors, after_each: Callable[[Sequence[int]], None] = lambda ids: None
 ) -> None:
-    """`after_each` is told the ids of sources that have just been worked on, in the thread that did it."""
+    """In the order of `wants`. `after_each` is told the ids of sources just worked on, in the thread that did it."""
     deadline = time.monotonic() + STEP_SECONDS
     # Windows under way and sources that failed last time go last, so that they cannot keep a quick source waiting.
     slow = set(Read.objects.filter(finished_at__isnull=True).values_list("source", flat=True))
     slow.update(Source.objects.filter(pk__in=wants, failed_at__isnull=False).values_list("pk", flat=True))
     by_kind: dict[str, list[int]] = defaultdict(list)
-    for pk, kind in Source.objects.filter(pk__in=wants).order_by("pk").values_list("pk", "kind"):
-        by_kind[kind].append(pk)
+    kinds = dict(Source.objects.filter(pk__in=wants).values_list("pk", "kind"))
+    for pk in filter(kinds.__contains__, wants):
+        by_kind[kinds[pk]].append(pk)
     sizes = {kind: _batch_size(kind, connectors) for kind in by_kind}
     batches = [
         (kind, ids[at : at + sizes[kind]]) for kind, ids in by_kind.items() for at in range(0, len(ids), sizes[kind])

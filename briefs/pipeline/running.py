@@ -19,9 +19,9 @@ from briefs import parallel
 from briefs.advice import consulting
 from briefs.compose.layout import lay_out
 from briefs.connectors import Connectors, kind_of
-from briefs.delivery import editions, sending
+from briefs.delivery import early_looks, editions, sending
 from briefs.models import Brief, Post
-from briefs.pipeline import collecting, coverage, drafting, faults, reading, resolving, successors
+from briefs.pipeline import ahead, collecting, coverage, drafting, faults, reading, resolving, successors
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.judging import Decision
 from briefs.pipeline.reading import Want
@@ -46,6 +46,7 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
     changes, failed = Changes(), set[int]()
     runs = _resolve(run_records.under_way(run_ids), connectors, failed)
     erasing.read_again_for([run.job_id for run in runs])
+    early_looks.vouch_for(runs, connectors)
     needs = _plan_reads(runs, connectors, changes, failed)
     wants = reading.merged(want for own in needs.values() for want in own.items())
     lock = threading.Lock()
@@ -67,7 +68,7 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
                     _take_up_at(run, resume_at)
         parallel.each(finish, ready)
 
-    reading.read(wants, connectors, finish_ready)
+    reading.read(ahead.most_important_first(wants, clock.now()), connectors, finish_ready)
     finish_ready()
     return failed
 
@@ -126,10 +127,11 @@ def _plan_reads(
     for brief_id, source_id, rejudge in marks.values_list("job", "source", "rejudge"):
         by_brief[brief_id].append((source_id, rejudge))
     needs = {run: {pk: _want(run, rejudge) for pk, rejudge in by_brief[run.job_id]} for run in runs}
-    busy, now = Source.objects.filter(is_busy=True, pk__in=marks.values("source")).in_bulk(), clock.now()
+    now = clock.now()
+    early = ahead.was_asked_for(now).filter(pk__in=marks.values("source")).in_bulk()
     for run, own in needs.items():
-        if ahead := [pk for pk in own.keys() & busy.keys() if own[pk].missing(busy[pk], now) == Read.Purpose.TOP_UP]:
-            read_ahead = coverage.followed(run.job.brief).filter(source__in=ahead)
+        if ids := [pk for pk in own.keys() & early.keys() if own[pk].missing(early[pk], now) == Read.Purpose.TOP_UP]:
+            read_ahead = coverage.followed(run.job.brief).filter(source__in=ids)
             with _isolated(run, failed):
                 Decision(Occasion(run.job.brief, now), run, connectors).make(list(read_ahead), changes)
     return {run: own for run, own in needs.items() if run.pk not in failed}
@@ -164,9 +166,11 @@ def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
         return
     faults.clear(brief.pk, *faults.Step)
     logger.info("brief=%s run=%s read %s of %s sources", brief, run.pk, material.sources_read, material.sources)
+    # A source whose top-up was given up may have turned private since it was read.
+    is_current = all(short or reading.is_current(mark.source, run.started_at) for mark, short in shortfalls.items())
     for post_id in edition.posts.filter(part=Post.Part.POST).values_list("pk", flat=True):
         with faults.isolated(brief.pk, faults.Step.DELIVERY):
-            sending.deliver_with_reply(post_id, connectors, asked_at=None)
+            sending.deliver_with_reply(post_id, connectors, asked_at=None if is_current else run.started_at)
 
 
 @contextmanager

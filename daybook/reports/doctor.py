@@ -12,6 +12,7 @@ from briefs.connectors import App, Check, Connectors, Found, installed, kind_of
 from briefs.connectors.plugins import contained
 from briefs.models import Brief
 from briefs.pipeline import resolving
+from daybook.reports import allowance
 from ledger import clock
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Follow, Source
@@ -23,11 +24,12 @@ class Diagnosis:
     services: list[Check]
     sources: list[Check]
     destinations: list[Check]
+    slots: list[Check]  # only those that are too crowded
     apps: list[App]  # to be made at the services
 
     @property
     def is_well(self) -> bool:
-        return not any(check.trouble for check in [*self.services, *self.sources, *self.destinations])
+        return not any(check.trouble for check in [*self.services, *self.sources, *self.destinations, *self.slots])
 
 
 def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
@@ -43,6 +45,7 @@ def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
         [check for checks in parallel.each(connectors.checks, kinds) for check in checks] + _model(briefs),
         _sources(follows, connectors),
         parallel.each(lambda brief: _destination(brief, connectors), briefs),
+        allowance.checks({brief.pk for brief in briefs}),
         [connector.app for connector in loaded.values() if connector.app],
     )
 

@@ -6,14 +6,14 @@ from functools import cache
 from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Q, QuerySet
 
 from briefs.connectors import Connectors
 from briefs.delivery import sending
-from briefs.models import Brief, Post
-from briefs.pipeline import between_runs, reading, running, slots
+from briefs.models import Brief, EarlyLook, Post
+from briefs.pipeline import ahead, between_runs, planning, running, slots
 from ledger import clock
-from ledger.models import Bookmark, Effect, Gap, Run, Source
+from ledger.models import Effect, Gap, Run, Source
 from ledger.transactions import one_commit, writing
 
 CLAIM = timedelta(seconds=90)  # after which work that nobody has finished is handed out again
@@ -25,18 +25,20 @@ WORK: dict[str, Callable[[Sequence[int], Connectors], object]] = {
     "advance": running.advance,
     "retry_gaps": between_runs.retry_gaps,
     "refresh": between_runs.refresh,
+    "look": ahead.prepare,
     "sweep": between_runs.sweep,
 }
 
 
 def claim_due(names: Collection[str] = WORK.keys()) -> list[tuple[str, list[int]]]:
     """Open the slots that have come, and claim due work: the name of each job, with the ids to `perform` it on."""
-    if due := list(_scheduled().filter(next_slot__lte=clock.now())):
+    if due := list(planning.scheduled().filter(next_slot__lte=clock.now())):
         with one_commit():
             for brief in due:
                 slots.open_due(brief)
     now = clock.now()
-    _plan_reading_ahead(now)
+    ahead.ask_for_slow_sources(now)
+    ahead.ask_for_crowded_slots(now)
     claims = [(name, _claim(rows, field, now)) for name, (rows, field) in _waiting().items() if name in names]
     return [(name, ids) for name, ids in claims if ids]
 
@@ -71,27 +73,25 @@ def live_runs() -> QuerySet[Run]:
     return Run.objects.filter(Q(job__paused=False) | Q(slot=None), due_at__isnull=False, job__archived=False)
 
 
-def _scheduled() -> QuerySet[Brief]:
-    return Brief.objects.filter(paused=False, archived=False)
-
-
 @cache
 def _due_times(names: frozenset[str]) -> tuple[str, Sequence[Any]]:
     """Compiled once: an idle clock asks several times a second, and building the query costs more than running it."""
     work = [rows.order_by().values(due=F(field)) for name, (rows, field) in _waiting().items() if name in names]
-    return _scheduled().order_by().values(due=F("next_slot")).union(*work, all=True).query.sql_with_params()
+    return planning.scheduled().order_by().values(due=F("next_slot")).union(*work, all=True).query.sql_with_params()
 
 
 def _waiting() -> dict[str, tuple[QuerySet[Any], str]]:
     followed_gaps = Gap.objects.filter(follow__active=True, follow__job__archived=False)
+    is_ahead = Exists(EarlyLook.objects.filter(due_at__isnull=False))
     return {
         "deliver": (live_effects(), "due_at"),
         "start": (live_runs().filter(due_at=F("started_at")), "due_at"),
         "advance": (live_runs().exclude(due_at=F("started_at")), "due_at"),
         "retry_gaps": (followed_gaps.filter(due_at__isnull=False), "due_at"),
         "refresh": (Source.objects.filter(due_at__isnull=False), "due_at"),
-        # Runs have first call on a service's rate limit.
-        "sweep": (between_runs.followed_sources().exclude(Exists(live_runs())), "sweep_due_at"),
+        "look": (EarlyLook.objects.filter(due_at__isnull=False), "due_at"),
+        # Runs, and the work ahead of them, have first call on a service's rate limit.
+        "sweep": (between_runs.followed_sources().exclude(Exists(live_runs()) | is_ahead), "sweep_due_at"),
     }
 
 
@@ -102,14 +102,3 @@ def _claim(rows: QuerySet[Any], field: str, now: datetime) -> list[int]:
     with writing():
         table = rows.model.objects
         return [pk for pk in ids if table.filter(is_due, pk=pk).update(**{field: now + CLAIM})]
-
-
-def _plan_reading_ahead(now: datetime) -> None:
-    soon = Bookmark.objects.followed().filter(
-        source=OuterRef("pk"), job__paused=False, job__archived=False, job__next_slot__lte=now + reading.AHEAD
-    )
-    rested = Q(read_at__lt=now - reading.AHEAD) & (Q(failed_at=None) | Q(failed_at__lt=now - reading.AHEAD))
-    busy = Source.objects.filter(rested, Exists(soon), is_busy=True, due_at=None)
-    if busy.exists():
-        with writing():
-            busy.update(due_at=now)

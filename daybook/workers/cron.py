@@ -4,19 +4,22 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import Min, Q
+from django.db.models import Min, Q, QuerySet
 
 from briefs.connectors import Connectors
 from briefs.delivery import sending
-from briefs.models import Brief
-from briefs.pipeline import between_runs, running, slots
+from briefs.models import Brief, EarlyLook, Post
+from briefs.pipeline import ahead, between_runs, running, slots
 from daybook.workers import agenda
 from ledger import clock, runs, throttles
 from ledger.models import Actor, Effect, Gap, Source
 from ledger.transactions import one_commit
 
 SHORT_PAUSE = timedelta(seconds=30)
-SENDING_ROUNDS = 3
+CROWD, CROWD_PAUSE = 10, timedelta(seconds=65)  # so many briefs may use up a minute's allowance by themselves
+SENDING_ROUNDS = 3  # in a row that send nothing
+INTERVAL = timedelta(minutes=5)  # between runs, as the manual advises
+LAST_STEP = timedelta(seconds=15)
 
 
 def run_once(
@@ -46,12 +49,7 @@ def run_once(
             waiting = waiting.exclude(pk__in=failed)
         _pause(waiting.aggregate(due=Min("due_at"))["due"], on_pause)
 
-    for _ in range(SENDING_ROUNDS):
-        throttled = effects.filter(state=Effect.State.PENDING, trouble=throttles.CAUSE)
-        if not (due := dict(throttled.filter(due_at__lte=clock.now() + SHORT_PAUSE).values_list("pk", "due_at"))):
-            break
-        _pause(max(filter(None, due.values())), on_pause)
-        sending.deliver(list(due), connectors)
+    _send_throttled(effects, CROWD_PAUSE if len(briefs) >= CROWD else SHORT_PAUSE, connectors, on_pause)
 
     untried = Gap.objects.filter(follow__job__in=briefs, due_at__isnull=False, end__lt=began)
     if ids := list(untried.values_list("pk", flat=True)):
@@ -59,6 +57,37 @@ def run_once(
     asked = Source.objects.filter(bookmarks__job__in=briefs, due_at__isnull=False)
     if ids := list(asked.values_list("pk", flat=True).distinct()):
         between_runs.refresh(ids, connectors)
+    if not extra_by:
+        _work_ahead(briefs, began + INTERVAL, on_pause)
+
+
+def _send_throttled(
+    effects: QuerySet[Post], longest: timedelta, connectors: Connectors, on_pause: Callable[[datetime], None]
+) -> None:
+    throttled, fruitless = effects.filter(state=Effect.State.PENDING, trouble=throttles.CAUSE), 0
+    while fruitless < SENDING_ROUNDS:
+        if not (due := dict(throttled.filter(due_at__lte=clock.now() + longest).values_list("pk", "due_at"))):
+            break
+        _pause(max(filter(None, due.values())), on_pause)
+        sending.deliver(list(due), connectors)
+        fruitless = fruitless + 1 if throttled.count() >= len(due) else 0
+
+
+def _work_ahead(briefs: Sequence[Brief], next_run: datetime, on_pause: Callable[[datetime], None]) -> None:
+    """What a crowded slot cannot leave to the next run. It ends before that run, and before the slot."""
+    looks = EarlyLook.objects.filter(brief__in=briefs, due_at__isnull=False)
+    while ahead.ask_for_crowded_slots(now := clock.now(), within=max(next_run - LAST_STEP - now, timedelta())):
+        reads = Source.objects.filter(bookmarks__job__in=briefs, ahead_of__gt=now, due_at__isnull=False)
+        work = {"refresh": dict(reads.values_list("pk", "due_at")), "look": dict(looks.values_list("pk", "due_at"))}
+        times = [due for rows in work.values() for due in rows.values() if due]
+        slot = Brief.objects.filter(pk__in=[brief.pk for brief in briefs], next_slot__gt=now, paused=False)
+        end = min([next_run, *slot.order_by("next_slot").values_list("next_slot", flat=True)[:1]])
+        if not times or max(min(times), now) > end - LAST_STEP:
+            return
+        _pause(min(times), on_pause)
+        for name, rows in work.items():
+            if ids := [pk for pk, due in rows.items() if due and due <= max(min(times), now)]:
+                agenda.perform(name, ids)
 
 
 def _pause(until: datetime | None, on_pause: Callable[[datetime], None]) -> None:

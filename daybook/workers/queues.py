@@ -19,4 +19,4 @@ CHORE = Queue("chore", 1)
 ALL = {queue.name: queue for queue in (BEAT, POST, START, READ, REQUEST, CHORE)}
 
 # By the agenda's names. A run's first step has its own queue, so that long catch-ups cannot delay a slot.
-OF_WORK = {"deliver": POST, "start": START, "advance": READ, "retry_gaps": READ, "refresh": READ, "sweep": READ}
+OF_WORK = {"deliver": POST, "start": START} | dict.fromkeys(["advance", "retry_gaps", "refresh", "look", "sweep"], READ)

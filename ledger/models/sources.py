@@ -30,6 +30,7 @@ class Source(models.Model):
     read_at = models.DateTimeField(null=True, blank=True, help_text="When the latest whole read began.")
     topped_up_at = models.DateTimeField(null=True, blank=True)
     is_busy = models.BooleanField(default=False, help_text="Slow enough to be read ahead of a slot.")
+    ahead_of = models.DateTimeField(null=True, blank=True, help_text="The latest crowded slot that it was read for.")
     due_at = models.DateTimeField(null=True, blank=True, help_text="When to backfill it or read it ahead of a slot.")
     sweep_due_at = models.DateTimeField(null=True, blank=True)
 
@@ -135,10 +136,14 @@ class Name(models.Model):
 
 
 class Throttle(models.Model):
-    """A pause that a service asked for. Every worker keeps it."""
+    """A pause that a service asked for, and the pace after it. Every worker keeps both."""
 
     scope = models.TextField(unique=True)
     until = models.DateTimeField()
+    counted_from = models.DateTimeField(null=True, blank=True, help_text="When the first pause of a series ended.")
+    accepted = models.PositiveIntegerField(default=0, help_text="Requests since then.")
+    pace = models.FloatField(null=True, blank=True, help_text="Requests a minute, once the service has refused again.")
+    paid_until = models.DateTimeField(null=True, blank=True, help_text="How far the requests so far use up that pace.")
 
     def __str__(self) -> str:
         return self.scope

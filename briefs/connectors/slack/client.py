@@ -12,6 +12,7 @@ from urllib.error import URLError
 from slack_sdk.errors import SlackApiError
 
 from briefs import parallel
+from briefs.connectors import Allowance
 from briefs.connectors.slack import API_URL, TOKEN, errors
 from briefs.connectors.slack.errors import SlackTrouble
 from briefs.connectors.slack.transport import DeadlineWebClient
@@ -23,6 +24,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 AT_ONCE = 16
+HISTORY, REPLIES = "conversations.history", "conversations.replies"
+# Slack publishes "50+ a minute" for each, in a workspace's own app. Most channels have a thread or two a day.
+ALLOWANCE = Allowance({HISTORY: 50, REPLIES: 50}, read={HISTORY: 1, REPLIES: 1}, look={HISTORY: 1})
 _TIMED_OUT = "Slack did not answer in time"
 _CODE = re.compile(r"\w{1,60}")
 _TOKEN = re.compile("[!-~]+")
@@ -84,7 +88,7 @@ class Client:
         return self.throttled(f"{method}:{body['channel']}", lambda: self._request(method, json=body))
 
     def throttled(self, scope: str, work: Callable[[], R]) -> R:
-        throttles.check(f"slack:{scope}")
+        throttles.take(f"slack:{scope}", ALLOWANCE.per_minute.get(scope))
         try:
             return work()
         except _Throttled as pause:
@@ -94,7 +98,14 @@ class Client:
         """Side by side. Once Slack asks for a pause or does not answer in time, no further request is started."""
         if not things:
             return []
-        throttles.check(f"slack:{method}")
+        granted = throttles.take(f"slack:{method}", ALLOWANCE.per_minute.get(method), len(things))
+        results = self._side_by_side(method, work, things[:granted])
+        try:
+            return results + self.for_each(method, work, things[granted:])
+        except Trouble as pause:
+            return results + [pause] * len(things[granted:])
+
+    def _side_by_side(self, method: str, work: Callable[[T], R], things: Sequence[T]) -> list[R | Trouble]:
         pauses: list[_Throttled] = []
         timeouts: list[Trouble] = []
 
@@ -112,7 +123,8 @@ class Client:
         results = parallel.each(attempt, things, AT_ONCE)
         if not pauses:
             return [result for result in results if not isinstance(result, _Throttled)]
-        paused = throttles.pause(f"slack:{method}", max(pause.seconds for pause in pauses))
+        refused = sum(isinstance(result, _Throttled) for result in results)
+        paused = throttles.pause(f"slack:{method}", max(pause.seconds for pause in pauses), refused)
         return [paused if isinstance(result, _Throttled) else result for result in results]
 
     def ask(self, method: str, **params: Any) -> Answer:

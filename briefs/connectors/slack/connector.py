@@ -9,7 +9,7 @@ from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
 from briefs.connectors import App, Check, DestinationConnector, Found, Located, SourceConnector
 from briefs.connectors.slack import API_URL, TOKEN, blocks, groups, lines, manifest, spelling, topics
-from briefs.connectors.slack.client import Client
+from briefs.connectors.slack.client import ALLOWANCE, Client
 from briefs.connectors.slack.destination import SlackDestination
 from briefs.connectors.slack.judging import Judging
 from briefs.connectors.slack.names import Names
@@ -36,6 +36,7 @@ class Slack(SourceConnector, DestinationConnector):
     includes = ("attention", "questions", "alerts", "watched", "all")
     source_options = ("watch", "mute", "wait_hours", "share_with_model")
     batch_size = 1
+    allowance = ALLOWANCE
     room = blocks.ROOM
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import Any
 
 from briefs.connectors.slack import messages, retention
-from briefs.connectors.slack.client import AT_ONCE, Answer, Client, incomplete
+from briefs.connectors.slack.client import AT_ONCE, HISTORY, REPLIES, Answer, Client, incomplete
 from briefs.connectors.slack.names import Names
 from briefs.connectors.slack.threads import Thread, Threads
 from briefs.connectors.slack.timestamps import from_ts, to_ts
@@ -22,6 +22,7 @@ from ledger.reading import Window
 
 # A reply does not move its parent, and edits and deletions show nowhere else, so this much is scanned every time.
 RESCAN = timedelta(days=30)
+PAGE = 999
 SWEEP_PAGES = 5
 TOP_UP_REACH = 900  # of a page's 999, leaving room for what is new
 MOST_TOPPED_UP = 40
@@ -130,13 +131,13 @@ class Scan:
         if self.purpose in (Purpose.FORWARD, Purpose.TOP_UP):
             self.window.heard_clock(date)
 
-    def _history(self, oldest: str, latest: str, limit: int = 999) -> Answer:
+    def _history(self, oldest: str, latest: str, limit: int = PAGE) -> Answer:
         """A short page is not the end, not even an empty one."""
         params = {"channel": self.window.source.remote_id, "oldest": oldest, "latest": latest, "limit": limit}
-        answer, cursor = self.client.call("conversations.history", **params), ""
+        answer, cursor = self.client.call(HISTORY, **params), ""
         while not answer.listed("messages") and answer.cursor not in ("", cursor):
             cursor = answer.cursor
-            answer = self.client.call("conversations.history", **params, cursor=cursor)
+            answer = self.client.call(HISTORY, **params, cursor=cursor)
         return answer
 
     def _store(self, page: list[State], known: dict[str, str], is_last: bool) -> None:
@@ -192,7 +193,7 @@ class Scan:
 
     def _follow_threads(self) -> bool:
         """Fetch the threads whose changes the scan cannot show. False if time ran out."""
-        parents = sorted(ts for ts in self._unseen_threads() - self.fetched if ts > self.progress.followed)
+        parents = sorted(ts for ts in self._unseen_threads - self.fetched if ts > self.progress.followed)
         for at in range(0, len(parents), AT_ONCE):
             if at and self._is_late():
                 return False
@@ -205,6 +206,7 @@ class Scan:
                 return False
         return True
 
+    @cached_property
     def _unseen_threads(self) -> set[str]:
         window, oldest = self.window, self.bounds[0]
         if self.purpose == Purpose.SWEEP:
@@ -223,7 +225,16 @@ class Scan:
         gone = self._vanished() if progress.missing else []
         is_owed = self.purpose in (Purpose.FORWARD, Purpose.BACKFILL)
         lost = retention.lost(window, self.bounds[0], progress.oldest_back, progress.is_limited) if is_owed else None
-        window.finish(gone, {"oldest": progress.oldest_back} if self.purpose == Purpose.FORWARD else {}, lost)
+        notes = {"oldest": progress.oldest_back, "calls": self._calls()} if self.purpose == Purpose.FORWARD else {}
+        window.finish(gone, notes, lost)
+
+    def _calls(self) -> dict[str, int]:
+        """What the next read will cost, if it is like this one. A catch-up counts as one day."""
+        read, items = self.window.read, self.window.items
+        scanned = items.filter(thread="", at__gt=read.until - RESCAN).count()
+        replies = items.filter(thread__gt="", at__gt=max(read.since, read.until - timedelta(days=1)))
+        threads = self._unseen_threads.union(replies.values_list("thread", flat=True).distinct())
+        return {HISTORY: scanned // PAGE + 1, REPLIES: len(threads)}
 
     def _vanished(self) -> list[State]:
         window, missing = self.window, self.progress.missing

@@ -17,6 +17,7 @@ class Command(DaybookCommand):
         self._section("Services", found.services)
         self._section("Sources", found.sources)
         self._section("Destinations", found.destinations)
+        self._section("Slots", found.slots)
         if not briefs:
             self.say(status_text.NO_JOBS, "")
         for app in found.apps:

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from itertools import islice
+from math import ceil
 from re import fullmatch
 from typing import Any
 
@@ -40,7 +41,20 @@ class Slack(Workspace):
             raise Refused("not_authed")
         if self.dead_token or request.token != self.token:
             raise Refused("invalid_auth")
+        if seconds := self._wait_for_allowance(request.name):
+            self.limited.append(request.name)
+            return self._limit(request, seconds)
         return Response({"ok": True, **METHODS[request.name](self, request.args)})
+
+    def _wait_for_allowance(self, method: str) -> int:
+        if method not in self.per_minute:
+            return 0
+        now = self.now()
+        recent = self.accepted[method] = [at for at in self.accepted.get(method, []) if now - 60 < at <= now]
+        if len(recent) >= self.per_minute[method]:
+            return ceil(recent[0] + 60 - now)
+        recent.append(now)
+        return 0
 
     def _need(self, scope: str) -> None:
         if scope not in self.scopes:

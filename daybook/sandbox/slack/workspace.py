@@ -48,6 +48,10 @@ class Workspace(Server):
         self.posts: list[Post] = []
         self.scopes = set(SCOPES)
         self.page_cap = 999
+        # By method, the calls that are accepted in any 60 seconds. The rest are refused, and listed in `limited`.
+        self.per_minute: dict[str, int] = {}
+        self.accepted: dict[str, list[float]] = {}
+        self.limited: list[str] = []
         # Seconds for which a new message is missing from reads. Zero shows every message at once.
         self.history_lag = 0.0
         # Seconds of history that reads return. Nothing marks the cut unless `is_limited` is set too.

@@ -19,7 +19,7 @@ def setup(request: HttpRequest, request_id: UUID | None = None) -> HttpResponse:
         return redirect("setup_checks", page_tasks.submit("doctor", None, permissions.person(request)))
     context = waiting.outcome(request, request_id, "doctor", None)
     if found := context.get("result"):
-        checks = [*found["services"], *found["sources"], *found["destinations"]]
+        checks = [*found["services"], *found["sources"], *found["destinations"], *found["slots"]]
         context["checks"] = sorted(checks, key=lambda check: not check["trouble"])
         context["failed"] = sum(bool(check["trouble"]) for check in checks)
     connectors = sorted(offline.connectors().all().values(), key=lambda connector: not connector.app)

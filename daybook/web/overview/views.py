@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from briefs.models import Brief
-from daybook.reports import write_offs
+from daybook.reports import allowance, write_offs
 from daybook.reports.jobs import job_statuses, plain
 from daybook.web import permissions
 from daybook.web.overview.strips import DAYS
@@ -50,6 +50,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "rows": rows,
         "jobs": jobs,
         "archived": archived,
+        "crowded": allowance.checks({job.pk for job in live}, allowance.MOST_NAMED),
         "causes": shown,
         "other_reviews": waiting.count() - sum(cause["count"] for cause in shown),
         "write_offs": written_off[:MOST_WRITE_OFFS],
