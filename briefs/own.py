@@ -24,6 +24,7 @@ from ledger.transactions import writing
 
 TITLE = "Your brief"
 MOST_SOURCES = 50
+MOST_TICKED_AT_FIRST = 20
 OFF = "Own briefs are turned off. An admin can turn them on."
 NOT_A_MEMBER = "Only full members of the Slack workspace can have a brief of their own."
 
@@ -57,6 +58,12 @@ def followable(member_id: str) -> list[Choice]:
 def brief_of(owner: User) -> Brief | None:
     """The person's own brief. If they stopped it, it is archived."""
     return Brief.objects.filter(owner=owner).first()
+
+
+def first_wishes(choices: Sequence[Choice], timezone: str) -> Wishes:
+    """With a few channels, one press starts a useful brief."""
+    channels = [choice.target for choice in choices if kind_of(choice.target) == "slack"]
+    return Wishes(channels if len(channels) <= MOST_TICKED_AT_FIRST else [], timezone=timezone)
 
 
 def wishes_of(brief: Brief) -> Wishes:

@@ -7,6 +7,7 @@ from django.db import models
 
 from briefs.models import Brief
 from ledger.models import Job
+from reconciliation.models import RetryRequest
 
 SELF_MADE = "~"  # in the name of each account that made itself. Django accepts no such name from an admin
 
@@ -75,3 +76,51 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"token {self.pk}"
+
+
+class Connection(models.Model):
+    """One node's listener for one service."""
+
+    node = models.CharField(max_length=64)
+    service = models.CharField(max_length=32)
+    heard_at = models.DateTimeField(help_text="When it was last connected, or else when its node started.")
+    trouble = models.TextField(blank=True, help_text="Why it is not connected now.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["node", "service"], name="one_connection_a_node")]
+
+    def __str__(self) -> str:
+        return f"{self.service} on {self.node}"
+
+
+class Envelope(models.Model):
+    """Something that a person did at a service. It is stored before it is acknowledged, and acted on afterwards."""
+
+    key = models.CharField(max_length=64, unique=True, help_text="The same for each repeat of it.")
+    body = models.JSONField(default=dict, blank=True, help_text="Emptied once it has been acted on.")
+    received_at = models.DateTimeField(db_index=True)
+    due_at = models.DateTimeField(null=True, blank=True, db_index=True, help_text="Empty once it has been acted on.")
+    tries = models.PositiveSmallIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"envelope {self.pk}"
+
+
+class Ballot(models.Model):
+    """The direct message that asks one person to approve one request."""
+
+    request = models.ForeignKey(RetryRequest, models.PROTECT, related_name="ballots", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    target = models.TextField(help_text="The person's inbox at the time.")
+    created_at = models.DateTimeField()
+    address = models.TextField(blank=True)
+    remote_id = models.TextField(blank=True)
+    shown = models.CharField(max_length=64, blank=True, help_text="A digest of what the message says.")
+    due_at = models.DateTimeField(null=True, blank=True, db_index=True, help_text="Empty once it shows the outcome.")
+    tries = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["request", "user"], name="one_ballot_per_person")]
+
+    def __str__(self) -> str:
+        return f"ballot {self.pk}"

@@ -22,6 +22,13 @@ def visible(jobs: QuerySet[J], user: User) -> QuerySet[J]:
     return jobs.filter(Q(team__in=Membership.objects.filter(user=user).values("team")) | Q(owner=user))
 
 
+def decidable(jobs: QuerySet[J], user: User) -> QuerySet[J]:
+    if user.is_superuser:
+        return jobs
+    teams = Membership.objects.filter(user=user, role=Membership.Role.MEMBER).values("team")
+    return jobs.filter(Q(team__in=teams) | Q(owner=user))
+
+
 def deciders(job: Job) -> QuerySet[User]:
     members = Membership.objects.filter(team=job.team_id or 0, role=Membership.Role.MEMBER)
     answerable = Q(pk=job.owner_id) if job.owner_id else Q(pk__in=members.values("user"))

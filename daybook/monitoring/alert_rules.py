@@ -12,7 +12,7 @@ from briefs import links
 from briefs.connectors import Connectors, kind_of
 from briefs.models import Brief, Edition
 from daybook.models import Chore
-from daybook.monitoring import periodic
+from daybook.monitoring import health, periodic
 from daybook.reports.jobs import stops_of
 from daybook.reports.status import BACKLOG, backlogged, faults_of, stuck_runs
 from ledger import clock
@@ -46,6 +46,7 @@ def current(jobs: Jobs) -> list[Problem]:
     briefs = _briefs_among(jobs)
     return [
         *_tokens(briefs),
+        *_listeners(jobs),
         *_reviews(jobs),
         *_approvals(jobs),
         *_overdue_runs(briefs),
@@ -91,6 +92,12 @@ def _tokens(briefs: Briefs) -> Iterator[Problem]:
         for pk, kind in sorted(_services(briefs)):
             for cause, text in checked.notes.get(kind, ()):
                 yield Problem(cause, kind, briefs[pk], text, links.page("/"))
+
+
+def _listeners(jobs: Jobs) -> Iterator[Problem]:
+    for service, text in health.listeners_down().items():
+        for job in jobs.values():
+            yield Problem(f"{service} listener", service, job, text, links.page("/"))
 
 
 def _reviews(jobs: Jobs) -> Iterator[Problem]:

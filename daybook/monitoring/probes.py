@@ -28,7 +28,8 @@ def answer_probes(get_response: View) -> View:
 
 
 def _healthz(request: HttpRequest) -> HttpResponse:
-    return _plain("The workers are stalled.", 503) if health.is_stalled() else _plain("ok", 200)
+    faults = ["The workers are stalled."] if health.is_stalled() else list(health.listeners_down().values())
+    return _plain(" ".join(faults), 503) if faults else _plain("ok", 200)
 
 
 def _metrics(request: HttpRequest) -> HttpResponse:

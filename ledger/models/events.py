@@ -16,6 +16,7 @@ class Door(models.TextChoices):
     WORKER = "worker"
     WEB = "web"
     ADMIN = "admin"
+    SLACK = "slack"
     SHELL = "shell", "Shell, where a name is taken on trust"
 
 

@@ -1,19 +1,40 @@
 """An edition as a Slack message. Text stays text: it is escaped, and `verbatim` keeps Slack from linking it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 from briefs.compose.layout import Room
 from briefs.compose.rows import Row, Span
 from briefs.compose.text import excerpt
+from briefs.connectors.slack import controls
 
 EVENT_TYPE = "daybook_edition"
 BLOCK_PREFIX = "daybook:"
 LONGEST_SECTION = 2900
 LONGEST_QUIET_NOTE = 120
 NOTIFICATION = 200
+_NO_MARKUP = str.maketrans("*_~<>&", "      ")
 _MARKS = {"line": "• {}", "warning": ":warning: {}", "heading": "*{}*", "title": "*{}*"}
+
+LINE_MENU, UNDO = "line", "undo"
+CHOICES = {
+    "done": "Done",
+    "tomorrow": "Snooze until tomorrow",
+    "next_week": "Snooze until next week",
+    "not_useful": "Not useful",
+}
+LONGEST_MARK = 90
+MENU_SIZE = 2 * LONGEST_MARK  # its labels, or else the mark and Undo that take their place
+# A line with a menu is a block, and a message takes 50. So sized, 33 lines fill it, which leaves blocks for the rest.
+LEAST_WITH_MENU = 275
+
+
+class Mark(NamedTuple):
+    """What somebody chose in a line's menu."""
+
+    dismissal_id: int
+    words: str
 
 
 def _escaped(text: str) -> str:
@@ -39,8 +60,16 @@ def _size(text: str) -> int:
 ROOM = Room(lambda row: _size(markup(row)), post=10_000, overflow=10_000, has_threads=True)
 
 
-def payload(rows: Sequence[Row], key: str) -> dict[str, Any]:
-    blocks = _one_line(rows) if _is_quiet(rows) else _blocks(rows)
+def _size_with_menu(row: Row) -> int:
+    return max(ROOM.size(row) + MENU_SIZE, LEAST_WITH_MENU) if row.entry_id else ROOM.size(row)
+
+
+ROOM_WITH_MENUS = Room(_size_with_menu, ROOM.post, ROOM.overflow, has_threads=True)
+
+
+def payload(rows: Sequence[Row], key: str, marks: Mapping[int, Mark] | None = None) -> dict[str, Any]:
+    """With `marks`, by entry id, each line has a menu. The rows must then have been laid out in `ROOM_WITH_MENUS`."""
+    blocks = _one_line(rows) if _is_quiet(rows) else sections(rows, marks)
     # The key goes in twice, since Slack may drop metadata with only a warning.
     blocks[0]["block_id"] = BLOCK_PREFIX + key
     return {
@@ -72,19 +101,31 @@ def _one_line(rows: Sequence[Row]) -> list[dict[str, Any]]:
     return [{"type": "context", "elements": [_text(f"{title} {note}"), _text(footer)]}]
 
 
-def _blocks(rows: Sequence[Row]) -> list[dict[str, Any]]:
+def sections(rows: Sequence[Row], marks: Mapping[int, Mark] | None = None) -> list[dict[str, Any]]:
     blocks: list[dict[str, Any]] = []
     previous = ""
     for row in rows:
         text = markup(row)
-        if row.kind == "footer":
+        if marks is not None and row.entry_id:
+            blocks.append(_with_menu(text, row.entry_id, marks.get(row.entry_id)))
+        elif row.kind == "footer":
             blocks.append({"type": "context", "elements": [_text(text)]})
         elif _continues(previous, row) and _size(joined := f"{blocks[-1]['text']['text']}\n{text}") < LONGEST_SECTION:
             blocks[-1] = _section(joined)
         else:
             blocks.append(_section(text))
-        previous = row.kind
+        previous = "" if "accessory" in blocks[-1] else row.kind
     return blocks
+
+
+def _with_menu(text: str, line: int, mark: Mark | None) -> dict[str, Any]:
+    if mark:
+        # The name is of its owner's choosing, so it gets no markup and no more room than was kept for it.
+        words = _escaped(excerpt(mark.words.translate(_NO_MARKUP), LONGEST_MARK))
+        text, choices = f"{text}\n:white_check_mark: _{words}_", {f"{UNDO}:{mark.dismissal_id}": "Undo"}
+    else:
+        choices = {f"{choice}:{line}": label for choice, label in CHOICES.items()}
+    return _section(text) | {"accessory": controls.menu(LINE_MENU, choices)}
 
 
 def _notification(rows: Sequence[Row]) -> str:

@@ -44,6 +44,9 @@ _GROUPS: list[tuple[str, str, str]] = [
         "ask a Slack admin to allow the app in {place}",
     ),
     ("cannot_reply_to_message", "the post can no longer be replied to", "its lines will go into the next edition"),
+    ("cant_update_message edit_window_closed", "the bot may not change that post", ""),
+    ("user_not_in_channel", "that person is not in the channel", ""),
+    ("not_enabled", "the Slack app has no Home tab", "turn it on, under App Home"),
     ("cant_delete_message", "the bot may not delete that post", "delete it by hand"),
     (
         "invalid_arguments invalid_arg_name invalid_array_arg invalid_blocks invalid_blocks_format invalid_charset "

@@ -16,8 +16,16 @@ SCOPES = {
 }
 MANIFEST = {
     "display_information": {"name": "Daybook", "description": "A short brief of what needs attention."},
-    "features": {"bot_user": {"display_name": "daybook"}, "app_home": {"messages_tab_enabled": True}},
+    "features": {
+        "bot_user": {"display_name": "daybook"},
+        "app_home": {"home_tab_enabled": True, "messages_tab_enabled": True},
+    },
     "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+    "settings": {
+        "socket_mode_enabled": True,
+        "interactivity": {"is_enabled": True},
+        "event_subscriptions": {"bot_events": ["app_home_opened"]},
+    },
 }
 
 

@@ -10,7 +10,8 @@ from typing import Any
 from daybook.sandbox.wire import Json, Refused
 
 SPLIT_AT = 4_000
-MOST_BLOCKS = 50
+MOST_BLOCKS, MOST_IN_A_VIEW = 50, 100
+MOST_OPTIONS = {"overflow": 5, "checkboxes": 10, "multi_static_select": 100}
 MOST_CHARACTERS = 13_000
 LONGEST_TEXT = {"header": 150, "section": 3_000, "context": 3_000}
 MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
@@ -67,9 +68,14 @@ def to_messages(args: Json) -> list[Json]:
         text = text.replace("\n", " ")
     messages: list[Json] = [{"text": text[start : start + SPLIT_AT]} for start in range(0, len(text) or 1, SPLIT_AT)]
     if blocks:
-        _check(blocks)
+        if _check(blocks, MOST_BLOCKS) > MOST_CHARACTERS:
+            raise Refused("msg_blocks_too_long")
         messages[0]["blocks"] = [{"block_id": f"auto{index}", **block} for index, block in enumerate(blocks)]
     return messages
+
+
+def check_view(view: Json) -> None:
+    _check(view.get("blocks"), MOST_IN_A_VIEW)
 
 
 def valid_metadata(args: Json) -> Json | None:
@@ -86,11 +92,12 @@ def _decoded(value: Any, error: str) -> Any:
         raise Refused(error) from None
 
 
-def _check(blocks: Any) -> None:
+def _check(blocks: Any, most: int) -> int:
+    """Returns how many characters they show."""
     if not isinstance(blocks, list) or not all(isinstance(block, dict) and "type" in block for block in blocks):
         raise Refused("invalid_blocks_format")
     ids = [block["block_id"] for block in blocks if "block_id" in block]
-    if len(blocks) > MOST_BLOCKS or len(set(ids)) < len(ids) or any(len(block_id) > 255 for block_id in ids):
+    if len(blocks) > most or len(set(ids)) < len(ids) or any(len(block_id) > 255 for block_id in ids):
         raise Refused("invalid_blocks")
     total = 0
     for block in blocks:
@@ -100,9 +107,22 @@ def _check(blocks: Any) -> None:
                 raise Refused("invalid_blocks")
             if len(block.get("elements") or block.get("fields") or ()) > 10:
                 raise Refused("invalid_blocks")
+        if (control := block.get("accessory") or block.get("element")) and not _has_valid_options(control):
+            raise Refused("invalid_blocks")
         total += sum(lengths)
-    if total > MOST_CHARACTERS:
-        raise Refused("msg_blocks_too_long")
+    return total
+
+
+def _has_valid_options(control: Json) -> bool:
+    if not (most := MOST_OPTIONS.get(control["type"])):
+        return True
+    groups = [group.get("options", []) for group in control.get("option_groups", [control])]
+    options = [option for group in groups for option in group]
+    return (
+        all(0 < len(group) <= most for group in groups)
+        and all(len(option["text"]["text"]) <= 75 and len(option["value"]) <= 150 for option in options)
+        and all(option in options for option in control.get("initial_options", ()))
+    )
 
 
 def _parts(node: Any) -> Iterator[Json]:

@@ -18,6 +18,7 @@ from daybook.web.accounts import people
 from ledger.errors import Refused
 from ledger.models import MACHINE, Actor, Door, Event
 
+DEACTIVATED = "Your Daybook account is deactivated. An admin can bring it back."
 NOT_A_MEMBER = "Daybook is for full members of the Slack workspace, and not for guests or other organisations."
 
 
@@ -30,11 +31,15 @@ def require_full_member(member_id: str) -> Member:
 
 def account_for_member(member_id: str, door: Door) -> User:
     """The account of a full member, made if they have none. The id must come from Slack, never from typing."""
-    member = require_full_member(member_id)
+    return account_of(require_full_member(member_id), door)
+
+
+def account_of(member: Member, door: Door) -> User:
+    """The same, for someone whom Slack has just called a full member. No network."""
     with people.changing():
-        if not (person := User.objects.filter(inbox__target=people.SLACK + member_id).first()):
+        if not (person := User.objects.filter(inbox__target=people.SLACK + member.id).first()):
             person = _add(member.name, people.BY_SLACK, "", "Slack", door)
-            people.set_slack_id(person, member_id, Actor(person, door))
+            people.set_slack_id(person, member.id, Actor(person, door))
     return _active(person)
 
 
@@ -95,5 +100,5 @@ def _add(brought: str, suffix: str, email: str, provider: str, door: Door) -> Us
 
 def _active(person: User) -> User:
     if not person.is_active:
-        raise Refused("Your Daybook account is deactivated. An admin can bring it back.")
+        raise Refused(DEACTIVATED)
     return person

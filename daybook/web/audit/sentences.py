@@ -93,7 +93,13 @@ SENTENCES = {
         "moved": "{who} moved the bookmark in {it} from {was} to {to}.",
         "moved_forward": "{who} moved the bookmark in {it} from {was} to {to}, and wrote off that span.",
     },
-    "item": {"snoozed": "{who} snoozed {it}.", "snooze_ended": "{who} ended the snooze of {it}."},
+    "item": {
+        "snoozed": "{who} snoozed {it}.",
+        "snooze_ended": "{who} ended the snooze of {it}.",
+        "marked_done": "{who} marked {it} as done.",
+        "marked_not_useful": "{who} marked {it} as not useful.",
+        "mark_undone": "{who} undid the mark on {it}.",
+    },
     "source": {
         "unreadable": "{who} could not read {it}.",
         "text_erased": "{who} erased the text of {items} in {it}, from before {before}.",

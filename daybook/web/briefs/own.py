@@ -22,8 +22,6 @@ from daybook.web.pickers import Picker, WeeklyField
 from ledger.errors import Refused, Trouble
 from ledger.models import Actor
 
-MOST_TICKED_AT_FIRST = 20
-
 
 class OwnBriefForm(forms.Form):
     """Its fields are those of `own.Wishes`, and `own.save` checks them."""
@@ -85,7 +83,8 @@ def my_brief(request: HttpRequest) -> HttpResponse:
         if request.method == "POST":  # even when Slack cannot be asked, so that what was typed is not lost
             choices = choices or [Choice(one, one) for one in request.POST.getlist("sources")]
         if request.method == "POST" or "obstacle" not in context:
-            wishes = own.wishes_of(brief) if brief else _first_wishes(choices)
+            zone = timezone.get_current_timezone_name()
+            wishes = own.wishes_of(brief) if brief else own.first_wishes(choices, zone)
             context["form"] = form = OwnBriefForm(request.POST if request.method == "POST" else None, wishes, choices)
             if form.is_valid() and form.save(by):
                 messages.success(request, "Saved." if is_running else "Started. The first one is on its way to you.")
@@ -100,13 +99,6 @@ def _act(action: str, by: Actor) -> str:
         return "Stopped. Your choices are kept, in case you start it again."
     own.set_paused(action == "pause", by)
     return "Paused. It catches up when you resume it." if action == "pause" else "Resumed."
-
-
-def _first_wishes(choices: list[Choice]) -> own.Wishes:
-    """With a few channels, one press starts a useful brief."""
-    channels = [choice.target for choice in choices if choice.target.startswith(people.SLACK)]
-    ticked = channels if len(channels) <= MOST_TICKED_AT_FIRST else []
-    return own.Wishes(ticked, timezone=timezone.get_current_timezone_name())
 
 
 def _sentence(failure: Refused | Trouble) -> str:
