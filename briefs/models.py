@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from ledger.models import Effect, Item, Job, Run, Source
+from ledger.models import Effect, Entry, Item, Job, Run, Source
 
 
 class Brief(Job):
@@ -131,6 +131,42 @@ class Advice(models.Model):
 
     def __str__(self) -> str:
         return f"advice {self.pk}"
+
+
+class Dismissal(models.Model):
+    """A person's word that a line is done, can wait or was not useful. `briefs.dismissals` makes and undoes it."""
+
+    class Kind(models.TextChoices):
+        DONE = "done"
+        SNOOZED = "snoozed"
+        NOT_USEFUL = "not_useful"
+
+    brief = models.ForeignKey(Brief, models.PROTECT, related_name="dismissals")
+    kind = models.CharField(max_length=16, choices=Kind)
+    until = models.DateField(null=True, blank=True, help_text="The day on which a snooze ends, if it has one.")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    name = models.TextField(help_text="What posts call that person.")
+    at = models.DateTimeField()
+    undone_at = models.DateTimeField(null=True, blank=True)
+
+    item = models.ForeignKey(Item, models.PROTECT, related_name="dismissals", help_text="The one that led the line.")
+    section = models.CharField(max_length=32, blank=True)
+    rule = models.TextField(help_text="Why the item earned its line. It may quote private text.")
+    entries = models.ManyToManyField(Entry, blank=True, related_name="dismissals", help_text="Those that hide it.")
+
+    post = models.ForeignKey(Post, models.PROTECT, null=True, blank=True, related_name="dismissals")
+    line = models.BigIntegerField(help_text="The entry id in the line's row. A folded post's entries may be gone.")
+    remote_id = models.TextField(blank=True, help_text="Of the copy of the post whose menu was used.")
+    show_at = models.DateTimeField(null=True, blank=True, help_text="When to bring that copy up to date.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["post", "line"], condition=Q(undone_at=None), name="one_dismissal_a_line")
+        ]
+        indexes = [models.Index(fields=["show_at"], condition=Q(show_at__isnull=False), name="dismissals_to_show")]
+
+    def __str__(self) -> str:
+        return f"dismissal {self.pk}"
 
 
 class Inbox(models.Model):
