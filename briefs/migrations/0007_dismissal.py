@@ -8,7 +8,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("briefs", "0006_early_look"),
-        ("ledger", "0011_dismissal"),
+        ("ledger", "0010_slack_controls"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
