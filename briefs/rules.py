@@ -75,12 +75,12 @@ class Rules:
     @classmethod
     def load(cls, stored: dict[str, Any]) -> "Rules":
         """`stored` has the brief file's shape, with dates as ISO text. An absent key takes its default."""
-        rules: Rules = _loaded(cls, stored)
+        rules: Rules = loaded(cls, stored)
         return rules
 
     def options_as(self, declared: type | None, kind: str) -> Any:
         """A connector's options, in the dataclass that it declared for them."""
-        return declared and _loaded(declared, self.options.get(kind, {}))
+        return declared and loaded(declared, self.options.get(kind, {}))
 
     def muted_on(self, day: date) -> list[str]:
         return [mute.words for mute in self.mute if not mute.until or day <= mute.until]
@@ -122,14 +122,14 @@ def _fold(text: str) -> str:
 _field_types = cache(get_type_hints)
 
 
-def _loaded(hint: Any, stored: Any) -> Any:
+def loaded(hint: Any, stored: Any) -> Any:
     """A stored value as its field's type. It was checked when it was saved, so it is not checked again."""
     if get_origin(hint) is UnionType:
-        return _loaded(get_args(hint)[0], stored) if stored else None
+        return loaded(get_args(hint)[0], stored) if stored else None
     if get_origin(hint) is tuple:
-        return tuple(_loaded(get_args(hint)[0], one) for one in stored)
+        return tuple(loaded(get_args(hint)[0], one) for one in stored)
     if hasattr(hint, "__dataclass_fields__"):
         if not isinstance(stored, dict):
             return hint(stored)
-        return hint(**{key: _loaded(_field_types(hint)[key], value) for key, value in stored.items()})
+        return hint(**{key: loaded(_field_types(hint)[key], value) for key, value in stored.items()})
     return date.fromisoformat(stored) if hint is date else stored

@@ -12,7 +12,7 @@ from briefs.attention.messages import Message
 from briefs.compose import ages
 from briefs.compose.sections import Section
 from briefs.models import Brief
-from briefs.rules import Rules, Words
+from briefs.rules import Rules, Words, loaded
 from ledger.models import Follow
 
 USUAL_WEIGHT = 10
@@ -118,6 +118,10 @@ class Occasion:
     @cached_property
     def _with_options(self) -> list[Follow]:
         return list(self.brief.follows.filter(active=True, source__isnull=False).exclude(options={}))
+
+    def source_options_as(self, declared: type) -> Any:
+        """The options of the source that is being judged, in the dataclass that its connector declared for them."""
+        return loaded(declared, self.options or {})
 
     @cached_property
     def rules(self) -> Rules:

@@ -6,6 +6,7 @@ in an autouse fixture, and fill in the abstract methods. It needs pytest-django,
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import pytest
@@ -17,6 +18,7 @@ from briefs.compose.sections import Section
 from briefs.config import editing, spec
 from briefs.connectors import Connectors, DestinationConnector, Found, SourceConnector, installed, kind_of
 from briefs.models import Brief, Fault
+from briefs.pipeline import reading
 from briefs.verdicts import Candidate, Earned, Occasion, Verdict
 from daybook.workers.cron import run_once
 from ledger.errors import Trouble
@@ -66,6 +68,8 @@ class _Trial(ABC):
     def _memory(self, transactional_db: None, monkeypatch: pytest.MonkeyPatch) -> None:
         monkeypatch.setitem(installed(), "memory", f"{__name__}:Memory")
         monkeypatch.setattr(Memory, "posts", [])
+        # Daybook logs only the type of an exception in `read`. The connector's author needs its traceback.
+        monkeypatch.setattr(reading.logger, "error", partial(reading.logger.error, exc_info=True))
 
     def save_brief(self, **keys: Any) -> Brief:
         usual = {"slug": "trial", "schedule": "0 9 29 2 *", "timezone": "UTC", "max_lines": 50}

@@ -40,6 +40,12 @@ def check(raw: object, *classes: type, context: object = None) -> dict[str, Any]
         raise Invalid(_mistakes(error)) from error
 
 
+def defaults(declared: type | None) -> dict[str, Any]:
+    """Each key of a dataclass with its default, in the form that `check` returns."""
+    found = {field.name: field.default for field in dataclasses.fields(declared)} if declared else {}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in found.items()}
+
+
 def plain_key(key: str) -> str:
     """`Max-Lines` is `max_lines`."""
     return re.sub(r"[\s-]+", "_", key.strip().lower())

@@ -6,21 +6,15 @@ A brief's keys are the fields of `Spec` and of `Rules`, so a new key is one new 
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any
 
-from pydantic import Field, ValidationInfo
+from pydantic import Field, PlainValidator, ValidationInfo
 
 from briefs.config import schema, spelling, values
-from briefs.config.values import Flag, Invalid, Label, Login, Slug, Text
+from briefs.config.values import Flag, Invalid, Label, Slug, Text
 from briefs.connectors import Connectors, kind_of
-from briefs.rules import HOURS, Mutes, Rules
+from briefs.rules import Rules
 from ledger.errors import Trouble
 
 __all__ = ["Invalid", "SourceSpec", "Spec", "parse"]
-
-_COLUMNS = ("spelling", "target", "include", "retention_days", "share_private")
-
-
-def _reviewer(raw: object) -> str:
-    return values.github_team(raw) if "/" in values.text(raw) else values.login(raw)
 
 
 @dataclass(frozen=True)
@@ -30,29 +24,12 @@ class SourceSpec:
     include: Label = "attention"
     retention_days: Annotated[int | None, values.number(1, 36_500)] = None
     share_private: Flag = False
-
-    # The rest are kept in `Follow.options`. A connector's `source_options` names those that its sources take.
-    watch: tuple[Text, ...] = ()
-    mute: Mutes = ()
-    wait_hours: Annotated[int | None, HOURS] = None
-    share_with_model: Flag = False
-    labels: tuple[Label, ...] = ()
-    authors: tuple[Login, ...] = ()
-    review_requests: tuple[Annotated[str, _reviewer], ...] = ()
+    options: dict[str, Any] = field(default_factory=dict, metadata=schema.DERIVED)  # its connector's `source_options`
 
     @property
     def columns(self) -> dict[str, Any]:
         """As `Follow` stores it."""
-        return {key: getattr(self, key) for key in _COLUMNS} | {"options": self.options}
-
-    @property
-    def options(self) -> dict[str, Any]:
-        given = {key: value for key, value in vars(self).items() if key not in _COLUMNS and value is not False}
-        return {key: value for key, value in given.items() if value not in (None, (), [])}
-
-    @staticmethod
-    def from_text(raw: object) -> dict[str, str]:
-        return {"from": values.text(raw)}
+        return dict(vars(self))
 
 
 def _connectors(info: ValidationInfo) -> Connectors:
@@ -60,11 +37,24 @@ def _connectors(info: ValidationInfo) -> Connectors:
     return info.context
 
 
-def _source(given: dict[str, Any], info: ValidationInfo) -> SourceSpec:
-    source = SourceSpec(target=spelling.source(given["spelling"], _connectors(info)), **given)
-    connector = _connectors(info)[kind_of(source.target)]
-    if foreign := [key for key in source.options if key not in connector.source_options]:
-        raise Invalid((key, f"it does not apply to {source.spelling}") for key in foreign)
+def _source(raw: object, info: ValidationInfo) -> SourceSpec:
+    """A source's keys are those of `SourceSpec` and of its connector's `source_options`, so `from` is read first."""
+    table = raw if isinstance(raw, dict) else {"from": values.text(raw)}
+    named = {key: value for key, value in table.items() if schema.plain_key(key) == "from"}
+    typed = schema.check(named or table, SourceSpec)["spelling"]
+    target = spelling.source(typed, _connectors(info))
+    connector = _connectors(info)[kind_of(target)]
+    own = schema.defaults(connector.source_options)
+    try:
+        given = schema.check(table, SourceSpec, *filter(None, [connector.source_options]))
+    except Invalid as invalid:
+        known = {key for one in _connectors(info).sources().values() for key in schema.defaults(one.source_options)}
+        foreign, misplaced = known - own.keys(), f"it does not apply to {typed}"
+        mistakes = [(key, misplaced if key in foreign else message) for key, message in invalid.mistakes]
+        raise Invalid(mistakes) from invalid
+    common = {key: value for key, value in given.items() if key not in own}
+    options = {key: given[key] for key, default in own.items() if given.get(key, default) != default}
+    source = SourceSpec(target=target, options=options, **common)
     try:
         values.one_of(*connector.includes)(source.include)
     except ValueError as error:
@@ -93,7 +83,7 @@ class Spec:
     schedule: Annotated[str, values.cron]
     timezone: Annotated[str, values.timezone]
     destination: Annotated[Text, _destination]
-    sources: Annotated[tuple[Annotated[SourceSpec, _source], ...], _distinct]
+    sources: Annotated[tuple[Annotated[SourceSpec, PlainValidator(_source)], ...], _distinct]
     repost_approvals: Annotated[int, values.number(0, 10)] = 1
     share_outside: Flag = False
     paused: Flag = False

@@ -103,7 +103,7 @@ class SourceConnector(Connector, ABC):
     """A service that briefs read."""
 
     includes: tuple[str, ...] = ("attention",)  # the values of `include` that its sources take
-    source_options: tuple[str, ...] = ()  # the further keys of `SourceSpec` that they take
+    source_options: type | None = None  # a dataclass of the further keys that they take, beside `from`
     sections: Mapping[str, str] = {}  # its own, each with its heading; they follow those of `Section`
     batch_size = 1  # how many sources one `read` takes
 

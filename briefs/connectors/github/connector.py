@@ -39,7 +39,7 @@ class GitHub(SourceConnector, DestinationConnector):
     setup = "Needed only by a brief that follows or posts to GitHub."
     slow_imports = ("briefs.connectors.github.transport",)
     includes: tuple[str, ...] = ("attention", "all")
-    source_options = ("mute", "wait_hours", *rules.NARROWING)
+    source_options = rules.SourceOptions
     batch_size = 10
     room = markdown.ROOM
 

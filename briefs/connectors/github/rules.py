@@ -4,15 +4,16 @@ import re
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 from briefs.compose.sections import Section
+from briefs.config import values
 from briefs.connectors.github.pulls import AUTHORS, BROKEN, Pull, Turn, moment
-from briefs.rules import Reader
+from briefs.rules import HOURS, Mutes, Reader
 from briefs.verdicts import Candidate, Carry, Earned, Occasion, Skipped
 from ledger.models import Bookmark, Item
 
-NARROWING = ("labels", "authors", "review_requests")  # options of a source
+NARROWING = ("labels", "authors", "review_requests")  # the options that narrow a source
 IDLE_AFTER = timedelta(days=20)
 IDLE = Skipped(f"it has been idle for {IDLE_AFTER.days} days, so it is only counted")
 BUMP = Skipped("it is a routine dependency update, so it is only counted")
@@ -43,6 +44,19 @@ REASONS = {
 _FOR_A_TEAM = {Turn.UNASKED: (Section.NEEDS_REVIEWER, 1), Turn.READY: (Section.READY, 1)}
 _STUCK = (Section.STUCK, 3)
 _NOBODYS = (Turn.NOBODY, Turn.STACKED, Turn.MERGING)
+
+
+def _reviewer(raw: object) -> str:
+    return values.github_team(raw) if "/" in values.text(raw) else values.login(raw)
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    mute: Mutes = ()
+    wait_hours: Annotated[int | None, HOURS] = None
+    labels: tuple[values.Label, ...] = ()
+    authors: tuple[values.Login, ...] = ()
+    review_requests: tuple[Annotated[str, _reviewer], ...] = ()
 
 
 @dataclass

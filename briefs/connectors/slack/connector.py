@@ -1,12 +1,14 @@
 """Slack, as the job sees it."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from django.db.models import Q
 
 from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
+from briefs.config.values import Flag, Text
 from briefs.connectors import App, Check, DestinationConnector, Found, Located, SourceConnector
 from briefs.connectors.slack import API_URL, TOKEN, blocks, groups, lines, manifest, spelling, topics
 from briefs.connectors.slack.client import ALLOWANCE, Client
@@ -17,6 +19,7 @@ from briefs.connectors.slack.reader import Scan
 from briefs.connectors.slack.timestamps import from_ts
 from briefs.connectors.slack.workspace import Workspace
 from briefs.models import Brief
+from briefs.rules import HOURS, Mutes
 from briefs.verdicts import Candidate, Occasion, Topic, Verdict
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Item, Source
@@ -28,13 +31,21 @@ _APP_STEPS = (
 )
 
 
+@dataclass(frozen=True)
+class SourceOptions:
+    watch: tuple[Text, ...] = ()
+    mute: Mutes = ()
+    wait_hours: Annotated[int | None, HOURS] = None
+    share_with_model: Flag = False
+
+
 class Slack(SourceConnector, DestinationConnector):
     title = "Slack"
     settings = (TOKEN, API_URL)
     setup = "It is the Bot User OAuth Token, under the app’s OAuth & Permissions."
     app = App("Slack app", manifest.create_app_url(), _APP_STEPS, manifest.SCOPES)
     includes = ("attention", "questions", "alerts", "watched", "all")
-    source_options = ("watch", "mute", "wait_hours", "share_with_model")
+    source_options = SourceOptions
     batch_size = 1
     allowance = ALLOWANCE
     room = blocks.ROOM

@@ -13,8 +13,9 @@ import tomli_w
 from briefs.config import values
 
 LONGEST_SOURCE = 20_000  # with its lists of words
-_OPTION = re.compile(r"[ ,]+(?:([a-z_-]+) ?= ?\"?([\w.-]*)\"?|(share[_-]private))$", re.IGNORECASE)
-_LIST_OPTION = re.compile(r'[ ,]+([a-z_-]+) ?= ?(\[(?:[ ,]|"(?:[^"\\]|\\.)*+")*+\])', re.IGNORECASE)
+_OPTION = re.compile(r"[ ,]+(?:([a-z_-][\w-]*) ?= ?\"?([\w.-]*)\"?|(share[_-]private))$", re.IGNORECASE)
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_JSON_OPTION = re.compile(rf"[ ,]+([a-z_-][\w-]*) ?= ?(\[(?:[ ,\d]|{_QUOTED})*+\]|{_QUOTED})", re.IGNORECASE)
 
 
 def read_list(text: str) -> list[str]:
@@ -38,11 +39,11 @@ def read_sources(text: str) -> list[dict[str, Any]]:
         options: dict[str, Any] = {}
         if len(line) > LONGEST_SOURCE:
             raise values.expected("one source on each line", line)
-        for key, listed in _LIST_OPTION.findall(line):
+        for key, typed in _JSON_OPTION.findall(line):
             if key in options:
                 raise ValueError(f"{key} is given twice for one source")
-            options[key] = _read_words(listed)
-        line = _LIST_OPTION.sub("", line)
+            options[key] = _read_json(typed)
+        line = _JSON_OPTION.sub("", line)
         if len(line) > 2 * values.LONGEST_TEXT:
             raise values.expected("one source on each line", line)
         while option := _OPTION.search(line):
@@ -63,16 +64,18 @@ def show_sources(sources: Iterable[str | dict[str, Any]]) -> str:
     return "\n".join(lines)
 
 
-def _read_words(listed: str) -> list[str]:
+def _read_json(typed: str) -> Any:
     try:
-        return list(json.loads(listed))
+        return json.loads(typed)
     except ValueError as error:
-        raise values.expected('a list such as ["refund", "lost parcel"]', listed) from error
+        raise values.expected('a list such as ["refund", "lost parcel"], or "quoted text"', typed) from error
 
 
 def _show_option(value: object) -> str:
     if isinstance(value, list):
-        return json.dumps([one if isinstance(one, str) else _show_mute(one) for one in value], ensure_ascii=False)
+        return json.dumps([_show_mute(one) if isinstance(one, dict) else one for one in value], ensure_ascii=False)
+    if isinstance(value, str):
+        return value if re.fullmatch(r"[\w.-]+", value) else json.dumps(value, ensure_ascii=False)
     return str(value).lower()
 
 

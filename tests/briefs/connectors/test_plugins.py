@@ -141,3 +141,41 @@ def test_no_package_can_take_a_built_in_name_or_break_the_search(install):
 def test_doctor_names_an_entry_point_that_no_brief_could_spell(daybook, install):
     install(TRACKER, "My-Tracker = a_plugin:Plugin")
     assert "name its entry point in lower-case letters" in daybook("doctor").output
+
+
+WITH_OPTIONS = f"""{TRACKER}
+from dataclasses import dataclass
+from briefs.config.values import Flag, Text
+
+@dataclass(frozen=True)
+class Options:
+    status: Text = "Open"
+    subtasks: Flag = True
+
+class Narrowed(Plugin):
+    source_options = Options
+
+    def judge(self, candidates, bookmark, occasion):
+        is_wanted = occasion.source_options_as(Options) == Options("In Progress, EU", False)
+        return super().judge(candidates, bookmark, occasion) if is_wanted else [None] * len(candidates)
+"""
+
+
+def test_a_plug_ins_source_options_reach_its_rules_and_survive_export_and_the_form(daybook, slack, install):
+    install(WITH_OPTIONS, "tracker = a_plugin:Narrowed")
+    source = {"from": "tracker:OPS", "status": "In Progress, EU", "subtasks": False}
+    daybook.apply(sources=[source, {"from": "tracker:DEV", "status": "Open"}])
+    assert (daybook.run(), slack.times_posted("Renew the certificate")) == (0, 1)
+    assert tomllib.loads(daybook("export").output)["brief"][0]["sources"] == [source, "tracker:DEV"]
+    shown = BriefForm(None, Brief.objects.get())
+    form = BriefForm({field.name: field.value() for field in shown}, Brief.objects.get())
+    assert (form.errors, form.spec.sources[0].options) == ({}, {"status": "In Progress, EU", "subtasks": False})
+
+
+def test_a_sources_keys_are_checked_against_its_own_connector(install):
+    install(WITH_OPTIONS, "tracker = a_plugin:Narrowed")
+    with pytest.raises(spec.Invalid) as caught:
+        spec.parse({"sources": [{"from": "tracker:OPS", "statsu": "x", "labels": ["x"], "subtasks": "perhaps"}]})
+    mistakes = dict(caught.value.mistakes)
+    assert mistakes["sources.labels"] == "it does not apply to tracker:OPS"
+    assert ("status" in mistakes["sources.statsu"], "perhaps" in mistakes["sources.subtasks"]) == (True, True)
