@@ -50,6 +50,11 @@ def changed_keys(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
     return [key for key in before | after if before.get(key) != after.get(key)]
 
 
+def may_edit(user: User, brief: Brief) -> bool:
+    """A person's own brief is for them alone to edit, and any other is for admins."""
+    return brief.owner_id == user.pk if brief.owner_id else user.is_superuser
+
+
 def require_kind(slug: str, kind: str) -> None:
     """A slug names one history for good, so it stays with its kind even when that is archived."""
     if other := Job.objects.filter(slug=slug).exclude(kind=kind).first():

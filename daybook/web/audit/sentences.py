@@ -26,6 +26,8 @@ SENTENCES = {
         "unarchived": "{who} brought the brief back from the archive.",
         "away": "{who} marked the reader as away.",
         "back": "{who} marked the reader as back.",
+        "proposal_accepted": "{who} accepted a proposal: {kind}.",
+        "proposal_dismissed": "{who} dismissed a proposal: {kind}.",
         "slots_missed": "{who} missed {slots}, beginning {first}.",
     },
     "job": {

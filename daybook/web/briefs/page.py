@@ -12,7 +12,11 @@ from briefs.config import editing, values
 from briefs.models import Brief
 from briefs.pipeline import slots
 from briefs.pipeline.preview import Preview
+from briefs.proposals import proposing
+from briefs.proposals.proposing import Proposal
+from briefs.proposals.told import Line
 from briefs.rules import Rules
+from daybook.reports import offline
 from daybook.web import permissions
 from daybook.web.briefs import descriptions, waiting
 from daybook.web.overview.summaries import summaries
@@ -22,6 +26,7 @@ from ledger.errors import Refused
 from ledger.models import Actor, Run
 
 EDITIONS_SHOWN = 7
+REMOVED_SHOWN = 10
 
 
 def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
@@ -46,10 +51,22 @@ def brief_page(request: HttpRequest, slug: str) -> HttpResponse:
         "reader": rules.reader,
         "is_away": rules.is_away_on(today),
         "may_decide": access.may_decide(permissions.person(request), brief),
+        "may_edit": editing.may_edit(permissions.person(request), brief),
+        "proposals": [_with_lines(one) for one in proposing.for_editor(brief, permissions.person(request))],
         "refusal": refusal,
         "tried": request.POST,
     }
     return render(request, "briefs/brief.html", context)
+
+
+def _with_lines(proposal: Proposal) -> tuple[Proposal, list[tuple[Line, str, str]], int]:
+    """Some of the lines that it would have removed, with their text and link, and how many more there are.
+
+    Those that people would miss come first.
+    """
+    lines = sorted(proposal.removed, key=lambda line: (not line.was_useful, line.was_put_away))[:REMOVED_SHOWN]
+    shown = [(line, *offline.caption(line.first, line.bookmark.source)) for line in lines]
+    return proposal, shown, len(proposal.removed) - len(shown)
 
 
 def _perform(brief: Brief, typed: Mapping[str, object], by: Actor) -> str:
@@ -73,6 +90,12 @@ def _perform(brief: Brief, typed: Mapping[str, object], by: Actor) -> str:
         case "back":
             editing.set_away(brief, None, by)
             return "Editions start again at the next slot."
+        case "accept":
+            change = proposing.accept(brief, str(typed.get("proposal")), by).change
+            return f"Accepted: {change}. It holds from the next edition, and Edit can take it back."
+        case "dismiss":
+            proposing.dismiss(brief, str(typed.get("proposal")), by)
+            return "Dismissed. The rules are as they were, and that is not proposed again."
     raise Refused("That is not something this page does. Reload it and try again.")
 
 
