@@ -1,12 +1,16 @@
-"""Hiding a carried line from one brief, and bringing it back."""
+"""Hiding a line from one brief, and bringing it back.
 
-from collections.abc import Sequence
+The entry that hides a line has a section in two cases. An urgent one is judged by every run, until it is over. And a
+line that is told only once is owed again when its snooze ends, if it still belongs to that section.
+"""
+
+from collections.abc import Collection, Sequence
 from datetime import date, datetime, time, timedelta
 
-from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from briefs.models import Brief
+from briefs.compose.sections import Section
+from briefs.models import Brief, Dismissal
 from ledger import access, clock, entries
 from ledger.errors import Refused
 from ledger.models import Actor, Entry, Event
@@ -25,6 +29,11 @@ def asleep(brief: Brief) -> QuerySet[Entry]:
     return snoozed.filter(Q(look_again=None) | Q(look_again__gt=clock.now()))
 
 
+def urgent(bookmark_ids: Collection[int]) -> QuerySet[Entry]:
+    """The hidden entries of emergencies that were not over when they were last judged."""
+    return Entry.objects.filter(bookmark__in=bookmark_ids, snoozed=True, is_latest=True, section=Section.URGENT)
+
+
 def lines_asleep(brief: Brief) -> QuerySet[Entry]:
     """The first of those entries in each line."""
     same_line = Entry.objects.filter(
@@ -36,10 +45,10 @@ def lines_asleep(brief: Brief) -> QuerySet[Entry]:
 def snooze(entry: Entry, until: date | None, by: Actor) -> str:
     """Hide the entry's line until its turn changes or, if that comes first, until the date."""
     brief = entry.bookmark.job.brief
-    person = access.require_member(by, brief)
+    access.require_member(by, brief)
     with locked(brief.pk):
         latest, now = latest_entry(entry), clock.now()
-        wakes = datetime.combine(until, time.min, brief.zone) if until else None
+        wakes = _start_of(until, brief)
         if wakes and not now < wakes <= now + LONGEST:
             raise Refused("Choose a date after today and within a year.")
         if not (latest.snoozed or latest.is_carried):
@@ -47,7 +56,7 @@ def snooze(entry: Entry, until: date | None, by: Actor) -> str:
         if latest.finding != entry.finding:
             raise Refused("Its turn has changed since this edition. Snooze it from the next one.")
         reason = f"snoozed by {by} until {until or 'its turn changes'}"
-        _record([latest, *_snoozed_with(latest), *_carried_with(latest)], wakes, reason, person)
+        hide(latest, remember(entry, Dismissal.Kind.SNOOZED, until, by, str(by)), reason)
         Event.record(brief.pk, latest.item, "snoozed", by, reason)
     return f"It is {reason}."
 
@@ -62,9 +71,48 @@ def end(entry: Entry, by: Actor) -> str:
             raise Refused("That snooze has ended already.")
         if latest.pk != entry.pk:
             raise Refused(f"That snooze has changed since you saw it. It is now {latest.reason}.")
-        _record([latest, *_snoozed_with(latest)], now, f"snoozed until {by} ended the snooze", person)
+        latest.dismissals.filter(undone_at=None).update(undone_at=now)
+        latest.dismissals.exclude(post=None).update(show_at=now)
+        _record([latest, *_snoozed_with(latest)], now, f"snoozed until {by} ended the snooze", person.pk)
         Event.record(brief.pk, latest.item, "snooze_ended", by)
     return "The snooze has ended. The next edition has the line again, if it still waits."
+
+
+def remember(told: Entry, kind: str, until: date | None, by: Actor, name: str, **place: object) -> Dismissal:
+    """Keep who put away the line that this entry earned. `place` holds the fields that say in which post."""
+    assert by.user
+    about = {"brief_id": told.bookmark.job_id, "item_id": told.item_id, "section": told.section, "rule": told.reason}
+    return Dismissal.objects.create(
+        **about, **place, line=told.pk, kind=kind, until=until, user=by.user, name=name, at=clock.now()
+    )
+
+
+def hide(latest: Entry, dismissal: Dismissal, reason: str) -> None:
+    """Hide all of the entry's line that a later edition would tell or count. The caller holds the lock."""
+    is_told_once = latest.state != Entry.State.SKIPPED and not (latest.is_carried or latest.counted)
+    is_open = latest.snoozed or latest.is_carried or latest.counted or latest.state == Entry.State.OWED
+    lead = [latest] if is_open or (is_told_once and dismissal.until) else []
+    if line := [*lead, *_snoozed_with(latest), *_carried_with(latest)]:
+        _record(line, _start_of(dismissal.until, dismissal.brief), reason, dismissal.user_id)
+        items = [entry.item_id for entry in line]
+        dismissal.entries.set(Entry.objects.filter(bookmark=latest.bookmark_id, item__in=items, is_latest=True))
+
+
+def wake(hiding: Sequence[Entry], reason: str, by: Actor) -> None:
+    """As if they had never been hidden: a line that is told only once does not return. The caller holds the lock."""
+    for entry in hiding:
+        entry.section = ""
+    if hiding:
+        _record(hiding, clock.now(), reason, by.user.pk if by.user else None)
+
+
+def _start_of(day: date | None, brief: Brief) -> datetime | None:
+    return datetime.combine(day, time.min, brief.zone) if day else None
+
+
+def _kept_section(entry: Entry) -> str:
+    is_kept = entry.snoozed or entry.section == Section.URGENT or not (entry.is_carried or entry.counted)
+    return entry.section if is_kept else ""
 
 
 def _others_in_line(entry: Entry) -> QuerySet[Entry]:
@@ -82,7 +130,7 @@ def _carried_with(entry: Entry) -> QuerySet[Entry]:
     return carried.exclude(state=Entry.State.OWED, carried=0, effect=None)
 
 
-def _record(line: Sequence[Entry], wakes: datetime | None, reason: str, person: User) -> None:
+def _record(line: Sequence[Entry], wakes: datetime | None, reason: str, user_id: int | None) -> None:
     fates = [
         entries.Fate(
             entry.item_id,
@@ -90,13 +138,14 @@ def _record(line: Sequence[Entry], wakes: datetime | None, reason: str, person: 
             entry.finding,
             reason,
             entry.since,
+            section=_kept_section(entry),
             topic=entry.topic,
             look_again=wakes,
             carried=entry.carried,
             extras=entry.extras,
             scheduled_at=entry.scheduled_at,
             snoozed=True,
-            decided_by_id=person.pk,
+            decided_by_id=user_id,
         )
         for entry in line
     ]

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from briefs.compose.sections import Section
+from briefs.models import Dismissal
 from ledger.models import Entry
 
 State = Entry.State
@@ -16,10 +17,11 @@ def entries(bookmark_ids: Collection[int], now: datetime) -> QuerySet[Entry]:
     """Each part of the union has an index of its own. Joined by OR, they would be found by a scan."""
     ids = Entry.objects.filter(bookmark__in=bookmark_ids).values("pk")
     counted = Q(state=State.SKIPPED) | Q(since__gte=now - WATCHED_FOR)
+    put_away = Dismissal.objects.filter(entries=OuterRef("pk")).exclude(kind=Dismissal.Kind.SNOOZED)
     parts = [
         ids.filter(state=State.OWED).exclude(section=Section.NOTE),
         ids.filter(counted, counted=True, is_latest=True),
-        ids.filter(snoozed=True, is_latest=True),
+        ids.filter(Q(section=Section.URGENT) | ~Exists(put_away), snoozed=True, is_latest=True),
     ]
     return Entry.objects.filter(pk__in=ids.filter(look_again__isnull=False).union(*parts, all=True))
 

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Case, Max, Min, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 
-from briefs import links, still_open
+from briefs import dismissals, links, still_open
 from briefs.advice import limits
 from briefs.compose.layout import Note
 from briefs.compose.sections import ORDER, Section
@@ -68,7 +68,7 @@ def gather(
     owed = Entry.objects.filter(Q(carried=0) | Q(bookmark__in=whole), bookmark__in=shown, state=Entry.State.OWED)
     owed = owed.filter(item__is_erased=False)  # the others wait for their text to be read again
     stories, unlisted = _stories(owed.exclude(section=Section.NOTE), shown, occasion.rules.max_lines)
-    notes = [
+    notes = dismissals.urgent_notes(shown, connectors) + [
         note
         for kind in dict.fromkeys(mark.source.kind for mark in shown)
         for note in connectors[kind].notes([mark for mark in shown if mark.source.kind == kind], occasion)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from briefs import still_open
+from briefs import snoozes, still_open
 from briefs.connectors import Connectors
 from briefs.delivery import lookup
 from briefs.pipeline import candidates, slots
@@ -107,7 +107,8 @@ class Decision:
         owed = Entry.objects.filter(bookmark__in=by_id, state=Entry.State.OWED)
         in_doubt = owed.filter(Q(effect__isnull=False) | Q(item__is_erased=True))
         spent = still_open.no_longer_carried(self.whole, self.occasion.now)
-        first, *others = (rows.values_list("bookmark", "item") for rows in (due, in_doubt, spent))
+        put_away = snoozes.urgent(self.whole)
+        first, *others = (rows.values_list("bookmark", "item") for rows in (due, in_doubt, spent, put_away))
         pairs = set(first.union(*others, all=True))
         for mark in with_new_rules:
             pairs.update(mark.entries.filter(state=Entry.State.OWED).values_list("bookmark", "item"))

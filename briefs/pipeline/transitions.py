@@ -19,7 +19,7 @@ made here, where the first row that fits decides:
     skipped    any                          skipped; it remembers what was told, so that this is not news later
     idle       not owed or snoozed as it is skipped and `counted`, for the note that counts idle items
     earned     none, or another finding     news: owed, pinning the bookmark (written off in a span that was moved over)
-    earned     snoozed, date not reached    nothing
+    earned     snoozed, date not reached    nothing, unless it has become urgent, which is news
     earned     owed                         stays owed, under the section that fits now
     earned     snoozed, date reached        owed once more, however often it was told and however idle it is
     earned     told, carry used up          no more lines; what is still open is `counted`
@@ -33,6 +33,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from briefs.compose.sections import Section
 from briefs.verdicts import Candidate, Carry, Earned, Occasion, Skipped, Verdict
 from ledger.entries import Fate
 from ledger.models import Entry, Gap
@@ -86,7 +87,9 @@ class Judge:
             return self._news(item, verdict, latest)
         now = self.occasion.now
         if latest.is_asleep(now):
-            return None
+            return self._asleep(item, verdict, latest)
+        if verdict.carry is Carry.NEVER and latest.snoozed and latest.section == verdict.section:
+            return self._owed(item, verdict, None, False)  # it is told only once, but someone asked to be reminded
         if verdict.carry is Carry.NEVER and (latest.snoozed or (latest.state == State.OWED and latest.carried)):
             return self._skipped(item, NOT_WAITING, latest)
         if latest.state == State.OWED:
@@ -104,6 +107,14 @@ class Judge:
             extras=latest.extras + fate.extras,
             scheduled_at=fate.scheduled_at or latest.scheduled_at,
         )
+
+    def _asleep(self, item: Candidate, verdict: Earned, latest: Entry) -> Fate | LookAgain | None:
+        if (verdict.section == Section.URGENT) == (latest.section == Section.URGENT):
+            return None
+        if verdict.section == Section.URGENT:
+            return self._news(item, verdict, latest)
+        # It is urgent no longer, so it stays hidden like any other line.
+        return Fate(**{name: getattr(latest, name) for name in Fate._fields})._replace(section="")
 
     def _is_news(self, item: Candidate, verdict: Earned, latest: Entry) -> bool:
         if latest.state == State.SKIPPED and not latest.snoozed:

@@ -1,17 +1,20 @@
 """What the sandbox page can see and do. It runs in the sandbox's process."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from daybook.demo.mailer import Shop
 from daybook.demo.world import CHANNELS, DESTINATION, World
-from daybook.sandbox import Channel, Fault
+from daybook.sandbox import Channel, Fault, Request
 from daybook.sandbox.server import Server
 from daybook.sandbox.slack.channel import to_micros
+from daybook.sandbox.slack.socket_mode import Control, controls_of
 from ledger.errors import Refused
 
 MOST_MESSAGES = 12
+SECONDS_FOR_AN_ANSWER = 5
 
 
 class Mechanism(Protocol):
@@ -62,13 +65,24 @@ class Switch:
     mechanism: Mechanism
 
 
+def _is_an_editions_post(call: Request) -> bool:
+    return str(call.args.get("metadata", {}).get("event_payload", {}).get("key")).endswith("/post")
+
+
+def _named(name: str, view: dict[str, Any]) -> Control:
+    offered = (control for block in view.get("blocks", ()) for control in controls_of(block))
+    if not (control := next((one for one in offered if f"{one.action_id} {one.value}" == name), None)):
+        raise Refused("That control is no longer there. Look again.")
+    return control
+
+
 class Controls:
     def __init__(self, world: World, shop: Shop) -> None:
         self.world, self.slack, self.shop = world, world.slack, shop
         slack, github = world.slack, world.github
 
         def next_post() -> Fault:
-            return slack.on("chat.postMessage", lambda call: "thread_ts" not in call.args)
+            return slack.on("chat.postMessage", _is_an_editions_post)
 
         self._switches = {
             "lose-answer": Switch(
@@ -127,6 +141,33 @@ class Controls:
 
     def say(self, channel: str, person: str, text: str) -> None:
         self.world.say(channel, person, text)
+
+    def press(self, channel_id: str, ts: str, control: str, user: str) -> None:
+        held = self.slack.messages(channel_id) if channel_id in self.slack.channels else []
+        message = next((one for one in held if one["ts"] == ts), {})
+        chosen, whispers = _named(control, message), len(self.slack.whispers)
+        self._await(lambda: self.slack.sockets.press(channel_id, message, chosen, user), "chat.update")
+        if len(self.slack.whispers) > whispers:
+            raise Refused(self.slack.whispers[-1].words)
+
+    def home(self, user: str, control: str, typed: dict[str, list[str]]) -> list[dict[str, Any]]:
+        """Open the Home tab, or press one of its controls, and give the blocks that it then has."""
+        if control:
+            view = self.slack.homes.get(user, {"blocks": []})
+            names = [block["element"]["action_id"] for block in view["blocks"] if "element" in block]
+            chosen, fields = _named(control, view), {name: typed.get(name, []) for name in names}
+            self._await(lambda: self.slack.sockets.press_home(chosen, user, fields), "views.publish")
+        else:
+            self._await(lambda: self.slack.sockets.open_home(user), "views.publish")
+        return list(self.slack.homes.get(user, {}).get("blocks", ()))
+
+    def _await(self, send: Callable[[], bool], answer: str) -> None:
+        """So that the page which is drawn next has the result. A refusal comes as a whisper."""
+        before, end = len(self.slack.answered), time.monotonic() + SECONDS_FOR_AN_ANSWER
+        if not send():
+            raise Refused("Daybook’s listener is not connected. Try again in a moment.")
+        while {answer, "chat.postEphemeral"}.isdisjoint(self.slack.answered[before:]) and time.monotonic() < end:
+            time.sleep(0.02)
 
     def run_job(self) -> None:
         self.shop.sell_and_start_the_job()

@@ -86,6 +86,7 @@ def _address() -> str:
 
 def _point_at(slack_url: str, github_url: str) -> None:
     settings.SLACK_API_URL, settings.SLACK_BOT_TOKEN = slack_url, Slack.token
+    settings.SLACK_APP_TOKEN = Slack.app_token
     settings.GITHUB_API_URL, settings.GITHUB_TOKEN = github_url, GitHub.token
     installed()["slack"] = "daybook.demo.connector:SandboxSlack"
 

@@ -1,7 +1,7 @@
 """A message as Slack holds it, made ready to draw. It is read from what arrived, never from the ledger."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from html import unescape
 from typing import Any
@@ -9,10 +9,18 @@ from typing import Any
 from briefs.compose.rows import Row, RowKind, Span
 from daybook.demo.world import PEOPLE, person_id
 from daybook.sandbox.slack.posts import MARKUP
+from daybook.sandbox.slack.socket_mode import Control, controls_of, initial_of
 
 _NAMES = {person_id(name): name.title() for name in PEOPLE}
 _BOLD = re.compile(r"^\*([^*]+)\*")
+_TICK = re.compile(r"^:white_check_mark: _(.*)_$")
+_INPUT_TYPES = {"timepicker": "time", "datepicker": "date"}
 _MARKS: list[tuple[RowKind, str, str]] = [("line", "• ", ""), ("warning", ":warning: ", ""), ("heading", "*", "*")]
+
+
+@dataclass(frozen=True)
+class RowWithControls(Row):
+    controls: list[Control] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Message:
     replies: list["Message"]
     link_id: str  # as it ends a link
     attachments: list[Attachment]
+    ts: str
 
 
 def message(raw: dict[str, Any]) -> Message:
@@ -44,7 +53,26 @@ def message(raw: dict[str, Any]) -> Message:
     replies = [message(reply) for reply in raw.get("replies", [])]
     at, link_id = datetime.fromtimestamp(float(raw["ts"]), UTC), f"p{raw['ts'].replace('.', '')}"
     attachments = [_attachment(one) for one in (*raw.get("attachments", ()), *raw.get("files", ()))]
-    return Message(author, at, rows, raw["is_hidden"], replies, link_id, attachments)
+    return Message(author, at, rows, raw["is_hidden"], replies, link_id, attachments, raw["ts"])
+
+
+def home_block(block: dict[str, Any]) -> dict[str, object]:
+    """One block of a Home tab."""
+    match block["type"]:
+        case "header":
+            return {"title": block["text"]["text"]}
+        case "actions":
+            return {"controls": list(controls_of(block))}
+        case "input":
+            element = block["element"]
+            return {
+                "name": element["action_id"],
+                "label": block["label"]["text"],
+                "type": _INPUT_TYPES.get(element["type"], "text"),
+                "options": {option["value"]: option["text"]["text"] for option in element.get("options", ())},
+                "held": initial_of(element),
+            }
+    return {"rows": _rows(block)}
 
 
 def _attachment(raw: dict[str, Any]) -> Attachment:
@@ -56,7 +84,8 @@ def _attachment(raw: dict[str, Any]) -> Attachment:
 def _rows(block: dict[str, Any]) -> list[Row]:
     if block["type"] == "context":
         return [Row("footer", _spans(_BOLD.sub(r"\1", " ".join(element["text"] for element in block["elements"]))))]
-    return [_row(line) for line in block["text"]["text"].split("\n")]
+    *rows, last = [_row(_TICK.sub(r"✓ \1", line)) for line in block.get("text", {"text": ""})["text"].split("\n")]
+    return [*rows, RowWithControls(last.kind, last.spans, controls=list(controls_of(block)))]
 
 
 def _row(line: str) -> Row:

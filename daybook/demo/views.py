@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from briefs.models import Edition
 from daybook.demo import mailer, received
 from daybook.demo.process import ask
-from daybook.demo.world import ACCOUNTS, CHANNELS
+from daybook.demo.world import ACCOUNTS, CHANNELS, person_id
 from daybook.web import permissions
 from daybook.web.accounts.views import PASSWORD_BACKEND
 from ledger import runs
@@ -56,12 +56,28 @@ def sandbox(request: HttpRequest, channel: str = "", linked: str = "") -> HttpRe
     return render(request, "demo/sandbox.html", shown | {"form": form}, status=400 if request.POST else 200)
 
 
+def home(request: HttpRequest) -> HttpResponse:
+    """The Home tab of whoever is signed in. As in Slack, a press is answered in place."""
+    try:
+        blocks = ask("home", _member_id(request), request.POST.get("control", ""), dict(request.POST.lists()))
+    except Refused as refusal:
+        messages.error(request, str(refusal))
+        return redirect("sandbox")
+    return render(request, "demo/home.html", {"blocks": [received.home_block(block) for block in blocks]})
+
+
+def _member_id(request: HttpRequest) -> str:
+    return person_id(permissions.person(request).username)
+
+
 def _act(request: HttpRequest, form: MessageForm) -> None:
     match action := request.POST.get("action"):
         case "say":
             channel, text = form.cleaned_data["channel"], form.cleaned_data["text"]
             ask("say", channel, "greta", text)  # not as Ana, whose brief leaves her own words out
             messages.success(request, f"The message is in #{channel}. Run a brief to have it read.")
+        case "press":
+            ask("press", *(request.POST.get(name, "") for name in ("channel", "ts", "control")), _member_id(request))
         case "on" | "off":
             ask("turn", request.POST.get("switch", ""), action == "on")
         case "run":

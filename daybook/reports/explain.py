@@ -11,7 +11,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db.models import Q
 
-from briefs import audience
+from briefs import audience, dismissals
 from briefs.config import values
 from briefs.connectors import Located, SourceConnector
 from briefs.models import Brief, Edition, Post
@@ -89,6 +89,9 @@ def explain(brief: Brief, link: str, user: User | None = None) -> Story:
         latest = _plus(latest, f"{mark.source.name} is no longer followed by {brief}.")
     elif item and steps and item.change > mark.seen_change:
         latest = _plus(latest, "It has changed since, and the next run judges that.")
+    if item:  # one that hid the line shows as a step
+        for dismissal in brief.dismissals.filter(item=item, entries=None, undone_at=None).select_related("user"):
+            latest = _plus(latest, f"It was {dismissals.in_words(dismissal)} ({dismissal.user}).")
     caption, url = "", ""
     if item and (user or entries or not audience.is_restricted(mark)):
         caption, url = offline.caption(item, mark.source)
@@ -122,7 +125,7 @@ def _with_standstill(step: Step, brief: Brief) -> Step:
 def _advice(latest: Step, entry: Entry | None, follow: Follow) -> str:
     """Only where a setting decides. None brings in a draft, a deleted message or the reader's own."""
     if entry and entry.is_asleep(clock.now()):
-        return "A member can end the snooze, under Snoozes on the brief's page."
+        return "A member can bring it back, under Snoozes on the brief's page."
     if latest.answer not in (Answer.NO_RULE, Answer.SKIPPED):
         return ""
     reason, brief = entry.reason if entry else "no rule fits", follow.job.brief

@@ -31,6 +31,7 @@ class Server(ABC):
         self.port = 0
         self.dead_token = False
         self.requests: list[Request] = []
+        self.answered: list[str] = []  # the names of the calls that were applied
         self.faults: list[Fault] = []
         self.held: list[Request] = []
         self.lock = threading.RLock()
@@ -104,9 +105,11 @@ class Server(ABC):
     def _answer(self, request: Request) -> Response:
         with self.lock:
             try:
-                return self._apply(request)
+                response = self._apply(request)
             except Refused as refusal:
                 return self._refuse(request, refusal)
+            self.answered.append(request.name)
+            return response
 
     def _receive(self, connection: Connection, body: bytes) -> Request:
         address = urlsplit(connection.path)

@@ -13,6 +13,7 @@ SECRET_KEY = environment.text("DAYBOOK_SECRET_KEY") or environment.secret_key(DA
 DAYBOOK_METRICS_TOKEN = environment.text("DAYBOOK_METRICS_TOKEN")
 DAYBOOK_API_CALLS_PER_MINUTE = environment.number("DAYBOOK_API_CALLS_PER_MINUTE", 30_000, least=60, most=10**9)
 # How long the workers may leave a heartbeat unanswered, and how long they get to finish when asked to stop.
+DAYBOOK_LISTENERS = ["daybook.slack_app:LISTENER"]
 DAYBOOK_STALL_SECONDS = environment.number("DAYBOOK_STALL_SECONDS", 45, most=3600)
 DAYBOOK_DRAIN_SECONDS = environment.number("DAYBOOK_DRAIN_SECONDS", 30, most=3600)
 

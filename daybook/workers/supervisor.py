@@ -20,7 +20,7 @@ from django.urls import get_resolver
 from briefs.connectors import Connectors
 from daybook.monitoring import health
 from daybook.settings import logs
-from daybook.workers import broker, cluster, scheduler, watchdog, webserver
+from daybook.workers import broker, cluster, listeners, scheduler, watchdog, webserver
 from daybook.workers.children import STOP_SIGNALS, Child, Lifeline
 
 logger = logging.getLogger(__name__)
@@ -43,6 +43,7 @@ def run(bind: tuple[str, int] | None, on_ready: Callable[[], None] = lambda: Non
         Child("cluster", partial(cluster.run, node, stopping), lifeline, watchdog.CLUSTER, stall),
         # One tick may wait its turn at a busy database several times.
         Child("clock", partial(scheduler.run, node, stopping), lifeline, watchdog.CLOCK, 2 * stall),
+        *listeners.children(node, stopping, lifeline),
         *site,
     ]
     _load_the_work()

@@ -12,6 +12,7 @@ from urllib.error import URLError
 from slack_sdk.errors import SlackApiError
 
 from briefs import parallel
+from briefs.config.settings import Setting
 from briefs.connectors import Allowance
 from briefs.connectors.slack import API_URL, TOKEN, errors
 from briefs.connectors.slack.errors import SlackTrouble
@@ -69,10 +70,10 @@ def incomplete() -> Trouble:
 class Client:
     """Threads may share it. `ask` uses no database; it runs inside `throttled` or `for_each`."""
 
-    def __init__(self) -> None:
+    def __init__(self, token: Setting = TOKEN) -> None:
         url = API_URL.text.rstrip("/") + "/"
         self._web = DeadlineWebClient(
-            TOKEN.text,
+            token.text,
             url,
             ssl=ssl.create_default_context() if url.startswith("https") else None,  # costly, so made once
             retry_handlers=[],  # the default ones send a post again after a dropped connection
@@ -85,7 +86,7 @@ class Client:
 
     def write(self, method: str, body: dict[str, Any]) -> Answer:
         """Exactly one request. Slack limits these per channel."""
-        return self.throttled(f"{method}:{body['channel']}", lambda: self._request(method, json=body))
+        return self.throttled(f"{method}:{body.get('channel', '')}", lambda: self._request(method, json=body))
 
     def throttled(self, scope: str, work: Callable[[], R]) -> R:
         throttles.take(f"slack:{scope}", ALLOWANCE.per_minute.get(scope))

@@ -2,13 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from functools import cached_property
 from itertools import islice
 from math import ceil
 from re import fullmatch
 from typing import Any
 
 from daybook.sandbox.slack.channel import MICROS, Channel, to_micros
-from daybook.sandbox.slack.posts import Post, is_set, to_messages, valid_metadata
+from daybook.sandbox.slack.posts import Post, check_view, is_set, to_messages, valid_metadata
+from daybook.sandbox.slack.socket_mode import SocketMode
 from daybook.sandbox.slack.workspace import Workspace
 from daybook.sandbox.wire import Json, Refused, Request, Response
 
@@ -21,6 +23,14 @@ class Slack(Workspace):
     @property
     def url(self) -> str:
         return f"{self.origin}/api/"
+
+    @cached_property
+    def sockets(self) -> SocketMode:
+        return SocketMode(self)
+
+    def stop(self) -> None:
+        super().stop()
+        self.sockets.close()
 
     def _route(self, method: str, path: str) -> tuple[str, Json]:
         return path.rpartition("/")[2], {}
@@ -39,7 +49,7 @@ class Slack(Workspace):
             raise Refused("unknown_method")
         if not request.token:
             raise Refused("not_authed")
-        if self.dead_token or request.token != self.token:
+        if self.dead_token or request.token != (self.app_token if request.name.startswith("apps.") else self.token):
             raise Refused("invalid_auth")
         if seconds := self._wait_for_allowance(request.name):
             self.limited.append(request.name)
@@ -220,6 +230,32 @@ class Slack(Workspace):
             self.posts.append(Post(channel.id, self.now(), args, self.message(channel, ts)))
         return {"channel": channel.id, "ts": ts, "message": self.posts[-1].message, **warning}
 
+    def _update(self, args: Json) -> Json:
+        self._need("chat:write")
+        channel = self._find(args)
+        if (key := _key(channel, args.get("ts"))) is None:
+            raise Refused("message_not_found")
+        if channel.messages[key].get("bot_id") != self.bot_id:
+            raise Refused("cant_update_message")
+        metadata = {"metadata": valid_metadata(args)} if args.get("metadata") and not self.drops_metadata else {}
+        self.edit(channel, args["ts"], **to_messages(args)[0], **metadata)
+        return {"channel": channel.id, "ts": args["ts"]}
+
+    def _whisper(self, args: Json) -> Json:
+        self._need("chat:write")
+        self.whispers.append(Post(self._find(args).id, self.now(), args, to_messages(args)[0]))
+        return {}
+
+    def _publish(self, args: Json) -> Json:
+        if args.get("user_id") not in self.people:
+            raise Refused("user_not_found")
+        check_view(args["view"])
+        self.homes[args["user_id"]] = args["view"]
+        return {"view": args["view"]}
+
+    def _connect(self, args: Json) -> Json:
+        return {"url": self.sockets.url()}
+
     def _delete(self, args: Json) -> Json:
         self._need("chat:write")
         channel = self._find(args)
@@ -247,9 +283,12 @@ def _key(channel: Channel, ts: object) -> int | None:
 
 
 METHODS: dict[str, Callable[[Slack, Json], Json]] = {
+    "apps.connections.open": Slack._connect,
     "auth.test": Slack._auth_test,
     "chat.delete": Slack._delete,
+    "chat.postEphemeral": Slack._whisper,
     "chat.postMessage": Slack._post,
+    "chat.update": Slack._update,
     "conversations.history": Slack._history,
     "conversations.info": Slack._info,
     "conversations.list": Slack._conversations,
@@ -260,4 +299,5 @@ METHODS: dict[str, Callable[[Slack, Json], Json]] = {
     "users.conversations": Slack._joined,
     "users.info": Slack._user,
     "users.list": Slack._users,
+    "views.publish": Slack._publish,
 }

@@ -35,6 +35,7 @@ class Workspace(Server):
     """Actions take a channel, its id or its name, and `ago` is in seconds."""
 
     token = "xoxb-sandbox"
+    app_token = "xapp-sandbox"
     team_id = "T0SANDBOX"
     team_url = "https://sandbox.slack.example/"
     bot_user_id = "U0DAYBOOK"
@@ -46,6 +47,8 @@ class Workspace(Server):
         self.people: dict[str, Json] = {}
         self.groups: list[Json] = []
         self.posts: list[Post] = []
+        self.homes: dict[str, Json] = {}  # each person's Home tab
+        self.whispers: list[Post] = []  # messages that only `args["user"]` saw
         self.scopes = set(SCOPES)
         self.page_cap = 999
         # By method, the calls that are accepted in any 60 seconds. The rest are refused, and listed in `limited`.
