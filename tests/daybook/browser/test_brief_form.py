@@ -22,7 +22,7 @@ def test_an_admin_goes_from_setup_to_a_first_preview(daybook, slack, support, vi
     page.get_by_label("Watch for").fill("outage")
     page.get_by_role("button", name="Create and preview").click()
     expect(page.get_by_role("alert")).to_have_text("Nothing was saved. Mend Destination.")
-    page.get_by_role("textbox", name="Destination").fill("slack:#daily")
+    page.locator("#id_destination").fill("slack:#daily")
     page.get_by_role("button", name="Create and preview").click()
 
     expect(page.get_by_text("Reading the sources")).to_be_visible()
