@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.db import models
 
 from ledger import clock, rows
-from ledger.models.delivery import Effect
+from ledger.models.effects import Effect
 
 
 class Door(models.TextChoices):
