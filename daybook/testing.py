@@ -24,7 +24,7 @@ from daybook.workers.cron import run_once
 from ledger.errors import Trouble
 from ledger.items import State
 from ledger.models import MACHINE, Attempt, Bookmark, Effect, Event, Source
-from ledger.reading import Window
+from ledger.windows import Window
 from reconciliation.destination import Destination, Outcome, Sent
 from reconciliation.models import Review
 

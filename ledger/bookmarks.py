@@ -7,7 +7,7 @@ from functools import cache
 
 from django.db.models import F, QuerySet
 
-from ledger import bulk, clock, reading
+from ledger import bulk, clock, windows
 from ledger.models import Bookmark, Event, Follow, Source
 
 
@@ -62,7 +62,7 @@ def _record_successor(follow: Follow, earlier: Source, successor: Source) -> Non
     mark = Bookmark.objects.get(job=follow.job_id, source=successor)
     if (start := owed_from(follow)) < mark.start:  # another spelling found it first, and started it later
         Bookmark.objects.filter(pk=mark.pk).update(start=start, decided_through=start, rejudge=True)
-        reading.read_again(mark, start)
+        windows.read_again(mark, start)
     set_notice(mark, Bookmark.Notice.SUCCESSOR)
     Event.record(follow.job_id, mark, "succeeded", reason=f"{earlier} ({earlier.remote_id}) is {earlier.ended}")
 
@@ -100,7 +100,7 @@ def ask_for_reads(marks: Iterable[Bookmark]) -> None:
         if mark.source.floor is None or mark.decided_through < mark.source.floor:
             by_start[mark.decided_through].append(mark.source_id)
     for start, source_ids in by_start.items():
-        reading.want_from(source_ids, start)
+        windows.want_from(source_ids, start)
 
 
 def times(job_id: int) -> dict[int, datetime]:

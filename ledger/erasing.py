@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import connection
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
-from ledger import clock, items, reading
+from ledger import clock, items, windows
 from ledger.models import Bookmark, Effect, Entry, Event, Item, Job, Read, Source
 from ledger.transactions import locked, writing
 
@@ -50,15 +50,15 @@ def read_again_for(job_ids: Collection[int]) -> None:
         | Exists(entries.filter(state=Entry.State.OWED))
         | Exists(entries.filter(look_again__lte=clock.now()))
     )
-    for mark in reading.shown_bookmarks().filter(may_lack_text, job__in=job_ids).select_related("source"):
+    for mark in windows.shown_bookmarks().filter(may_lack_text, job__in=job_ids).select_related("source"):
         with locked(mark.job_id):
             due = mark.entries.filter(Q(state=Entry.State.OWED) | Q(look_again__lte=clock.now())).values("item")
             unjudged = Q(change__gt=mark.seen_change, at__gte=mark.start)
             wanted = erased.filter(unjudged | Q(is_open=True) | Q(pk__in=due), source=mark.source_id)
-            if (to_ask := reading.not_asked_for(wanted)).exists():
+            if (to_ask := windows.not_asked_for(wanted)).exists():
                 since = to_ask.filter(is_open=False).aggregate(oldest=Min("at"))["oldest"]  # any read has the open ones
-                reading.want_from([mark.source_id], since or mark.source.cursor or clock.now())
-                reading.ask_for_text(to_ask)
+                windows.want_from([mark.source_id], since or mark.source.cursor or clock.now())
+                windows.ask_for_text(to_ask)
             if wanted.exists():
                 Bookmark.objects.filter(pk=mark.pk).update(rejudge=True)  # so that its run waits for that read
 
@@ -85,7 +85,7 @@ def _with_text(before: datetime) -> QuerySet[Item]:
 
 def _limits(before: datetime) -> dict[int, datetime]:
     """By source id, the earliest time that a live bookmark has yet to judge, where that is earlier still."""
-    behind = reading.live_bookmarks().filter(decided_through__lt=before)
+    behind = windows.live_bookmarks().filter(decided_through__lt=before)
     return dict(behind.order_by("-decided_through").values_list("source", "decided_through"))
 
 
@@ -95,7 +95,7 @@ def _erase(item_ids: list[int], source_ids: list[int], before: datetime) -> None
         # One that is being written waits for the next time: to wait here, holding the others, could deadlock.
         rows = Source.objects.select_for_update(no_key=True, skip_locked=True).filter(pk__in=source_ids)
         held = set(rows.values_list("pk", flat=True)) - _limits(before).keys()
-        live = list(reading.live_bookmarks().filter(source__in=held).values_list("pk", flat=True))
+        live = list(windows.live_bookmarks().filter(source__in=held).values_list("pk", flat=True))
         candidates = _with_text(before).filter(~_is_needed(before, live), pk__in=item_ids)
         spent = {pk: source_id for pk, source_id in candidates.values_list("pk", "source") if source_id in held}
         Item.objects.filter(pk__in=spent).update(text="", is_erased=True)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
-from ledger import access, clock, entries, reading
+from ledger import access, clock, entries, windows
 from ledger.errors import Refused
 from ledger.models import MACHINE, Actor, Bookmark, Entry, Event, Gap, Item, Job
 from ledger.transactions import locked
@@ -87,7 +87,7 @@ def _back(bookmark: Bookmark, to: datetime) -> None:
     moved_over = bookmark.gaps.filter(kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF, end__gt=to)
     moved_over.filter(start__gte=to).update(state=Gap.State.TAKEN_BACK)
     moved_over.update(end=to)
-    reading.read_again(bookmark, to)
+    windows.read_again(bookmark, to)
 
 
 def _forward(plan: Preview, by: Actor, reason: str) -> None:

@@ -7,7 +7,7 @@ Each function raises `Refused`, having changed nothing, or returns a sentence th
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ledger import access, clock, reading
+from ledger import access, clock, windows
 from ledger.errors import Refused, Trouble
 from ledger.models import Actor, Effect, Event, Gap
 from ledger.transactions import locked
@@ -159,7 +159,7 @@ def _retry_rejected(review: Review, by: Actor, reason: str) -> str:
 
 def _read_now(gap: Gap) -> None:
     if gap.bookmark and gap.kind == Gap.Kind.LOST:
-        reading.read_again(gap.bookmark, gap.start)
+        windows.read_again(gap.bookmark, gap.start)
     elif not gap.cursor_id:
         Gap.objects.filter(pk=gap.pk).update(due_at=clock.now())
 

@@ -16,7 +16,7 @@ from briefs.models import Brief
 from briefs.verdicts import Candidate, Occasion, Topic, Verdict
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Item, Source
-from ledger.reading import Window
+from ledger.windows import Window
 from reconciliation.destination import Destination
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from briefs.pipeline.transitions import Judge, LookAgain
 from briefs.verdicts import Candidate, Skipped
-from ledger import items, reading
+from ledger import items, windows
 from ledger.entries import Fate
 from ledger.models import Bookmark, Entry, Item, Source
 from reconciliation import gaps
@@ -27,7 +27,7 @@ class Erased:
         if mark.is_replaced and mark.source.ended == Source.Ended.GONE:
             self.awaited = set()
         elif ids and is_whole and Source.objects.filter(pk=mark.source_id, backfill_from=None).exists():
-            self.awaited = set(reading.not_asked_for(Item.objects.filter(pk__in=ids)).values_list("pk", flat=True))
+            self.awaited = set(windows.not_asked_for(Item.objects.filter(pk__in=ids)).values_list("pk", flat=True))
 
     def fate(self, item: Candidate, latest: Entry | None) -> Fate | LookAgain | None:
         now, has_vanished = self.judge.occasion.now, items.DELETED in item.data

@@ -2,7 +2,7 @@ import pytest
 from django.db import IntegrityError
 
 from briefs.models import Edition
-from ledger import clock, reading
+from ledger import clock, windows
 from ledger.items import State
 from ledger.models import Attempt, Bookmark, Effect, Entry, Event, Gap, Item, Read, Run, Source
 from reconciliation.models import Review
@@ -51,10 +51,10 @@ def test_audit_events_are_append_only(ledger):
 
 def test_reader_that_outlived_its_lease_is_fenced_out(daybook, ledger):
     source = Source.objects.get(name="#support")
-    frozen = reading.claim(source.pk, Read.Purpose.FORWARD, source.fence)
-    assert reading.claim(source.pk, Read.Purpose.FORWARD, source.fence + 1) is None
+    frozen = windows.claim(source.pk, Read.Purpose.FORWARD, source.fence)
+    assert windows.claim(source.pk, Read.Purpose.FORWARD, source.fence + 1) is None
     daybook.wait(2 * MINUTE)
-    assert reading.claim(source.pk, Read.Purpose.FORWARD, source.fence + 1)
-    with pytest.raises(reading.LeaseLost):
+    assert windows.claim(source.pk, Read.Purpose.FORWARD, source.fence + 1)
+    with pytest.raises(windows.LeaseLost):
         frozen.finish([State("stale", clock.now(), "stale", {})])
     assert (Source.objects.get(pk=source.pk).cursor, Item.objects.count()) == (source.cursor, 1)

@@ -10,7 +10,7 @@ from briefs.connectors.slack.reader import Scan
 from briefs.delivery import permission
 from briefs.network import deadlines
 from briefs.pipeline.erased import Erased
-from ledger import access, clock, entries, erasing, reading
+from ledger import access, clock, entries, erasing, windows
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Effect, Entry, Follow
 from ledger.transactions import locked
@@ -95,7 +95,7 @@ def deleted_message_reposted(patch):
 
 
 def stopped_brief_keeps_its_text(patch):
-    patch.setattr(reading, "live_bookmarks", Bookmark.objects.followed)
+    patch.setattr(windows, "live_bookmarks", Bookmark.objects.followed)
 
 
 def erased_text_not_read_again(patch):

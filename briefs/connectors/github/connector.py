@@ -28,7 +28,7 @@ from briefs.connectors.github.destination import IssueComments
 from briefs.verdicts import Candidate, Earned, Occasion, Topic, Verdict
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Item, Source
-from ledger.reading import Window
+from ledger.windows import Window
 
 _SCOPES_FOR_TEAMS = {"read:org", "write:org", "admin:org"}
 

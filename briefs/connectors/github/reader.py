@@ -14,7 +14,7 @@ from briefs.connectors.github.turns import Look, seconds
 from ledger.errors import Trouble
 from ledger.items import State
 from ledger.models import Read
-from ledger.reading import LeaseLost, Window
+from ledger.windows import LeaseLost, Window
 
 # GitHub ends a query after ten seconds, and what counts is the query's total of open pull requests.
 TOTAL = 40

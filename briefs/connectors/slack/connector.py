@@ -23,7 +23,7 @@ from briefs.rules import HOURS, Mutes
 from briefs.verdicts import Candidate, Occasion, Topic, Verdict
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Item, Source
-from ledger.reading import Window
+from ledger.windows import Window
 
 _APP_STEPS = (
     "The link opens Slack with the app filled in. Choose your workspace, create the app and install it. "

@@ -18,7 +18,7 @@ from ledger import clock
 from ledger.errors import Trouble
 from ledger.items import DELETED, GONE_FINGERPRINT, State
 from ledger.models import Read
-from ledger.reading import Window
+from ledger.windows import Window
 
 # A reply does not move its parent, and edits and deletions show nowhere else, so this much is scanned every time.
 RESCAN = timedelta(days=30)

@@ -7,7 +7,7 @@ from briefs.connectors.slack.timestamps import from_ts
 from ledger import clock, items
 from ledger.items import State
 from ledger.models import Read
-from ledger.reading import Lost, Window
+from ledger.windows import Lost, Window
 
 SHORTEST = timedelta(days=1)  # that Slack offers
 FREE_PLAN = timedelta(days=90)

@@ -12,7 +12,7 @@ from briefs.connectors.slack.errors import SlackTrouble
 from briefs.connectors.slack.workspace import Identity
 from ledger.errors import Trouble
 from ledger.items import DELETED, State
-from ledger.reading import Window
+from ledger.windows import Window
 
 _METHOD = "conversations.replies"
 

@@ -11,8 +11,8 @@ if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "daybook.settings.site"
     django.setup()
     from daybook.workers import agenda
-    from ledger import reading
+    from ledger import windows
     from reconciliation import attempts
 
-    agenda.CLAIM = reading.LEASE = attempts.DEADLINE = timedelta(seconds=3)
+    agenda.CLAIM = windows.LEASE = attempts.DEADLINE = timedelta(seconds=3)
     main()
