@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Sender:
+class BriefSender:
     """A brief's side of `reconciliation.delivery`."""
 
     connectors: Connectors
@@ -68,7 +68,7 @@ def deliver(effect_ids: Sequence[int], connectors: Connectors) -> None:
 
 def deliver_with_reply(effect_id: int, connectors: Connectors, asked_at: datetime | None) -> list[int]:
     """Returns the ids of the replies that it also took a step on."""
-    sender = Sender(connectors, asked_at)
+    sender = BriefSender(connectors, asked_at)
     delivery.deliver(effect_id, sender)
     parts = Post.objects.filter(edition__posts=effect_id, pk__gte=effect_id)
     replies = []
