@@ -73,7 +73,7 @@ class Clearance:
     brief: Brief
 
     def rows_of(self, effect: Post) -> list[Row]:
-        """A frozen post. A superseded one never reached its reader, and may have been dropped for that purpose."""
+        """A frozen post's rows. A superseded post never reached its reader, and may have been dropped to keep it so."""
         return self.rows(load(effect.rows), "" if effect.state == Effect.State.SUPERSEDED else effect.target)
 
     def rows(self, rows: Iterable[Row], target: str) -> list[Row]:

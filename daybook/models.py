@@ -1,4 +1,4 @@
-"""What the doors keep. None of it is the ledger's."""
+"""The tables of the site, the API and the workers. None of them is part of the ledger."""
 
 import uuid
 
@@ -54,7 +54,7 @@ class Request(models.Model):
 
 
 class Chore(models.Model):
-    """When a recurring chore, a heartbeat or an alert by one route may next happen. Whoever moves it does it."""
+    """When a periodic task, a heartbeat or an alert is next due. The node that moves `due_at` on does the work."""
 
     name = models.TextField(unique=True)
     due_at = models.DateTimeField()

@@ -1,4 +1,4 @@
-"""Erasing old text, and reading it again for a job that turns out to need it. Ids, fates and the audit trail stay."""
+"""Erasing old text, and reading it again for a job that turns out to need it. Ids, entries and the audit trail stay."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -40,7 +40,7 @@ def erase_payloads(before: datetime) -> None:
 
 
 def read_again_for(job_ids: Collection[int]) -> None:
-    """Have their sources read again for the text that was erased while these jobs stood still."""
+    """Ask for reads that bring back the text that was erased while these jobs were not running."""
     erased = Item.objects.filter(is_erased=True).exclude(fingerprint=items.GONE_FINGERPRINT)
     of_source = erased.filter(source=OuterRef("source"))
     entries = Entry.objects.filter(bookmark=OuterRef("pk"), item__is_erased=True)
@@ -56,7 +56,7 @@ def read_again_for(job_ids: Collection[int]) -> None:
             unjudged = Q(change__gt=mark.seen_change, at__gte=mark.start)
             wanted = erased.filter(unjudged | Q(is_open=True) | Q(pk__in=due), source=mark.source_id)
             if (to_ask := windows.not_asked_for(wanted)).exists():
-                since = to_ask.filter(is_open=False).aggregate(oldest=Min("at"))["oldest"]  # any read has the open ones
+                since = to_ask.filter(is_open=False).aggregate(oldest=Min("at"))["oldest"]  # any read gets open items
                 windows.want_from([mark.source_id], since or mark.source.cursor or clock.now())
                 windows.ask_for_text(to_ask)
             if wanted.exists():
@@ -107,10 +107,10 @@ def _is_needed(before: datetime, live: list[int]) -> Q:
     """As one condition, which PostgreSQL tests item by item. Several would be joins, which it can misjudge badly."""
     unsettled = Q(state__in=[Entry.State.OWED, Entry.State.HELD]) | Q(look_again__isnull=False)
     entries = Entry.objects.filter(unsettled, item=OuterRef("pk"), bookmark__in=live)
-    readers = Bookmark.objects.filter(source=OuterRef("source"), pk__in=live)
-    yet_to_judge = readers.filter(seen_change__lt=OuterRef("change"))
-    # A reply is judged, and shown, with its parent.
-    replies = Item.objects.filter(
+    marks = Bookmark.objects.filter(source=OuterRef("source"), pk__in=live)
+    yet_to_judge = marks.filter(seen_change__lt=OuterRef("change"))
+    # An item is judged, and shown, with the item that heads its thread.
+    children = Item.objects.filter(
         source=OuterRef("source"), thread=OuterRef("remote_id"), thread__gt="", at__gte=before
     )
-    return Q(Exists(entries)) | Q(Exists(yet_to_judge)) | Q(Exists(replies)) | Q(Exists(readers), is_open=True)
+    return Q(Exists(entries)) | Q(Exists(yet_to_judge)) | Q(Exists(children)) | Q(Exists(marks), is_open=True)

@@ -1,4 +1,4 @@
-"""Pauses that services asked for, and the pace that follows them, kept by all workers together.
+"""Pauses that services asked for, and the pace that follows them, which all workers share.
 
 Requests go at full speed until the service refuses one. Where it publishes a limit, those that it then accepts are
 counted. A second refusal shows that the limit is real, and from then on they go at the counted pace or the published

@@ -118,7 +118,7 @@ def _send_first(effect: Effect, offer: Offer) -> bool:
     if effect.state == State.SKIPPED:
         effect.review_at = None
     if holds.is_stopped(effect.job_id):
-        obstacle = holds.STOPPED  # its day has not begun: the three reviews speak for it
+        obstacle = holds.STOPPED  # a stopped job has three reviews already, so this effect gets none
     else:
         obstacle, effect.review_at = _obstacle(effect.job, offer), effect.review_at or now + PATIENCE
     if obstacle:
@@ -199,7 +199,7 @@ def skip(job: Job, block: Block | None, key: str, reason: str) -> Effect:
 
 
 def unasked(pending: QuerySet[Effect]) -> QuerySet[Effect]:
-    """Those that wait with no review, leaving out the keys that were only held back after three doubts in a row."""
+    """The effects that wait with no review, but for those that were only held back after three doubts in a row."""
     has_review = Exists(Review.objects.open().filter(effect=OuterRef("pk")))
     return pending.filter(~has_review, state=State.PENDING, review_at__isnull=False)
 

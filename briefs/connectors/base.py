@@ -52,7 +52,7 @@ class App:
     """Something that people must make at the service before it gives them a token."""
 
     name: str
-    url: str  # makes it
+    url: str  # the page that makes the app
     steps: str
     scopes: Mapping[str, str] = field(default_factory=dict)  # each with its purpose
 
@@ -87,7 +87,7 @@ class Connector:
         return any(setting.text for setting in self.settings if setting.secret)
 
     def checks(self) -> list[Check]:
-        """Of its credentials, for `doctor` and the hourly alert. They change nothing at the service."""
+        """Try the credentials, for `doctor` and the hourly alert. A check changes nothing at the service."""
         return []
 
     def _spell(self, text: str) -> str | None:
@@ -136,7 +136,7 @@ class SourceConnector(Connector, ABC):
         return excerpt(item.text, 120), source.url
 
     def lines(self, leads: Sequence[Entry], occasion: Occasion) -> list[list[Span]]:
-        """The words of each line, from the entry that earned it. The job adds "still waiting"."""
+        """The words of each line, from the entry that earned it. Daybook adds "still waiting"."""
         return [[Span(*self.caption(lead.item, lead.bookmark.source))] for lead in leads]
 
     def topics(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Topic]:

@@ -11,10 +11,10 @@ from django.db import Error as DatabaseError
 
 from briefs import parallel
 from briefs.connectors import Connectors
-from ledger import clock, windows
+from ledger import clock
 from ledger.errors import Trouble
 from ledger.models import Read, Source
-from ledger.windows import LeaseLost, Window
+from ledger.windows import LeaseLost, Window, claim
 
 logger = logging.getLogger(__name__)
 
@@ -151,7 +151,7 @@ def _claim(ids: Sequence[int], wants: Mapping[int, Want]) -> list[Window]:
         purpose = want.missing(source, now)
         is_free = max(source.wait_until or now, source.lease_until or now) <= now
         if purpose and is_free and not want.has_failed(source, now):
-            windows.append(windows.claim(source.pk, purpose, source.fence))
+            windows.append(claim(source.pk, purpose, source.fence))
     return list(filter(None, windows))
 
 

@@ -2,7 +2,7 @@
 
 1. Resolve: give each follow its bookmarks, or a gap.
 2. Read: bring every source up to date, once for all the runs that need it.
-3. Judge: give each new, changed or carried item a fate. A model may advise on it, outside any transaction.
+3. Judge: record an entry for each new, changed or carried item. A model may advise on it, outside any transaction.
 4. Compose: put what is owed into words, and lay it out for the destination.
 5. Freeze: record the edition and hold its entries, in one transaction.
 6. Send: hand the post to reconciliation. Its confirmation settles the entries, which frees the bookmarks.

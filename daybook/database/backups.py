@@ -147,7 +147,7 @@ def _copy_pages(database: sqlite3.Connection, file: Path) -> None:
 
 
 def _drop_what_does_not_last(file: Path) -> None:
-    """Above all the sessions: their keys would sign whoever reads the backup in to the running site."""
+    """Drop the sessions above all: anyone who read the backup could sign in to the running site with their keys."""
     with closing(sqlite3.connect(file)) as copy, copy:
         copy.execute("PRAGMA secure_delete=ON")
         for model in apps.get_models():

@@ -1,4 +1,4 @@
-"""What people should be told of. None of it holds message text."""
+"""What raises an alert. No alert holds message text."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ Briefs = Mapping[int, Brief]
 @dataclass(frozen=True)
 class Problem:
     cause: str  # those that share it share an alert
-    subject: str  # tells it from the others with its cause
+    subject: str  # tells apart the problems that share a cause
     job: Job
     text: str
     url: str

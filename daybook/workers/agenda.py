@@ -31,7 +31,7 @@ WORK: dict[str, Callable[[Sequence[int], Connectors], object]] = {
 
 
 def claim_due(names: Collection[str] = WORK.keys()) -> list[tuple[str, list[int]]]:
-    """Open the slots that have come, and claim due work: the name of each job, with the ids to `perform` it on."""
+    """Open the slots that have come, and claim due work: by kind of work, the ids to `perform` it on."""
     if due := list(planning.scheduled().filter(next_slot__lte=clock.now())):
         with one_commit():
             for brief in due:

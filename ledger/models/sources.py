@@ -120,7 +120,7 @@ class Item(models.Model):
 
 
 class Name(models.Model):
-    """A cached name of a person, channel or group."""
+    """A cached name for one of a service's ids, such as a person's or a source's."""
 
     kind = models.CharField(max_length=32)
     remote_id = models.TextField()

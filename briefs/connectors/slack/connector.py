@@ -1,4 +1,4 @@
-"""Slack, as the job sees it."""
+"""The Slack connector: it joins this folder's reader, rules, lines and destination."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
