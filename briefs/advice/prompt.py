@@ -30,7 +30,7 @@ It earns none if it is small talk, praise, a joke, a rhetorical question or news
 answered, marked done by a reaction, withdrawn or resolved, in its thread or by a later conversation, or if it waits \
 on the asker. Where several conversations are about one matter, give the line to the one that raised it.
 
-Answer once for every id:
+Reply with JSON alone, as {"answers": [{"id", "why", "line", "urgency", "summary"}]}, once for every id:
 - line: whether it earns one
 - urgency: "urgent" only for an outage, breach, leak or loss of money that is still going on, however calmly it is \
 told. "high" if it blocks somebody or is due soon. Otherwise "normal"
