@@ -10,7 +10,8 @@ from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
 from briefs.config.values import Flag, Text
 from briefs.connectors import App, Check, DestinationConnector, Found, Located, SourceConnector
-from briefs.connectors.slack import API_URL, TOKEN, blocks, groups, lines, manifest, spelling, topics
+from briefs.connectors.slack import API_URL, APP_TOKEN, TOKEN, blocks, groups, lines, manifest, spelling, topics
+from briefs.connectors.slack.app import NEW_APP_TOKEN, socket_url
 from briefs.connectors.slack.client import ALLOWANCE, Client
 from briefs.connectors.slack.destination import SlackDestination
 from briefs.connectors.slack.judging import Judging
@@ -27,7 +28,8 @@ from ledger.windows import Window
 
 _APP_STEPS = (
     "The link opens Slack with the app filled in. Choose your workspace, create the app and install it. "
-    "Then type “/invite @daybook” in each channel that it should read or post to."
+    "Then type “/invite @daybook” in each channel that it should read or post to. "
+    f"For menus on lines, approvals by direct message and the Home tab, {NEW_APP_TOKEN}."
 )
 
 
@@ -41,20 +43,24 @@ class SourceOptions:
 
 class Slack(SourceConnector, DestinationConnector):
     title = "Slack"
-    settings = (TOKEN, API_URL)
+    settings = (TOKEN, APP_TOKEN, API_URL)
     setup = "It is the Bot User OAuth Token, under the app’s OAuth & Permissions."
     app = App("Slack app", manifest.create_app_url(), _APP_STEPS, manifest.SCOPES)
     includes = ("attention", "questions", "alerts", "watched", "all")
     source_options = SourceOptions
     batch_size = 1
     allowance = ALLOWANCE
-    room = blocks.ROOM
 
     def __init__(self) -> None:
         self._client = Client()
         self._workspace = Workspace(self._client)
         self._names = Names(self._client)
         self.destination = SlackDestination(self._client, self._workspace)
+        self._has_menus = bool(APP_TOKEN.text)
+        self.room = blocks.ROOM_WITH_MENUS if self._has_menus else blocks.ROOM
+
+    def is_set_up(self) -> bool:
+        return bool(TOKEN.text)
 
     def spell_source(self, text: str) -> str | None:
         return spelling.source(text)
@@ -112,7 +118,7 @@ class Slack(SourceConnector, DestinationConnector):
         return [note for mark in bookmarks if mark.follow.include == "alerts" and (note := lines.alert_note(mark))]
 
     def payload(self, rows: Sequence[Row], folded: Sequence[Row], key: str, options: Any = None) -> dict[str, Any]:
-        return blocks.payload(rows, key)
+        return blocks.payload(rows, key, {} if self._has_menus else None)
 
     def address_url(self, target: str, address: str) -> str:
         return address and f"https://slack.com/app_redirect?channel={address}"
@@ -128,6 +134,7 @@ class Slack(SourceConnector, DestinationConnector):
         return [
             Check("Slack token", detail=f"@{self._client.bot} in {me.team}"),
             Check("Slack scopes", missing, detail if me.scopes else "not checked, since Slack did not list them"),
+            _check_app_token(),
         ]
 
     def probe(self, found: Found) -> None:
@@ -135,3 +142,14 @@ class Slack(SourceConnector, DestinationConnector):
         if self._workspace.channel(found.remote_id).is_archived:
             raise self._client.refusal("is_archived", found.remote_id)
         self._client.call("conversations.history", channel=found.remote_id, limit=1)
+
+
+def _check_app_token() -> Check:
+    subject = "Slack app-level token"
+    if not APP_TOKEN.text:
+        return Check(subject, detail=f"{APP_TOKEN.name} is not set, so posts have no menus and nothing listens")
+    try:
+        socket_url()
+    except Trouble as trouble:
+        return Check(subject, trouble)
+    return Check(subject, detail="menus and the Home tab work while `daybook serve` or `daybook worker` runs")
