@@ -10,15 +10,17 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from briefs import snoozes, still_open
+from briefs.compose import sections
 from briefs.connectors import Connectors
 from briefs.delivery import lookup
 from briefs.pipeline import candidates, slots
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.erased import Erased
 from briefs.pipeline.transitions import Judge
-from briefs.verdicts import Amendment, Candidate, Occasion, Verdict
+from briefs.verdicts import Amendment, Candidate, Earned, Occasion, Verdict
 from ledger import bulk, entries
 from ledger.entries import Fate
+from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Gap, Item, Run
 from ledger.transactions import locked
 from reconciliation import gaps
@@ -138,7 +140,11 @@ class Decision:
     def _judged(self, mark: Bookmark, batch: Sequence[Candidate]) -> Judged:
         """The rules are most of the work, so they run before the lock is taken."""
         connector = self.connectors[mark.source.kind]
-        return Judged(mark, batch, connector.judge(batch, mark, self.occasion.at(mark.follow)) if batch else [])
+        verdicts = connector.judge(batch, mark, self.occasion.at(mark.follow)) if batch else []
+        if unknown := {one.section for one in verdicts if isinstance(one, Earned)}.difference(sections.ORDER):
+            advice = f"add {min(unknown)!r} to its `sections`"
+            raise Trouble(f"the {connector.kind} connector uses a section that has no heading", advice, lasting=True)
+        return Judged(mark, batch, verdicts)
 
     def _current(self, judged: Judged, place: Place) -> Judged:
         """Judged again if its source has changed meanwhile, so that an old verdict never replaces a newer one."""

@@ -179,3 +179,11 @@ def test_a_sources_keys_are_checked_against_its_own_connector(install):
     mistakes = dict(caught.value.mistakes)
     assert mistakes["sources.labels"] == "it does not apply to tracker:OPS"
     assert ("status" in mistakes["sources.statsu"], "perhaps" in mistakes["sources.subtasks"]) == (True, True)
+
+
+def test_a_section_that_a_plug_in_did_not_declare_is_named_and_loses_nothing(daybook, slack, install):
+    install(TRACKER.replace('Earned("due"', 'Earned("dew"'))
+    daybook.apply(sources=["tracker:OPS"])
+    assert (daybook.run(), "add 'dew' to its `sections`" in daybook("status").output) == (3, True)
+    install(TRACKER)
+    assert (daybook.run(), slack.times_posted("Renew the certificate")) == (0, 1)
