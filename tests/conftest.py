@@ -4,7 +4,7 @@ import pytest
 import time_machine
 from hypothesis import settings as hypothesis_settings
 
-from daybook.database import schema
+from daybook.database import migrating
 from daybook.sandbox import GitHub, Model, Slack
 from tests.driver import MONDAY, Daybook
 
@@ -15,7 +15,7 @@ hypothesis_settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock():
-        schema.mark_current("default")
+        migrating.mark_current("default")
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.models import Model
 
 from briefs.delivery import restores
-from daybook.database import schema
+from daybook.database import migrating
 from daybook.jobs import tokens
 from daybook.monitoring import health
 from ledger.errors import Refused
@@ -162,8 +162,8 @@ def _opened(file: Path) -> Iterator[None]:
     database = {"ENGINE": "django.db.backends.sqlite3", "NAME": file, "OPTIONS": options}
     connections[FILE] = DatabaseWrapper(connection.settings_dict | database, FILE)
     try:
-        if not schema.is_current(FILE):
-            schema.migrate(FILE)
+        if not migrating.is_current(FILE):
+            migrating.migrate(FILE)
         yield
     finally:
         connections[FILE].close()

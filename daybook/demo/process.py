@@ -40,13 +40,13 @@ class Sandbox:
         os.setpgid(0, 0)  # out of Ctrl-C's reach: the workers need it while they finish
         self._line.close()
         threading.Thread(target=_end_with_demo, args=[line], daemon=True).start()
-        from daybook.database import schema
+        from daybook.database import migrating
         from daybook.demo import history
         from daybook.demo.controls import Controls
         from daybook.demo.mailer import Shop
         from daybook.demo.world import World
 
-        schema.ensure()
+        migrating.ensure()
         world, shop = World(f"{settings.DAYBOOK_URL}/"), Shop()
         _point_at(world.slack.url, world.github.url)
         history.make(world, shop)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from hashlib import sha256
 from typing import Any, Literal, Self, TypeVar
 
-from daybook.database import schema
+from daybook.database import migrating
 from daybook.jobs import calls, errors
 from daybook.jobs.calls import Done, Place, Step, as_json
 from ledger import clock, cursors, rows, runs
@@ -29,7 +29,7 @@ class Operations:
     def for_slug(cls, slug: str) -> Self:
         """Migrates the database if it needs that."""
         try:
-            schema.ensure()
+            migrating.ensure()
             job = Job.objects.filter(slug=calls.as_reason(slug).lower()).first()
             if not job:
                 from briefs.config.values import nearest  # only a mistake pays for it

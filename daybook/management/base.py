@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
 from briefs.models import Brief
-from daybook.database import schema
+from daybook.database import migrating
 from ledger.errors import Refused
 from ledger.items import storable
 from ledger.models import Actor, Door, Job
@@ -44,7 +44,7 @@ class DaybookCommand(BaseCommand):
 
     def _execute(self, *args: Any, **options: Any) -> str | None:
         try:
-            schema.ensure()
+            migrating.ensure()
             overdue.expire()
             return super().execute(*args, **options)
         except Refused as refusal:

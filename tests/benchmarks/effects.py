@@ -23,10 +23,10 @@ def set_up(jobs):
 
     set_up_django()
     from daybook.config.jobs import JobSpec, save
-    from daybook.database import schema
+    from daybook.database import migrating
     from ledger.models import MACHINE
 
-    schema.ensure()
+    migrating.ensure()
     return [save(JobSpec(slug=slug, team="bench"), MACHINE) for slug in jobs]
 
 
