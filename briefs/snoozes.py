@@ -131,8 +131,8 @@ def _carried_with(entry: Entry) -> QuerySet[Entry]:
 
 
 def _record(line: Sequence[Entry], wakes: datetime | None, reason: str, user_id: int | None) -> None:
-    fates = [
-        entries.Fate(
+    new_entries = [
+        entries.NewEntry(
             entry.item_id,
             Entry.State.SKIPPED,
             entry.finding,
@@ -149,4 +149,4 @@ def _record(line: Sequence[Entry], wakes: datetime | None, reason: str, user_id:
         )
         for entry in line
     ]
-    entries.record({line[0].bookmark_id: fates}, None, [entry.pk for entry in line])
+    entries.record({line[0].bookmark_id: new_entries}, None, [entry.pk for entry in line])

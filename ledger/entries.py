@@ -13,8 +13,8 @@ from ledger.models import Effect, Entry, Run
 State = Entry.State
 
 
-class Fate(NamedTuple):
-    """A new entry."""
+class NewEntry(NamedTuple):
+    """An entry that is about to be stored. A tuple, since a catch-up makes tens of thousands."""
 
     item_id: int
     state: str
@@ -35,15 +35,15 @@ class Fate(NamedTuple):
     weight: int | None = None
 
 
-def record(fates: Mapping[int, Sequence[Fate]], run: Run | None, replaced: Sequence[int]) -> None:
-    """Make fates, by bookmark id, their items' latest entries. Owed ones that they replace go; others are history."""
+def record(new_entries: Mapping[int, Sequence[NewEntry]], run: Run | None, replaced: Sequence[int]) -> None:
+    """Store these, by bookmark id, as their items' latest. Owed entries that they replace go; others are history."""
     if replaced:
         earlier = Entry.objects.filter(pk__in=replaced)
         earlier.filter(state=State.OWED).delete()
         earlier.update(is_latest=False, look_again=None)
     shared = (run.pk if run else None, bulk.time_parameter(clock.now()), True)
-    columns = [*Fate._fields, "bookmark_id", "run_id", "created_at", "is_latest"]
-    bulk.insert(Entry, columns, ((*fate, pk, *shared) for pk, own in fates.items() for fate in own))
+    columns = [*NewEntry._fields, "bookmark_id", "run_id", "created_at", "is_latest"]
+    bulk.insert(Entry, columns, ((*new_entry, pk, *shared) for pk, own in new_entries.items() for new_entry in own))
 
 
 def hold(effect: Effect, entry_ids: Sequence[int]) -> bool:

@@ -6,7 +6,7 @@ from datetime import datetime
 from briefs.pipeline.transitions import Judge, LookAgain
 from briefs.verdicts import Candidate, Skipped
 from ledger import items, windows
-from ledger.entries import Fate
+from ledger.entries import NewEntry
 from ledger.models import Bookmark, Entry, Item, Source
 from reconciliation import gaps
 
@@ -29,13 +29,13 @@ class Erased:
         elif ids and is_whole and Source.objects.filter(pk=mark.source_id, backfill_from=None).exists():
             self.awaited = set(windows.not_asked_for(Item.objects.filter(pk__in=ids)).values_list("pk", flat=True))
 
-    def fate(self, item: Candidate, latest: Entry | None) -> Fate | LookAgain | None:
+    def next_entry(self, item: Candidate, latest: Entry | None) -> NewEntry | LookAgain | None:
         now, has_vanished = self.judge.occasion.now, items.DELETED in item.data
         if latest and latest.is_asleep(now):
             return None
         if item.id in self.awaited and not has_vanished:
             if not latest:
-                return self.judge.fate(item, Skipped(AWAITED, look_again=now), None)
+                return self.judge.next_entry(item, Skipped(AWAITED, look_again=now), None)
             return None if latest.state == Entry.State.OWED else LookAgain(latest.look_again or now)
         if latest and latest.state == Entry.State.HELD:
             return LookAgain(None)  # it is judged again if its edition gives it back
@@ -44,7 +44,7 @@ class Erased:
                 self.untold.append(item.at)
         elif latest and latest.state != Entry.State.OWED and not (latest.look_again or latest.counted):
             return None
-        return self.judge.fate(item, VANISHED if has_vanished else NOT_GIVEN, latest)
+        return self.judge.next_entry(item, VANISHED if has_vanished else NOT_GIVEN, latest)
 
     def open_gap(self) -> None:
         if self.untold:

@@ -19,7 +19,7 @@ from briefs.pipeline.erased import Erased
 from briefs.pipeline.transitions import Judge
 from briefs.verdicts import Amendment, Candidate, Earned, Occasion, Verdict
 from ledger import bulk, entries
-from ledger.entries import Fate
+from ledger.entries import NewEntry
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Gap, Item, Run
 from ledger.transactions import locked
@@ -159,7 +159,7 @@ class Decision:
         places, latest, moved_over = self._places(marks), _latest_entries(work), defaultdict(list)
         for gap in Gap.objects.filter(bookmark__in=marks, kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF):
             moved_over[gap.bookmark_id].append(gap)
-        fates, replaced, looks = defaultdict(list), [], []
+        new_entries, replaced, looks = defaultdict(list), [], []
         forgotten_until = lookup.forgotten_until(self.brief_id)
         for mark, batch, verdicts in (self._current(judged, places[judged.mark.pk]) for judged in work):
             pin, rejudge, *_ = places[mark.pk]
@@ -172,17 +172,17 @@ class Decision:
                     verdict = amendment.over(item, verdict)
                     self.unamended.pop(item.id, None)
                 if item.is_erased:
-                    outcome = erased.fate(item, entry)
+                    outcome = erased.next_entry(item, entry)
                 else:
-                    outcome = judge.fate(item, verdict, entry) if verdict or entry else None
-                if isinstance(outcome, Fate):
-                    fates[mark.pk].append(outcome)
+                    outcome = judge.next_entry(item, verdict, entry) if verdict or entry else None
+                if isinstance(outcome, NewEntry):
+                    new_entries[mark.pk].append(outcome)
                     replaced += [entry.pk] if entry else []
                 elif outcome and entry and (outcome.at, outcome.counted) != (entry.look_again, entry.counted):
                     looks.append((outcome.at, outcome.counted, entry.pk))
             erased.open_gap()
             self.judged[mark.pk] += len(batch)
-        entries.record(fates, self.run, replaced)
+        entries.record(new_entries, self.run, replaced)
         bulk.update(Entry, ["look_again", "counted"], looks)
         return places
 

@@ -35,7 +35,7 @@ from datetime import datetime
 
 from briefs.compose.sections import Section
 from briefs.verdicts import Candidate, Carry, Earned, Occasion, Skipped, Verdict
-from ledger.entries import Fate
+from ledger.entries import NewEntry
 from ledger.models import Entry, Gap
 
 State = Entry.State
@@ -63,7 +63,7 @@ class Judge:
     away_until: datetime | None = None
     forgotten_until: datetime | None = None  # the latest post that a restored database did not know
 
-    def fate(self, item: Candidate, verdict: Verdict, latest: Entry | None) -> Fate | LookAgain | None:
+    def next_entry(self, item: Candidate, verdict: Verdict, latest: Entry | None) -> NewEntry | LookAgain | None:
         if isinstance(verdict, Earned):
             if verdict.idle and not (latest and _awaits_a_line(latest) and latest.finding == verdict.finding):
                 return self._skipped(item, verdict.idle, latest, counted=True)
@@ -74,15 +74,17 @@ class Judge:
 
     def _skipped(
         self, item: Candidate, verdict: Skipped, latest: Entry | None, *, counted: bool = False
-    ) -> Fate | LookAgain:
+    ) -> NewEntry | LookAgain:
         if latest and latest.state == State.SKIPPED and latest.reason == verdict.reason:
             return LookAgain(verdict.look_again, counted)
-        fate = Fate(item.id, State.SKIPPED, "", verdict.reason, item.at, look_again=verdict.look_again, counted=counted)
+        new_entry = NewEntry(
+            item.id, State.SKIPPED, "", verdict.reason, item.at, look_again=verdict.look_again, counted=counted
+        )
         if latest and (told := _times_told(latest)):
-            return fate._replace(finding=latest.finding, carried=told, extras=latest.extras)
-        return fate
+            return new_entry._replace(finding=latest.finding, carried=told, extras=latest.extras)
+        return new_entry
 
-    def _earned(self, item: Candidate, verdict: Earned, latest: Entry | None) -> Fate | LookAgain | None:
+    def _earned(self, item: Candidate, verdict: Earned, latest: Entry | None) -> NewEntry | LookAgain | None:
         if latest is None or self._is_news(item, verdict, latest):
             return self._news(item, verdict, latest)
         now = self.occasion.now
@@ -101,20 +103,20 @@ class Judge:
             return LookAgain(None, counted=verdict.carry is not Carry.NEVER and latest.state != State.WRITTEN_OFF)
         if not self.may_carry or not self._is_due(verdict, latest):
             return LookAgain(latest.look_again or now)
-        fate = self._owed(item, verdict, None, False)
-        return fate._replace(
+        new_entry = self._owed(item, verdict, None, False)
+        return new_entry._replace(
             carried=_times_told(latest),
-            extras=latest.extras + fate.extras,
-            scheduled_at=fate.scheduled_at or latest.scheduled_at,
+            extras=latest.extras + new_entry.extras,
+            scheduled_at=new_entry.scheduled_at or latest.scheduled_at,
         )
 
-    def _asleep(self, item: Candidate, verdict: Earned, latest: Entry) -> Fate | LookAgain | None:
+    def _asleep(self, item: Candidate, verdict: Earned, latest: Entry) -> NewEntry | LookAgain | None:
         if (verdict.section == Section.URGENT) == (latest.section == Section.URGENT):
             return None
         if verdict.section == Section.URGENT:
             return self._news(item, verdict, latest)
         # It is urgent no longer, so it stays hidden like any other line.
-        return Fate(**{name: getattr(latest, name) for name in Fate._fields})._replace(section="")
+        return NewEntry(**{name: getattr(latest, name) for name in NewEntry._fields})._replace(section="")
 
     def _is_news(self, item: Candidate, verdict: Earned, latest: Entry) -> bool:
         if latest.state == State.SKIPPED and not latest.snoozed:
@@ -123,12 +125,14 @@ class Judge:
             return True
         return latest.finding != verdict.finding
 
-    def _news(self, item: Candidate, verdict: Earned, latest: Entry | None) -> Fate | LookAgain:
+    def _news(self, item: Candidate, verdict: Earned, latest: Entry | None) -> NewEntry | LookAgain:
         if not item.is_open:
             for gap in self.moved_over:
                 if gap.start <= item.at <= gap.end:
                     person = gap.closed_by_id
-                    return Fate(item.id, State.WRITTEN_OFF, verdict.finding, gap.cause, item.at, decided_by_id=person)
+                    return NewEntry(
+                        item.id, State.WRITTEN_OFF, verdict.finding, gap.cause, item.at, decided_by_id=person
+                    )
         if self.away_until and item.at < self.away_until and verdict.carry is Carry.NEVER:
             return self._skipped(item, Skipped("it came and went while the reader was away"), latest)
         replaced = latest if latest and latest.state == State.OWED else None
@@ -136,8 +140,8 @@ class Judge:
         possibly_sent = self.forgotten_until is not None and verdict.since <= self.forgotten_until
         return self._owed(item, verdict, pin, possibly_sent)
 
-    def _owed(self, item: Candidate, verdict: Earned, pin: datetime | None, possibly_sent: bool) -> Fate:
-        return Fate(
+    def _owed(self, item: Candidate, verdict: Earned, pin: datetime | None, possibly_sent: bool) -> NewEntry:
+        return NewEntry(
             item.id,
             State.OWED,
             verdict.finding,
