@@ -103,7 +103,7 @@ def _decide(
 ) -> list[dict[str, Any]]:
     before, first_changes = bookmarks.times(occasion.brief.pk), {mark: mark.seen_change for mark in shortfalls}
     whole = [mark for mark, short in shortfalls.items() if not short]
-    decision = judging.Decision(occasion, run, connectors, whole, amendments)
+    decision = judging.JudgingPass(occasion, run, connectors, whole, amendments)
     decision.make([mark for mark, short in shortfalls.items() if not coverage.is_barred(short)], changes)
     for mark, short in shortfalls.items():
         if short:

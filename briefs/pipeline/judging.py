@@ -44,7 +44,7 @@ class Place(NamedTuple):
     source__changes: int
 
 
-class Decision:
+class JudgingPass:
     """`whole` holds the bookmarks whose sources were read, up to the cursor that each carries.
 
     `amendments`, by item id, take the place of the rules' verdicts.

@@ -23,7 +23,7 @@ from briefs.delivery import early_looks, editions, sending
 from briefs.models import Brief, Post
 from briefs.pipeline import ahead, collecting, coverage, drafting, faults, reading, resolving, successors
 from briefs.pipeline.candidates import Changes
-from briefs.pipeline.judging import Decision
+from briefs.pipeline.judging import JudgingPass
 from briefs.pipeline.reading import Want
 from briefs.verdicts import Occasion
 from ledger import clock, erasing
@@ -133,7 +133,7 @@ def _plan_reads(
         if ids := [pk for pk in own.keys() & early.keys() if own[pk].missing(early[pk], now) == Read.Purpose.TOP_UP]:
             read_ahead = coverage.followed(run.job.brief).filter(source__in=ids)
             with _isolated(run, failed):
-                Decision(Occasion(run.job.brief, now), run, connectors).make(list(read_ahead), changes)
+                JudgingPass(Occasion(run.job.brief, now), run, connectors).make(list(read_ahead), changes)
     return {run: own for run, own in needs.items() if run.pk not in failed}
 
 
