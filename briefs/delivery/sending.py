@@ -14,7 +14,7 @@ from briefs.models import Post
 from briefs.pipeline import faults
 from ledger import clock
 from ledger.models import Effect
-from reconciliation import delivery
+from reconciliation import sending
 from reconciliation.destination import Destination
 
 logger = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class BriefSender:
-    """A brief's side of `reconciliation.delivery`."""
+    """A brief's side of `reconciliation.sending`."""
 
     connectors: Connectors
     asked_at: datetime | None  # as for `Permission`
@@ -69,7 +69,7 @@ def deliver(effect_ids: Sequence[int], connectors: Connectors) -> None:
 def deliver_with_reply(effect_id: int, connectors: Connectors, asked_at: datetime | None) -> list[int]:
     """Returns the ids of the replies that it also took a step on."""
     sender = BriefSender(connectors, asked_at)
-    delivery.deliver(effect_id, sender)
+    sending.deliver(effect_id, sender)
     parts = Post.objects.filter(edition__posts=effect_id, pk__gte=effect_id)
     replies = []
     for pk, slug, run_id, part, state, due_at in parts.values_list(
@@ -77,6 +77,6 @@ def deliver_with_reply(effect_id: int, connectors: Connectors, asked_at: datetim
     ):
         logger.info("brief=%s run=%s %s is %s", slug, run_id, part, state)
         if pk != effect_id and due_at and due_at <= clock.now():  # its post has just been found, or its answer lost
-            delivery.deliver(pk, sender)
+            sending.deliver(pk, sender)
             replies.append(pk)
     return replies

@@ -14,7 +14,7 @@ from ledger import access, clock, entries, erasing, windows
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Effect, Entry, Follow
 from ledger.transactions import locked
-from reconciliation import approvals, delivery, effects
+from reconciliation import approvals, effects, sending
 from reconciliation.destination import Unknown
 from tests.simulation import traps
 
@@ -53,7 +53,7 @@ def error_taken_for_an_empty_read(patch):
 
 
 def not_found_taken_for_not_posted(patch):
-    look = delivery._read_back
+    look = sending._read_back
 
     def read_back(seen, *args):
         look(seen, *args)
@@ -61,7 +61,7 @@ def not_found_taken_for_not_posted(patch):
             for effect in Effect.objects.filter(pk=seen.pk, state="uncertain", trouble="the post was not found"):
                 effects.move(effect, Effect.State.PENDING)
 
-    patch.setattr(delivery, "_read_back", read_back)
+    patch.setattr(sending, "_read_back", read_back)
 
 
 def self_approval(patch):

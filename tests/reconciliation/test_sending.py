@@ -7,7 +7,7 @@ from briefs.delivery.sending import BriefSender
 from briefs.models import Edition, Post
 from ledger.errors import Trouble
 from ledger.models import Attempt, Effect, Entry
-from reconciliation import attempts, decisions, delivery
+from reconciliation import attempts, decisions, sending
 from reconciliation.destination import NotApplied, Sent
 from tests.driver import DAY, HOUR, MINUTE
 
@@ -168,7 +168,7 @@ def test_slow_workers_late_answer_is_evidence(daybook, pending, late, state):
 def test_worker_that_froze_before_its_request_does_not_make_it(daybook, slack, pending, monkeypatch):
     begin = attempts.begin
     monkeypatch.setattr(attempts, "begin", lambda effect: (begin(effect), daybook.wait(MINUTE))[0])
-    delivery.deliver(pending.pk, BriefSender(Connectors(), asked_at=None))
+    sending.deliver(pending.pk, BriefSender(Connectors(), asked_at=None))
     assert (requests(slack), daybook.edition()[0]) == (0, "pending")
 
 
