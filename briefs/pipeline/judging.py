@@ -80,7 +80,7 @@ class JudgingPass:
             self._move_on(digests)
 
     def _judge_changes(self, waiting: list[Bookmark], changes: Changes) -> None:
-        """Each to its end, not to a number noted before: an item that changes again moves past any such number."""
+        """Judge each source to its latest change. An item that changes again would move past a number noted before."""
         while waiting:
             work, room = [], BATCH
             while waiting and room > 0:

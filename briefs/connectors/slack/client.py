@@ -52,7 +52,7 @@ class Answer:
         return bool(self.body.get("has_more") or self.cursor)
 
     def listed(self, key: str) -> list[Any]:
-        """A missing list is no empty one."""
+        """A list in the answer. A missing list raises, so that it cannot pass for an empty one."""
         if not isinstance(found := self.body.get(key), list):
             raise incomplete()
         return found
@@ -68,7 +68,7 @@ def incomplete() -> Trouble:
 
 
 class Client:
-    """Threads may share it. `ask` uses no database; it runs inside `throttled` or `for_each`."""
+    """Threads may share a client. `ask` uses no database; it runs inside `throttled` or `for_each`."""
 
     def __init__(self, token: Setting = TOKEN) -> None:
         url = API_URL.text.rstrip("/") + "/"
