@@ -20,6 +20,7 @@ from reconciliation.models import Review
 
 State = Effect.State
 STALE = timedelta(minutes=30)
+FIRST_PAUSE = timedelta(seconds=90)  # no pace is set until after it
 READER_AWAITED = timedelta(seconds=2)
 VANISHED = "a message in it has since vanished"
 
@@ -41,8 +42,7 @@ class Permission:
         brief, marks = effect.edition.brief, _quoted(effect.edition)
         if cause := _lost(effect, brief, marks):
             return cause
-        # While the allowance is short, reading again for each waiting post would leave none of it for sending them.
-        if self.asked_at and self.asked_at >= effect.edition.created_at and not throttles.is_any_paced():
+        if self.asked_at and self.asked_at >= effect.edition.created_at and not _waits_for_allowance(effect):
             self._read_quoted(effect, self.asked_at)
             marks = _quoted(effect.edition)
         if _quotes_vanished(effect):
@@ -89,6 +89,13 @@ class Permission:
         if not found.lasting:
             raise found
         return False  # a run would also show what was read before the source was closed to Daybook
+
+
+def _waits_for_allowance(effect: Post) -> bool:
+    """Whether it is queuing for its first look. To read again for each such post would leave no allowance for that."""
+    if effect.state != State.PENDING or effect.trouble != throttles.CAUSE or effect.attempts.exists():
+        return False
+    return clock.now() - effect.edition.created_at < FIRST_PAUSE or throttles.is_any_paced()
 
 
 def restricted(brief: Brief) -> set[int]:

@@ -16,8 +16,8 @@ from ledger.models import Bookmark, Entry, Follow, Read, Source
 from ledger.transactions import writing
 
 
-def ask_for_crowded_slots(now: datetime, within: timedelta = timedelta()) -> bool:
-    """Make due the work that must start now, or `within` this long. False if no crowded slot is near."""
+def ask_for_crowded_slots(now: datetime, within: timedelta = timedelta()) -> list[planning.Plan]:
+    """Make due the work that must start now, or `within` this long. Returns the crowded slots that are near."""
     plans = planning.coming_plans(now)
     for plan in plans:
         if plan.looks_from <= now + within:
@@ -27,7 +27,7 @@ def ask_for_crowded_slots(now: datetime, within: timedelta = timedelta()) -> boo
             if (unasked := sources.exclude(ahead_of__gte=plan.slot)).exists():
                 with writing():
                     unasked.update(ahead_of=plan.slot, due_at=now)
-    return bool(plans)
+    return plans
 
 
 def ask_for_slow_sources(now: datetime) -> None:

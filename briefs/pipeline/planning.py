@@ -208,7 +208,8 @@ def _overload(crowd: Sequence[Plan], plans: Sequence[Plan]) -> Overload:
         groups[-1].add(demand)
     slots = [plan.slot for plan in crowd]
     others = [plan for plan in plans if plan.slot not in slots and plan.load.time > MINUTE]
-    proposal, slot = {}, slots[0]
+    proposal: dict[datetime, Load] = {}
+    slot = slots[0]
     for group in groups:
         while proposal and any(other.slot - other.work < slot < other.slot + MOST_WORK for other in others):
             slot += MOST_WORK

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, F, Q, QuerySet
+from django.db.models import Exists, F, Min, Q, QuerySet
 
 from briefs.connectors import Connectors
 from briefs.delivery import sending
@@ -39,6 +39,15 @@ def claim_due(names: Collection[str] = WORK.keys()) -> list[tuple[str, list[int]
     now = clock.now()
     ahead.ask_for_slow_sources(now)
     ahead.ask_for_crowded_slots(now)
+    return claim(names, now)
+
+
+def next_due(names: Collection[str]) -> datetime | None:
+    times = (rows.aggregate(due=Min(field))["due"] for name, (rows, field) in _waiting().items() if name in names)
+    return min(filter(None, times), default=None)
+
+
+def claim(names: Collection[str], now: datetime) -> list[tuple[str, list[int]]]:
     claims = [(name, _claim(rows, field, now)) for name, (rows, field) in _waiting().items() if name in names]
     return [(name, ids) for name, ids in claims if ids]
 

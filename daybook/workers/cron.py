@@ -8,7 +8,7 @@ from django.db.models import Min, Q, QuerySet
 
 from briefs.connectors import Connectors
 from briefs.delivery import sending
-from briefs.models import Brief, EarlyLook, Post
+from briefs.models import Brief, Post
 from briefs.pipeline import ahead, between_runs, running, slots
 from daybook.workers import agenda
 from ledger import clock, runs, throttles
@@ -19,6 +19,7 @@ SHORT_PAUSE = timedelta(seconds=30)
 CROWD, CROWD_PAUSE = 10, timedelta(seconds=65)  # so many briefs may use up a minute's allowance by themselves
 SENDING_ROUNDS = 3  # in a row that send nothing
 INTERVAL = timedelta(minutes=5)  # between runs, as the manual advises
+AHEAD = ("refresh", "look")
 LAST_STEP = timedelta(seconds=15)
 
 
@@ -75,19 +76,15 @@ def _send_throttled(
 
 def _work_ahead(briefs: Sequence[Brief], next_run: datetime, on_pause: Callable[[datetime], None]) -> None:
     """What a crowded slot cannot leave to the next run. It ends before that run, and before the slot."""
-    looks = EarlyLook.objects.filter(brief__in=briefs, due_at__isnull=False)
-    while ahead.ask_for_crowded_slots(now := clock.now(), within=max(next_run - LAST_STEP - now, timedelta())):
-        reads = Source.objects.filter(bookmarks__job__in=briefs, ahead_of__gt=now, due_at__isnull=False)
-        work = {"refresh": dict(reads.values_list("pk", "due_at")), "look": dict(looks.values_list("pk", "due_at"))}
-        times = [due for rows in work.values() for due in rows.values() if due]
-        slot = Brief.objects.filter(pk__in=[brief.pk for brief in briefs], next_slot__gt=now, paused=False)
-        end = min([next_run, *slot.order_by("next_slot").values_list("next_slot", flat=True)[:1]])
-        if not times or max(min(times), now) > end - LAST_STEP:
+    while True:
+        now = clock.now()
+        plans = ahead.ask_for_crowded_slots(now, within=max(next_run - LAST_STEP - now, timedelta()))
+        own = [plan.slot for plan in plans if not set(briefs).isdisjoint(one.brief for one in plan.load.demands)]
+        if not (due := own and agenda.next_due(AHEAD)) or max(due, now) > min(next_run, *own) - LAST_STEP:
             return
-        _pause(min(times), on_pause)
-        for name, rows in work.items():
-            if ids := [pk for pk, due in rows.items() if due and due <= max(min(times), now)]:
-                agenda.perform(name, ids)
+        _pause(due, on_pause)
+        for name, ids in agenda.claim(AHEAD, max(due, clock.now())):
+            agenda.perform(name, ids)
 
 
 def _pause(until: datetime | None, on_pause: Callable[[datetime], None]) -> None:

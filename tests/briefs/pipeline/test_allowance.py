@@ -106,6 +106,14 @@ def test_runs_from_cron_do_the_work_ahead_and_end_before_the_next(daybook, slack
     assert now() < TUESDAY + MINUTE
 
 
+def test_slot_with_no_head_start_is_late_but_whole(daybook, slack, crowd):
+    crowd(18, 12)
+    daybook.wait(TUESDAY - now())
+    assert daybook.run() == 0
+    assert_whole(daybook, slack, 18)
+    assert now() < TUESDAY + 4 * MINUTE
+
+
 def test_slot_within_the_allowance_costs_no_request_ahead(daybook, slack, crowd):
     crowd(3, 3)
     serve(daybook, -1)
