@@ -1,9 +1,13 @@
 """What a form can offer by name: channels, people and repositories."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from briefs.connectors import Connectors
+from briefs.connectors.slack import spelling
+from briefs.connectors.slack.client import Client
 from briefs.connectors.slack.members import Members
+from briefs.connectors.slack.names import Names
 from briefs.models import SelfService
 from ledger.errors import Trouble
 from ledger.models import Follow
@@ -27,6 +31,13 @@ def opened_repositories() -> list[Choice]:
     """Those that an admin opened for people's own briefs."""
     targets = SelfService.objects.values_list("repositories", flat=True).first() or []
     return [Choice(target, target.partition(":")[2]) for target in targets]
+
+
+def learn_people(targets: Iterable[str]) -> None:
+    """Ask for the names of those whom these destinations reach. A run spends no request on that."""
+    places = [target.removeprefix("slack:") for target in targets if target.startswith("slack:")]
+    if people := list(filter(spelling.is_person, places)):
+        Names(Client()).of(people)
 
 
 def for_admins() -> Directory:

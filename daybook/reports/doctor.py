@@ -1,10 +1,10 @@
-"""Whether every token, source and destination works. It asks the services, but changes and posts nothing."""
+"""Whether every token, source and destination works. It asks the services, posts nothing, and keeps only names."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from briefs import audience, parallel
+from briefs import audience, directory, parallel
 from briefs.advice import asking
 from briefs.advice.settings import MODEL
 from briefs.config.spec import SourceSpec
@@ -12,7 +12,7 @@ from briefs.connectors import App, Check, Connectors, Found, installed, kind_of
 from briefs.connectors.plugins import contained
 from briefs.models import Brief
 from briefs.pipeline import resolving
-from daybook.reports import allowance
+from daybook.reports import allowance, offline
 from ledger import clock
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Follow, Source
@@ -44,7 +44,7 @@ def diagnose(briefs: Sequence[Brief]) -> Diagnosis:
     return Diagnosis(
         [check for checks in parallel.each(connectors.checks, kinds) for check in checks] + _model(briefs),
         _sources(follows, connectors),
-        parallel.each(lambda brief: _destination(brief, connectors), briefs),
+        _destinations(briefs, connectors),
         allowance.checks({brief.pk for brief in briefs}),
         [connector.app for connector in loaded.values() if connector.app],
     )
@@ -124,13 +124,22 @@ def _privacy(spellings: Sequence[Follow], found: Found, connectors: Connectors) 
     return trouble
 
 
+def _destinations(briefs: Sequence[Brief], connectors: Connectors) -> list[Check]:
+    """They are named last, since looking at one is what learns its name."""
+    checks = parallel.each(lambda brief: _destination(brief, connectors), briefs)
+    directory.learn_people(brief.target for brief in briefs)
+    names = offline.destination_names(Brief.objects.all())
+    subjects = (f"{brief} to {offline.destination(brief, names)}" for brief in briefs)
+    return [replace(check, subject=subject) for check, subject in zip(checks, subjects, strict=True)]
+
+
 def _destination(brief: Brief, connectors: Connectors) -> Check:
     def look() -> None:
         if brief.zone_trouble:  # nothing would ever be posted
             raise Trouble(brief.zone_trouble)
         find_at(connectors.destination(brief.target), brief.target, brief.address, brief.share_outside, clock.now())
 
-    return _check(kind_of(brief.target), f"{brief} to {brief.destination}", look)
+    return _check(kind_of(brief.target), brief.slug, look)
 
 
 def _check(kind: str, subject: str, attempt: Callable[[], None]) -> Check:

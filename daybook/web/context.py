@@ -3,14 +3,12 @@
 from functools import cache
 
 from django.conf import settings
-from django.db.models import Value
-from django.db.models.functions import StrIndex, Substr
 from django.http import HttpRequest
 
-from briefs.connectors import installed
 from daybook.monitoring import health
+from daybook.reports import offline
 from daybook.web import permissions
-from ledger.models import Job, Name
+from ledger.models import Job
 from reconciliation.models import Review
 
 
@@ -25,10 +23,7 @@ def site(request: HttpRequest) -> dict[str, object]:
 
     @cache
     def destination_names() -> dict[str, str]:
-        """By target, the names that connectors have learnt for the briefs' destinations."""
-        ids = permissions.briefs(request).values(remote_id=Substr("target", StrIndex("target", Value(":")) + 1))
-        names = Name.objects.filter(kind__in=list(installed()), remote_id__in=ids.order_by())
-        return {f"{kind}:{remote_id}": name for kind, remote_id, name in names.values_list("kind", "remote_id", "name")}
+        return offline.destination_names(permissions.briefs(request))
 
     return {
         "open_count": open_count,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
-from briefs.connectors.slack import blocks, listings, messages, spelling
+from briefs.connectors.slack import blocks, listings, messages, names, spelling
 from briefs.connectors.slack.client import Client, incomplete
 from briefs.connectors.slack.errors import SlackTrouble
 from briefs.connectors.slack.timestamps import from_ts, to_ts
@@ -28,6 +28,8 @@ class SlackDestination(Destination):
         place = target.removeprefix("slack:")
         if not spelling.is_person(place):
             channel = self._channel(place, address)
+            if not place.startswith("#"):
+                names.remember(names.DESTINATION, target, channel.name[1:])
         elif address:
             return address
         # Opened before posting: a lost answer to the post would lose the conversation's id too.

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from briefs.connectors.slack import listings
+from briefs.connectors.slack import listings, names
 from briefs.connectors.slack.client import Client, incomplete
 from briefs.connectors.slack.errors import SlackTrouble
 from briefs.connectors.slack.workspace import Channel, Workspace, has_id
@@ -37,7 +37,11 @@ class Members:
             raise
         if not has_id(raw):
             raise incomplete()
-        return Member(*_facts(raw)) if self._is_full(raw) else None
+        if not self._is_full(raw):
+            return None
+        member = Member(*_facts(raw))
+        names.remember(names.KIND, member.id, member.name, is_person=True)
+        return member
 
     def everyone(self) -> list[Member]:
         """The full members, by name."""

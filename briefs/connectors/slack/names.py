@@ -17,12 +17,23 @@ from ledger.models import Name
 from ledger.transactions import writing
 
 KIND = "slack"
+DESTINATION = "destination"  # by target. These are kept apart, since a quoted message never names a private channel
 FRESH_FOR = timedelta(days=3)
 WORTH_A_LISTING = 4
 
 
 def cached(ids: Collection[str]) -> dict[str, str]:
     return dict(Name.objects.filter(kind=KIND, remote_id__in=ids).values_list("remote_id", "name"))
+
+
+def remember(kind: str, remote_id: str, name: str, *, is_person: bool = False) -> None:
+    """Keep a name that came with an answer about something else. Mostly it is known, and nothing is written."""
+    row, name = {"kind": kind, "remote_id": remote_id}, storable(name)
+    if not Name.objects.filter(**row, name=name).exists():
+        with writing():
+            Name.objects.update_or_create(
+                **row, defaults={"name": name, "is_person": is_person, "fetched_at": clock.now()}
+            )
 
 
 def _text(row: object, key: str) -> str:

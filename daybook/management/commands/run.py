@@ -8,6 +8,7 @@ from briefs.models import Brief
 from daybook.management import status_text
 from daybook.management.base import NEEDS_ATTENTION, SHELL, WRONG_USAGE, DaybookCommand, find_job
 from daybook.management.progress import Progress
+from daybook.reports import offline
 from daybook.reports.jobs import JobStatus, job_statuses, plain
 from daybook.reports.status import BriefStatus, latest_editions, statuses
 from daybook.workers import housekeeping
@@ -101,7 +102,8 @@ class Command(DaybookCommand):
             if more := shown.left_out_count - len(shown.left_out):
                 self.say(f"  and {more:,} older")
         if shown.undeliverable:
-            self.say("", f"! This could not be posted to {brief.destination} now: {shown.undeliverable}")
+            place = offline.destination(brief, offline.destination_names(Brief.objects.filter(pk=brief.pk)))
+            self.say("", f"! This could not be posted to {place} now: {shown.undeliverable}")
         silent = ' A real run would post nothing either: when_quiet is "silent".' * shown.is_silent
         self.say("", f"This was a dry run of {brief}: nothing was posted.{silent}")
         return not shown.undeliverable

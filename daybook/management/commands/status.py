@@ -9,6 +9,7 @@ from django.db.models import Q
 from briefs.models import Brief
 from daybook.management import status_text
 from daybook.management.base import NEEDS_ATTENTION, DaybookCommand
+from daybook.reports import offline
 from daybook.reports.jobs import JobStatus, effect_counts, job_statuses, plain
 from daybook.reports.positions import position_text
 from daybook.reports.sources import SourceStatus
@@ -41,16 +42,17 @@ class Command(DaybookCommand):
             self.stdout.write(json.dumps(document, default=_iso))
         else:
             told = [_job_in_words(status, counts[status.job.pk], asking[status.job.slug]) for status in jobs]
-            self.say("\n\n".join([*map(_in_words, briefs), *told]) or status_text.NO_JOBS)
+            names = offline.destination_names(Brief.objects.all())
+            self.say("\n\n".join([*(_in_words(status, names) for status in briefs), *told]) or status_text.NO_JOBS)
         if any(status.needs_attention for status in briefs) or any(status.needs_attention for status in jobs):
             raise SystemExit(NEEDS_ATTENTION)
 
 
-def _in_words(status: BriefStatus) -> str:
+def _in_words(status: BriefStatus, names: dict[str, str]) -> str:
     brief, zone = status.brief, status.brief.shown_zone
     width = max((len(source.name) for source in status.sources), default=0)
     lines = [
-        f"{brief}, to {brief.destination}",
+        f"{brief}, to {status_text.one_line(offline.destination(brief, names))}",
         f"  Schedule  {status_text.schedule(status.schedule, brief)}",
         f"  Coverage  {status_text.coverage(status)}",
         *(

@@ -70,6 +70,32 @@ function nameIds(list) {
   }
 }
 
+// A login and a person's name, which become a line of "login = id". It moves to beneath the box that it fills.
+function pairUp(picker) {
+  const box = document.getElementById(picker.dataset.pairs);
+  const [login, person] = all("input", picker);
+  const mistake = picker.querySelector("[role=alert]");
+  const add = () => {
+    const who = login.value.trim().replace(/^@/, "");
+    const typed = person.value.trim().toLowerCase();
+    const found = all("option", person.list).filter((one) => typed && one.value.toLowerCase().includes(typed));
+    mistake.hidden = /^\S+$/.test(who) && found.length === 1;
+    mistake.textContent = found.length === 1 ? "Give their GitHub login." : "Pick one person from the list.";
+    if (!mistake.hidden) return;
+    const isOther = (line) => line.trim() && line.trim().split(/[\s=:,]/)[0].toLowerCase() !== who.toLowerCase();
+    type(box, [...box.value.split("\n").filter(isOther), `${who} = ${found[0].value.match(/\((\w+)\)$/)[1]}`].join("\n"));
+    login.value = person.value = "";
+    login.focus();
+  };
+  picker.querySelector("button").addEventListener("click", add);
+  picker.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    add();
+  });
+  box.parentElement.append(picker);
+}
+
 // Days and a time that write a cron field. The server reads the cron, and its timetable says which days those are.
 function writeCron(picker) {
   const at = picker.querySelector("[type=time]");
@@ -96,6 +122,7 @@ function wake(part) {
   all(".checklist [type=search]", part).forEach(makeSearchable);
   all("[data-fills]", part).forEach(mirror);
   all("[data-names]", part).forEach(nameIds);
+  all("[data-pairs]", part).forEach(pairUp);
   all("[data-writes]", part).forEach(writeCron);
   for (const list of all("[data-offers]", part)) document.getElementById(list.dataset.offers).setAttribute("list", list.id);
 }

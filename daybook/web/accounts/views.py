@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from briefs import own
+from briefs.connectors.slack import names
 from daybook.web import permissions
 from daybook.web.accounts import forms, links, newcomers, people
 from ledger.errors import Refused, Trouble
@@ -96,7 +97,9 @@ def _make_first_admin(token: str, name: str, password: str) -> User:
 
 
 def account(request: HttpRequest) -> HttpResponse:
-    return render(request, "accounts/account.html", {"member_id": people.slack_id(permissions.person(request))})
+    member_id = people.slack_id(permissions.person(request))
+    context = {"member_id": member_id, "member_name": names.cached([member_id]).get(member_id)}
+    return render(request, "accounts/account.html", context)
 
 
 @never_cache

@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 
+from briefs import directory
 from briefs.config import editing, spec
 from briefs.models import Brief
 from briefs.network import deadlines
@@ -184,6 +185,7 @@ class BriefForm(forms.Form):
             return
         with deadlines.limit(CHECK_SECONDS):
             trouble = check_destination(Brief(target=self.spec.target, share_outside=self.spec.share_outside)).trouble
+            directory.learn_people([self.spec.target])
         if trouble and trouble.ended:
             self.add_error("destination", as_sentence(str(trouble)))
         else:

@@ -81,6 +81,13 @@ def test_an_admin_picks_by_name_and_can_still_type(daybook, slack, github, suppo
     page.get_by_label("Destination", exact=True).fill(f"slack:{ada}")
     expect(page.get_by_text(f"{ada} is Ada.")).to_be_visible()
 
+    page.get_by_label("Login to add").fill("ada-l")
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.get_by_text("Pick one person from the list.")).to_be_visible()
+    page.get_by_label("Slack member to add").fill("ada")
+    page.get_by_label("Slack member to add").press("Enter")
+    expect(page.locator("#id_people")).to_have_value(f"ada-l = {ada}")
+
     page.get_by_label("Cron schedule").fill("15 7 * * 1-2")
     expect(page.get_by_label("Time", exact=True)).to_have_value("07:15")
     expect(page.get_by_label("Wed", exact=True)).not_to_be_checked()
@@ -92,4 +99,6 @@ def test_an_admin_picks_by_name_and_can_still_type(daybook, slack, github, suppo
     described = editing.describe(Brief.objects.get())
     kept = {"from": f"slack:{support.id}", "include": "all"}
     assert described["sources"] == [kept, "github:acme/api", "slack:#sales", "github:acme/web"]
+    assert described["people"] == {"ada-l": ada}
+    expect(page.get_by_text("It posts to Ada (DM)")).to_be_visible()
     assert described["schedule"] == "15 7 * * 1,2,5"
