@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 import time_machine
+from django.db.models.signals import post_migrate
 from hypothesis import settings as hypothesis_settings
 
 from daybook.database import migrating
@@ -13,7 +14,14 @@ hypothesis_settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """Each process has a database of its own already, and programs that a test starts must find it by its name."""
+
+
+@pytest.fixture(scope="session")
 def django_db_setup(django_db_setup, django_db_blocker):
+    # Daybook uses none of Django's permissions, and making them again after every test would take a fifth of the time.
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     with django_db_blocker.unblock():
         migrating.mark_current("default")
 

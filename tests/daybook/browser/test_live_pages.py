@@ -107,6 +107,9 @@ def test_a_reason_is_given_back_when_its_form_is_too_old(daybook, support, visit
 
 
 def test_a_viewer_finds_where_to_change_their_password(daybook, visit):
-    page = visit(daybook.person("vi", "viewer").user, **PHONE)
+    viewer = daybook.person("vi", "viewer").user
+    viewer.set_password("plum-ladder-41-quartz")
+    viewer.save()
+    page = visit(viewer, **PHONE)
     page.get_by_role("link", name="Change your password").click()
     expect(page.get_by_label("Old password")).to_be_visible()
