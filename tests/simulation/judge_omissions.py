@@ -103,6 +103,9 @@ def _tells(record, line, said):
     if line.lead == said.token:
         return said.kind != "merged" or "merged" in line.text
     lead, latest = record.said.get(line.lead), record.said.get(line.latest)
+    if lead and not latest and "latest from someone" in line.text:  # the latest reply is erased, so it has no quote
+        is_followed = any(one.thread == said.thread and one.at > said.at for one in record.said.values())
+        return lead.thread == said.thread and lead.at <= said.at and is_followed
     return latest and latest.thread == said.thread and (lead.at if lead else 0) <= said.at <= latest.at
 
 
