@@ -152,7 +152,7 @@ class Dismissal(models.Model):
     item = models.ForeignKey(Item, models.PROTECT, related_name="dismissals", help_text="The one that led the line.")
     section = models.CharField(max_length=32, blank=True)
     rule = models.TextField(help_text="Why the item earned its line. It may quote private text.")
-    entries = models.ManyToManyField(Entry, blank=True, related_name="dismissals", help_text="Those that hide it.")
+    entries = models.ManyToManyField(Entry, through="HidingEntry", related_name="dismissals")
 
     post = models.ForeignKey(Post, models.PROTECT, null=True, blank=True, related_name="dismissals")
     line = models.BigIntegerField(help_text="The entry id in the line's row. A folded post's entries may be gone.")
@@ -167,6 +167,20 @@ class Dismissal(models.Model):
 
     def __str__(self) -> str:
         return f"dismissal {self.pk}"
+
+
+class HidingEntry(models.Model):
+    """An entry with which a dismissal hides its line."""
+
+    dismissal = models.ForeignKey(Dismissal, models.PROTECT, related_name="+")
+    # Only owed entries are ever deleted. With any other rule, Django would load each of them and write here too.
+    entry = models.OneToOneField(Entry, models.DO_NOTHING, related_name="+")
+
+    class Meta:
+        verbose_name_plural = "hiding entries"
+
+    def __str__(self) -> str:
+        return f"entry {self.entry_id} of dismissal {self.dismissal_id}"
 
 
 class Inbox(models.Model):

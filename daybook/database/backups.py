@@ -33,6 +33,8 @@ PASSING = {
     "sessions",
     "django_q",
     "axes",
+    "daybook.Connection",
+    "daybook.Envelope",
     "daybook.Node",
     "briefs.Listing",
     "daybook.Request",

@@ -88,6 +88,7 @@ class Month:
         team = people.team_called("platform", _as("ana"))
         for person in (ana, ben):
             people.set_role(person, team, Membership.Role.MEMBER, _as("ana"))
+            people.set_slack_id(person, person_id(person.username), _as("ana"))
         for spec in self.specs:
             editing.save(spec, _as("ana"))
         for job in self.jobs:

@@ -6,7 +6,7 @@ from briefs.models import Brief, Dismissal, Post
 from daybook.models import Envelope
 from daybook.sandbox import visible_words
 from daybook.slack_app import envelopes
-from ledger.models import Door, Event
+from ledger.models import Door, Entry, Event
 from tests.daybook.slack_app.conftest import control
 from tests.driver import HOUR, MINUTE
 
@@ -210,3 +210,9 @@ def test_doctor_fails_on_a_bad_app_token_without_showing_it(daybook, settings):
     assert result.status
     assert "connections:write" in result.output
     assert "xapp-1-wrong" not in result.output
+
+
+def test_owed_entries_are_still_deleted_in_one_statement_that_a_preview_may_make(db, django_assert_num_queries):
+    with django_assert_num_queries(1) as made:
+        Entry.objects.filter(state=Entry.State.OWED).delete()
+    assert made[0]["sql"].startswith("DELETE")
