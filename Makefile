@@ -28,6 +28,7 @@ prove: $(READY)
 bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.job --peers
 	$(BIN)/python -m tests.benchmarks.scale
+	$(BIN)/python -m tests.benchmarks.waiting
 	$(BIN)/python -m tests.benchmarks.service
 	$(BIN)/python -m tests.benchmarks.effects --dbos
 	$(BIN)/python -m tests.benchmarks.kills

@@ -117,7 +117,7 @@ class SourceConnector(Connector, ABC):
 
     @abstractmethod
     def judge(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Verdict]:
-        """One verdict each. It runs in a transaction, so no network."""
+        """One verdict each. It may run in a transaction, so no network."""
 
     def spell_source(self, text: str) -> str | None:
         """The canonical `kind:...` for what was typed or pasted. None if it is another service's; else ValueError."""
