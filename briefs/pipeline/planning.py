@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import takewhile
+from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
@@ -28,8 +29,7 @@ REPEATS_WITHIN = timedelta(hours=2)
 FULL_GROUP = timedelta(minutes=12)  # of the briefs that are proposed for one slot
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """A method of a service."""
 
     kind: str
