@@ -77,7 +77,7 @@ class MuteWords(Change):
     def removes(self, line: Line) -> bool:
         if self.follow and line.bookmark.follow_id != self.follow.pk:
             return False
-        return all(map(self._finder.find, line.texts))
+        return self.words.partition(" ")[0] in line.lowered and all(map(self._finder.find, line.texts))
 
     def apply(self, described: dict[str, Any]) -> None:
         table = _source_in(described, self.follow) if self.follow else described
@@ -159,7 +159,7 @@ def that_remove(line: Line, occasion: Occasion) -> set[Change]:
         return set()
     is_secret = audience.is_restricted(mark) and not is_own
     place = (mark.follow, mark.source.name) if is_secret else (None, "")
-    phrases = (one for one in _phrases(line.texts[0]) if not (own.watch.find(one) or own.urgent.find(one)))
+    phrases = (one for one in _phrases(line.lowered) if not (own.watch.find(one) or own.urgent.find(one)))
     found: list[Change] = [MuteWords(phrase, *place) for phrase in phrases]
     if not is_own:  # the owner's form has only the mute words, so they could not take any other change back
         found += [quieter] if is_slack else list(ignores)
@@ -179,9 +179,9 @@ def _ignorable(line: Line) -> Iterator[Ignore]:
         yield from (Ignore("ignore_labels", label.casefold()) for label in pull.get("labels", ()))
 
 
-def _phrases(text: str) -> Iterator[str]:
+def _phrases(lowered: str) -> Iterator[str]:
     """Runs of words that are particular enough to mute."""
-    tokens = _TOKEN.findall(text[: WORDS_READ * 20].lower().replace("’", "'"))[:WORDS_READ]
+    tokens = _TOKEN.findall(lowered[: WORDS_READ * 20])[:WORDS_READ]
     for is_particular, group in groupby(tokens, _is_particular):
         words = list(group) if is_particular else []
         for length in range(1, LONGEST_PHRASE + 1):
@@ -194,5 +194,6 @@ def _is_particular(token: str) -> bool:
 
 def _source_in(described: dict[str, Any], follow: Follow) -> dict[str, Any]:
     """Its table, made in place of its bare spelling if need be."""
-    tables = described["sources"] = [one if isinstance(one, dict) else {"from": one} for one in described["sources"]]
+    tables: list[dict[str, Any]] = [one if isinstance(one, dict) else {"from": one} for one in described["sources"]]
+    described["sources"] = tables
     return next(table for table in tables if table["from"] == follow.spelling)

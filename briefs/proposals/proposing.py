@@ -22,7 +22,7 @@ from ledger.models import Actor, Event
 from ledger.transactions import locked
 
 MOST_PROPOSALS = 3
-MOST_EVIDENCE = 100  # the newest lines that were put away
+MOST_EVIDENCE = 50  # the newest lines that were put away
 MOST_TRIED = 20  # changes, each against every line
 PUT_AWAY_PER_USEFUL = 3
 
@@ -32,7 +32,7 @@ class Proposal:
     change: Change
     removed: list[Line]  # what it would have kept out
     told: int
-    since: datetime
+    since: datetime | None  # if the brief is too busy for the whole month to be counted
 
     @property
     def put_away(self) -> list[Line]:

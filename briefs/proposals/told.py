@@ -16,7 +16,7 @@ from ledger import clock
 from ledger.models import Bookmark, Entry, Item
 
 MONTH = timedelta(days=30)
-MOST_ENTRIES = 1500  # the newest, so that a brief's page stays quick
+MOST_ENTRIES = 600  # the newest, so that a brief's page stays quick
 
 
 @dataclass(eq=False)
@@ -47,16 +47,20 @@ class Line:
         is_slack = self.bookmark.source.kind == "slack"
         return [markup.prose(item.text) if is_slack else item.text for item in self.items.values()]
 
+    @cached_property
+    def lowered(self) -> str:
+        return self.texts[0].lower().replace("’", "'")
+
 
 def dismissals(brief: Brief) -> QuerySet[Dismissal]:
     return Dismissal.objects.filter(brief=brief, at__gte=clock.now() - MONTH, undone_at=None)
 
 
-def lines(clearance: Clearance) -> tuple[list[Line], datetime]:
-    """Those of the followed sources that this person may read, newest first, and how far back they go."""
-    brief, since = clearance.brief, clock.now() - MONTH
+def lines(clearance: Clearance) -> tuple[list[Line], datetime | None]:
+    """Those that this person may read, newest first. With them comes their start, if they stop short of a month."""
+    brief, since = clearance.brief, None
     marks = brief.bookmarks.followed().select_related("source", "follow").in_bulk()
-    posts = brief.posts.filter(edition__brief=brief, edition__created_at__gte=since)
+    posts = brief.posts.filter(edition__brief=brief, edition__created_at__gte=clock.now() - MONTH)
     told = Entry.objects.filter(effect__in=posts.values("pk"), state__in=[Entry.State.REPORTED, Entry.State.HELD])
     newest = told.exclude(section=Section.NOTE).order_by("-effect")
     rows = list(newest.values_list("bookmark", "topic", "item", "section", "weight", "effect")[:MOST_ENTRIES])

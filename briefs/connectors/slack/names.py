@@ -28,12 +28,10 @@ def cached(ids: Collection[str]) -> dict[str, str]:
 
 def remember(kind: str, remote_id: str, name: str, *, is_person: bool = False) -> None:
     """Keep a name that came with an answer about something else. Mostly it is known, and nothing is written."""
-    row, name = {"kind": kind, "remote_id": remote_id}, storable(name)
-    if not Name.objects.filter(**row, name=name).exists():
+    if not Name.objects.filter(kind=kind, remote_id=remote_id, name=storable(name)).exists():
         with writing():
-            Name.objects.update_or_create(
-                **row, defaults={"name": name, "is_person": is_person, "fetched_at": clock.now()}
-            )
+            facts = {"name": storable(name), "is_person": is_person, "fetched_at": clock.now()}
+            Name.objects.update_or_create(kind=kind, remote_id=remote_id, defaults=facts)
 
 
 def _text(row: object, key: str) -> str:
