@@ -177,7 +177,7 @@ def _text(ballot: Ballot) -> list[Row]:
         rows = [*_quoted(f"Key: {effect.key}"), *_quoted(payload[: 2 * ROOM_FOR_TEXT])]
     else:
         rows = Clearance(ballot.user, job.brief).rows_of(effect.post)
-    room, shown = ROOM_FOR_TEXT, []
+    room, shown = ROOM_FOR_TEXT, list[Row]()
     for row in rows:
         if (room := room - blocks.ROOM.size(row)) < 0:
             return [*shown, _note("The rest is on the review’s page.")]

@@ -237,8 +237,10 @@ class Slack(Workspace):
             raise Refused("message_not_found")
         if channel.messages[key].get("bot_id") != self.bot_id:
             raise Refused("cant_update_message")
-        metadata = {"metadata": valid_metadata(args)} if args.get("metadata") and not self.drops_metadata else {}
-        self.edit(channel, args["ts"], **to_messages(args)[0], **metadata)
+        fields = to_messages(args)[0]
+        if (metadata := valid_metadata(args)) and not self.drops_metadata:
+            fields["metadata"] = metadata
+        self.edit(channel, args["ts"], **fields)
         return {"channel": channel.id, "ts": args["ts"]}
 
     def _whisper(self, args: Json) -> Json:
