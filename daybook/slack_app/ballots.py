@@ -40,7 +40,7 @@ REASON = "pressed in Slack"
 KEY = "ballot/"
 LEASE = timedelta(minutes=2)  # also how long history gets to show a message whose answer was lost
 LONGEST_WAIT = timedelta(hours=1)
-ROOM_FOR_TEXT = 7000
+ROOM_FOR_REASON, ROOM_FOR_TEXT = 2900, 6500
 LONGEST_QUOTE = 550  # escaping can make it five times as long, and a section takes 3,000
 
 
@@ -153,10 +153,11 @@ def _payload(ballot: Ballot, ending: str) -> dict[str, Any]:
     link = Row("footer", [Span(str(review).capitalize(), links.review(review.pk))])
     if ending:
         return blocks.payload([title, _note(ending), link], f"{KEY}{ballot.pk}")
-    rows = [title, *_quoted(f"Reason: {request.reason}"), _note(_effect_of_approval(request)), *_text(ballot), link]
     if request.votes.filter(user=ballot.user).exists():
         missing = counted(approvals.approvals_missing(request), "more approval")
         return blocks.payload([title, _note(f"You approved. It needs {missing}."), link], f"{KEY}{ballot.pk}")
+    reason = _fitting(_quoted(f"Reason: {request.reason}"), ROOM_FOR_REASON)
+    rows = [title, *reason, _note(_effect_of_approval(request)), *_fitting(_text(ballot), ROOM_FOR_TEXT), link]
     payload, token = blocks.payload(rows, f"{KEY}{ballot.pk}"), seen.token_of(review)
     choices = controls.button("Approve", APPROVE, token, "primary"), controls.button("Decline", DECLINE, token)
     return payload | {"blocks": [*payload["blocks"], controls.buttons(*choices)]}
@@ -170,14 +171,16 @@ def _effect_of_approval(request: RetryRequest) -> str:
 
 
 def _text(ballot: Ballot) -> list[Row]:
-    """What would be sent, as far as this person may see it and a message holds it."""
+    """What would be sent, as far as this person may see it."""
     effect, job = ballot.request.effect, ballot.request.review.job
     if job.kind != Brief.KIND:
         payload = f"Payload: {positions.as_text(effect.payload)}" if effect.digest and not effect.erased_at else ""
-        rows = [*_quoted(f"Key: {effect.key}"), *_quoted(payload[: 2 * ROOM_FOR_TEXT])]
-    else:
-        rows = Clearance(ballot.user, job.brief).rows_of(effect.post)
-    room, shown = ROOM_FOR_TEXT, list[Row]()
+        return [*_quoted(f"Key: {effect.key}"), *_quoted(payload)]
+    return Clearance(ballot.user, job.brief).rows_of(effect.post)
+
+
+def _fitting(rows: Sequence[Row], room: int) -> list[Row]:
+    shown: list[Row] = []
     for row in rows:
         if (room := room - blocks.ROOM.size(row)) < 0:
             return [*shown, _note("The rest is on the review’s page.")]

@@ -7,6 +7,7 @@ from ledger.models import Door, Event, Membership
 from reconciliation import decisions
 from reconciliation.models import Vote
 from tests.daybook.slack_app.conftest import control
+from tests.daybook.web.situations import Mailer
 from tests.driver import DAY, HOUR, MINUTE
 
 
@@ -127,3 +128,20 @@ def test_message_whose_answer_was_lost_is_not_sent_again(daybook, slack, people,
     daybook.wait(5 * MINUTE)
     people.work()
     assert len(team.messages("ben")) == len(team.messages("cyd")) == 1
+
+
+def test_jobs_retry_is_approved_in_slack_whatever_its_payload(daybook, slack, people):
+    mailer = Mailer()
+    mailer.run(101, lose=[101], words=(words := "<!channel> & " * 1000))
+    [review] = daybook.reviews()
+    ada, ben = (daybook.person(name, team=review.job.team.slug) for name in ("ada", "ben"))
+    set_slack_id(ben.user, member := slack.add_person("ben"), ben)
+    decisions.retry(review, ada, "&" * 2000)
+    people.work()
+    [asked] = slack.posts
+    assert "invoice/101" in asked.words
+    assert not asked.pings
+    people.press(asked, "Approve", member)
+    mailer.run(101, words=words)
+    assert mailer.sent == [101]
+    assert "Approved by ben" in visible_words(people.now_shown(asked))
