@@ -14,7 +14,7 @@ from briefs.attention.channel import MINUTE, Channel
 from briefs.attention.cues import EDGE, cues_of, word_set, words_of
 
 WEIGHTS = Path(__file__).with_name("crowds.json")
-LIKELY, LIKELY_WITHOUT_A_MARK = 0.27, 0.8
+LIKELY, LIKELY_WITHOUT_A_MARK = 0.24, 0.8
 _NAMES_SOMEONE = re.compile(r"[^\s:,]{2,20}[:,] ")
 _GOES_ON = word_set("and but so or ok okay oh well also then like yes yeah no hmm right now because")
 _OWN_CUES = frozenset({"mark", "request", "question", "trouble", "greeting", "thanks", "joke", "answer", "bump"})
@@ -34,7 +34,8 @@ def why_not(channel: Channel, at: int) -> str:
 
 
 def features(channel: Channel, at: int) -> set[str]:
-    return {"always", *_wording(channel, at), *_before(channel, at), *_after(channel, at), *_others(channel, at)}
+    groups = (_wording, _before, _after, _others, _partners, _new_words)
+    return {"always"}.union(*(group(channel, at) for group in groups))
 
 
 def _wording(channel: Channel, at: int) -> Iterator[str]:
@@ -62,6 +63,9 @@ def _before(channel: Channel, at: int) -> Iterator[str]:
         earlier, is_bare = channel.messages[own[-1]], len(channel.subjects(own[-1])) < 2
         yield f"its author {'said little' if is_bare else 'spoke'} {_minutes(channel, own[-1], at)} before"
         yield f"its author had spoken {_band(len(own), (2, 5))} times"
+        if channel.seconds(own[-1], at) < 10 * MINUTE:
+            length = _band(len(channel.subjects(own[-1])), (1, 6))
+            yield f"its author said {length} subject words {_band(at - own[-1], (2, 4, 10))} messages before"
         if earlier.mentions:
             yield "its author was talking to somebody"
         if shared := max(channel.shared(other, at) for other in own):
@@ -86,11 +90,7 @@ def _after(channel: Channel, at: int) -> Iterator[str]:
         yield f"its author is addressed {_band(len(addressed), (2, 4))} times"
         if any(channel.shared(at, other) for other in addressed):
             yield "its author is addressed on its subject"
-        between = [other for other in own if other < addressed[0] and "mark" in cues_of(channel.messages[other].text)]
-        if between:
-            yield f"its author first asks {'again' if channel.shared(at, between[-1]) else 'something else'}"
-        if (last := channel.addressed_before(at, 1)) and _same_author(channel, last[0], addressed[0]):
-            yield "its author is addressed by the same person as before"
+        yield from _first_address(channel, at, addressed[0], [other for other in own if other < addressed[0]])
     else:
         yield "its author is not addressed after"
     prefix = "addressed, its author" if addressed else "unaddressed, its author"
@@ -103,14 +103,63 @@ def _after(channel: Channel, at: int) -> Iterator[str]:
     for other in soon:
         message, cues = channel.messages[other], cues_of(channel.messages[other].text)
         if message.mentions:
-            spoke = any(one.author in message.mentions for one in channel.messages[at + 1 : min(other, at + 30)])
-            yield f"{prefix} soon talks to somebody" + (" who has just spoken" if spoke else "")
+            yield f"{prefix} soon talks to somebody"
         if cues & {"thanks", "done", "withdrawn"}:
             yield f"{prefix} soon thanks or settles"
         if "bump" in cues or 2 * channel.shared(at, other) > len(channel.subjects(at)):
             yield f"{prefix} soon repeats it"
         elif "answer" in cues:
             yield f"{prefix} soon answers somebody"
+
+
+def _first_address(channel: Channel, at: int, address: int, between: list[int]) -> Iterator[str]:
+    """The first message to its author may answer it, or what its author has said `between` the two."""
+    yield f"its author speaks {_band(len(between), (1, 2, 4))} times before being addressed"
+    if asked := [other for other in between if "mark" in cues_of(channel.messages[other].text)]:
+        yield f"its author first asks {'again' if channel.shared(at, asked[-1]) else 'something else'}"
+    if any(channel.messages[other].mentions for other in between):
+        yield "its author first talks to somebody"
+    if any(channel.shared(other, address) > channel.shared(at, address) for other in between):
+        yield "its author is addressed on a later subject"
+    for cue in cues_of(channel.messages[address].text) & {"mark", "thanks"}:
+        yield f"its author is addressed with the cue {cue}"
+
+
+def _partners(channel: Channel, at: int) -> Iterator[str]:
+    """Whom its author was talking with, and whom they turn to next."""
+    messages, author = channel.messages, channel.messages[at].author
+    own, addressed = channel.own_before(at, 6), channel.addressed_before(at, 6)
+    partners = {name for one in _within_an_hour(channel, at, own) for name in messages[one].mentions}
+    partners.update(messages[one].author for one in _within_an_hour(channel, at, addressed))
+    if any(one.author in partners and not one.mentions for one in messages[at + 1 : at + 10]):
+        yield "its author's partner soon speaks to nobody by name"
+    if any(messages[one].author in partners for one in channel.addressed_after(at, 1)):
+        yield "its author is next addressed by a partner"
+    turn = next((one for one in channel.own_after(at, 4) if messages[one].mentions), None)
+    if turn is None or channel.seconds(at, turn) > 15 * MINUTE:
+        return
+    name = messages[turn].mentions[0]
+    said = [one for one in messages[at + 1 : min(turn, at + 60)] if one.author == name]
+    if any(author in one.mentions for one in said):
+        how = "has addressed them"
+    elif any(not one.mentions for one in said):
+        how = "has asked something" if "?" in said[0].text and len(said[0].text) > 50 else "has spoken"
+    else:
+        how = "has addressed others" if said else "has been silent"
+    yield f"its author turns to {'a partner' if name in partners else 'somebody new'} who {how}"
+
+
+def _new_words(channel: Channel, at: int) -> Iterator[str]:
+    """A new conversation brings words that the channel was not using, and whoever joins it takes them up."""
+    messages, author = channel.messages, channel.messages[at].author
+    new = channel.subjects(at).difference(*map(channel.subjects, range(max(at - 40, 0), at)))
+    yield f"brings {_band(len(new), (1, 2, 4, 7))} new words"
+    yield f"{_band(len({one.author for one in messages[max(at - 20, 0) : at + 20]}), (7, 11, 16))} people are talking"
+    for other in range(at + 1, min(at + 25, len(messages))):
+        message = messages[other]
+        if message.author != author and not new.isdisjoint(channel.subjects(other)):
+            whom = "its author" if author in message.mentions else "another" if message.mentions else "nobody"
+            yield f"a message to {whom} takes up its new words" + (" soon" if other < at + 8 else "")
 
 
 def _others(channel: Channel, at: int) -> Iterator[str]:
@@ -145,10 +194,6 @@ def _following(channel: Channel, at: int) -> int:
 
 def _within_an_hour(channel: Channel, at: int, places: list[int]) -> list[int]:
     return [other for other in places if channel.seconds(at, other) < 60 * MINUTE]
-
-
-def _same_author(channel: Channel, one: int, other: int) -> bool:
-    return channel.messages[one].author == channel.messages[other].author
 
 
 def _minutes(channel: Channel, one: int, other: int) -> str:

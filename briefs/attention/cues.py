@@ -23,12 +23,13 @@ _QUOTED = re.compile(r"^>.*", re.M)
 _URL = re.compile(r"https?://\S+")
 _MENTION = re.compile(r"(?<!\w)@\S+")
 _NUMBER = re.compile(r"(?<![a-z\d])\d[\d.,:]*+(?:(s)\b|[a-z]{1,2}\b)?")
+_ZERO = re.compile(r"(?<!\S)0(?= [a-z])")  # every other number reads as "0"
 _DIGIT = re.compile(r"\d").search
 _SYMBOL = re.compile(r"[^\w\s\x00-\x7f]")
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。？！])|\n")
 _SPACED = bytes.maketrans(b'"#$%&*+-/<=>[\\]_`{|}~^.', b" " * 23)
-_PAUSES = (b". ", b",", b"!", b":", b";", b"(", b")", b"\n", b" - ")
-_HAS_PAUSE = re.compile(rb"[,!:;()\n?]|\. | - ").search
+_PAUSES = (b". ", b",", b"!", b":", b";", b"(", b")", b"[", b"]", b"\n", b" - ")
+_HAS_PAUSE = re.compile(rb"[,!:;()\[\]\n?]|\. | - ").search
 _PLAIN = str.maketrans({"’": "'", "？": "?", "؟": "?", "¿": " ", "—": ",", "–": ",", "…": ",", "。": ",", "，": ","})
 
 _LETTERS = bytes(ord(c.lower()) if c.isascii() and c.isalnum() else 32 for c in map(chr, range(256)))
@@ -36,10 +37,10 @@ _STRIKING = frozenset(
     b"someone somebody anyone anybody nobody everyone help need needs needed must urgent asap emergency critical sev0 "
     b"sev1 sev2 p0 p1 outage down offline unreachable unavailable broken cannot cant t breach breached hacked leak "
     b"leaked leaking exposed public compromised ransomware twice double losing loss customers users production prod "
-    b"declaring declared security deadline".split()
+    b"declaring declared security deadline declined scam fraud phished wiped secret".split()
 )
 _STRIKING_START = frozenset(b"please pls plz can could how who where what why does".split())
-_IN_CONTEXT = word_set("request question done did recovered severe persists fault failed warning exposed cheer")
+_IN_CONTEXT = word_set("request question lack done did recovered severe persists fault failed warning exposed cheer")
 _NEGATIONS = word_set("not no never isnt arent wasnt hasnt havent didnt doesnt dont wont cant nothing nobody")
 _CONDITIONS = word_set("if once until till unless whether when will hopefully get needs need to")
 _IF = word_set("if unless whether would avoid prevent")
@@ -84,7 +85,8 @@ def words_of(text: str) -> list[str]:
         text = _SYMBOL.sub(r" \g<0> ", text.translate(_PLAIN))
     text = text.lower()
     if _DIGIT(text):
-        text = _NUMBER.sub(r" 0\1 ", text.replace("+1", " plus1 ").replace("%", " percent "))
+        text = _ZERO.sub("zero", text).replace("+1", " plus1 ").replace("%", " percent ").replace("$", " dollar ")
+        text = _NUMBER.sub(r" 0\1 ", text)
     raw = text.encode(errors="replace")
     if b"'" in raw:
         raw = raw.replace(b"'ll", b" will").replace(b"'", b"")
@@ -142,8 +144,9 @@ def _fits(slots: Slots, words: list[str], at: int) -> bool:
 
 def _in_context(cue: str, words: list[str], at: int) -> str:
     """The cue that is left, if any. "Not fixed", "once it is fixed" and "is it fixed?" do not say that it is fixed."""
-    if cue in ("request", "question"):
-        return "" if words[at] == EDGE and _is_neutral(words, at + 1) else cue
+    if cue in ("request", "question", "lack"):
+        is_hidden = _is_neutral(words, at + 1) if words[at] == EDGE else cue == "request" and words[at - 1] == "no"
+        return "" if is_hidden else cue
     before = words[max(at - 6, 0) : at + (words[at] == EDGE)]
     while EDGE in before:
         before = before[before.index(EDGE) + 1 :]

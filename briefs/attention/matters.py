@@ -10,7 +10,7 @@ from briefs.attention.messages import Kind, Message
 ASKING_POINTS = {"request": 4, "mark": 3, "question": 3, "trouble": 3, "fault": 2, "stake": 1, "pressing": 1}
 ASKING_POINTS |= {"joke": -1, "done": -1, "news": -3, "rhetorical": -6}
 STATING_POINTS = {"trouble": 3, "fault": 2, "lack": 2, "contrast": 1, "stake": 1, "deadline": 1, "pressing": 1}
-STATING_POINTS |= {"wide": 1, "sensitive": 1, "strangers": 1, "duty": 1}
+STATING_POINTS |= {"wide": 1, "sensitive": 1, "strangers": 1, "duty": 1, "fraud": 2}
 STATING_POINTS |= {"joke": -2, "cheer": -1, "aside": -2, "past": -1, "news": -2, "rhetorical": -3}
 ENOUGH = 3
 SECONDED = 2
@@ -23,6 +23,11 @@ WEIGHTS = {
     "trouble": 10,
     "sensitive": 8,
     "deadline": 8,
+    "halted": 8,
+    "fraud": 8,
+    "growing": 6,
+    "vital": 4,
+    "money": 4,
     "exposed": 6,
     "strangers": 6,
     "stake": 6,
@@ -33,6 +38,25 @@ WEIGHTS = {
     "social": -6,
 }
 _RAISING = word_set("request mark question trouble fault lack deadline decision severe exposed strangers")
+_RAISING |= word_set("sensitive halted amiss fraud")
+# An emergency that nobody calls one. A statement needs one cue from each group of a row.
+_CALM_EMERGENCIES = [
+    [word_set(group) for group in row]
+    for row in (
+        ("sensitive", "exposed"),
+        ("sees", "strangers", "stake vital exposed"),
+        ("sees", "sensitive", "wide"),
+        ("halted", "wide"),
+        ("halted", "vital", "growing pressing stake lack"),
+        ("fault", "lack", "vital", "growing", "pressing"),
+        ("trouble", "sensitive", "growing"),
+        ("fault", "wide", "growing pressing vital"),
+        ("trouble", "vital", "growing pressing"),
+        ("money", "amiss", "growing wide"),
+        ("money sensitive", "fraud", "lack trouble fault growing stake"),
+    )
+]
+_NO_ALARM = word_set("question harmless rhetorical joke past minor done")
 _CHEERS = re.compile("tada|clap|heart|joy|raised_hands|rocket|^fire$|party|laughing")
 _BROADCAST = re.compile("@(channel|here|everyone)")
 _SETTLING = word_set("taken done did withdrawn harmless")
@@ -41,6 +65,7 @@ _ENGLISH = word_set("the and to of for with is are it that this we i you on at f
 _ASKING = frozenset({"request", "mark", "question"})
 _WORK = frozenset({"trouble", "fault", "stake", "deadline", "pressing", "sensitive"})
 _QUOTE_POINTS = {"severe": 9, "request": 4, "mark": 3, "question": 2, "trouble": 4, "deadline": 2, "fault": 1}
+_QUOTE_POINTS |= {"decision": 3, "halted": 2, "exposed": 2}
 
 
 def kind_of(message: Message, cues: Cues, is_social: bool = False, is_seconded: bool = False) -> Kind | None:
@@ -51,7 +76,8 @@ def kind_of(message: Message, cues: Cues, is_social: bool = False, is_seconded: 
         return Kind.EMERGENCY if "severe" in cues and is_emergency(cues - {"done"}) else Kind.ALERT
     if _RAISING.isdisjoint(cues) and len(message.text) <= EXPLAINED and not message.is_form and not is_seconded:
         return None
-    if is_emergency(cues if _ends_well(message.text, cues) else cues - {"done"}):
+    standing = cues if _ends_well(message.text, cues) else cues - {"done"}
+    if is_emergency(standing) or _is_calm_emergency(message.text, standing):
         return Kind.EMERGENCY
     if message.is_form:
         return Kind.REQUEST if "request" in cues or cues.isdisjoint(("news", "social")) else None
@@ -70,7 +96,8 @@ def points(message: Message, cues: Cues) -> int:
     text = message.text
     total = _asking_points(text, cues) if asks(cues) else _stating_points(message, cues)
     if "trouble" not in cues and not text.rstrip().endswith("?"):
-        if "invites" in cues and not {"question", "mark"} <= cues:
+        is_announcement = "news" in cues and len(text) > ESSAY
+        if "invites" in cues and (is_announcement or not {"question", "mark"} <= cues):
             total -= 3
         if "mark" not in cues and len(text) > 2 * LONG and _BROADCAST.search(text):
             total -= 2
@@ -162,6 +189,15 @@ def is_emergency(cues: Cues) -> bool:
     if "sensitive" in cues and "exposed" in cues:
         return not cues.isdisjoint(("pressing", "wide", "trouble")) and "question" not in cues
     return "trouble" in cues and "wide" in cues and "question" not in cues
+
+
+def _is_calm_emergency(text: str, cues: Cues) -> bool:
+    """In a long text, or beside pasted code, cues meet by chance."""
+    if len(text) > 2 * LONG or "```" in text or not cues.isdisjoint(_NO_ALARM):
+        return False
+    if "news" in cues and cues.isdisjoint(("pressing", "fault", "halted", "exposed")):
+        return False
+    return any(not any(map(cues.isdisjoint, row)) for row in _CALM_EMERGENCIES)
 
 
 def is_firing(cues: Cues) -> bool:

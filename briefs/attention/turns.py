@@ -27,6 +27,7 @@ _DONE_REACTION = re.compile(
 )
 _NO_WORD = re.compile(r":[\w+-]{1,40}:|@\S+|(?<=http)s?://\S+")
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,4}|\w[\w'’]*")
+_ENDS_IT = re.compile(r"\b(done|handled|(hot)?fix)\b", re.I)
 _NOT_DONE = re.compile(r"(?<![a-z])(not|un|almost)[-_]")
 
 
@@ -74,7 +75,7 @@ def verdict(ask: Message, kind: Kind, replies: Sequence[Message]) -> Verdict:
         if reply.is_bot:
             state = _after_bot(state, cues, ask.is_bot)
         elif kind is Kind.EMERGENCY:
-            state = _after_emergency(state, cues, reply.author == asker)
+            state = _after_emergency(state, cues, reply, asker)
         elif reply.author == asker:
             state = _after_asker(state, cues, reply, kind)
             if state is State.UNANSWERED and _answers_itself(ask, kind, reply, cues):
@@ -105,12 +106,13 @@ def _after_bot(state: State, cues: Cues, is_alert: bool) -> State:
     return State.DONE if (matters.is_recovery(cues) if is_alert else "done" in cues) else state
 
 
-def _after_emergency(state: State, cues: Cues, is_asker: bool) -> State:
+def _after_emergency(state: State, cues: Cues, reply: Message, asker: str) -> State:
     if "persists" in cues and (state in _OPEN or "done" not in cues):
         return state if state in _OPEN else State.REOPENED
-    if cues & {"done", "did"} and cues.isdisjoint(("trouble", "request", "pressing")):
+    is_over = "done" in cues or ("did" in cues and _ENDS_IT.search(reply.text))  # not "updated the status page"
+    if is_over and cues.isdisjoint(("trouble", "request", "pressing")):
         return State.DONE
-    if is_asker and "withdrawn" in cues and not matters.asks(cues) and "trouble" not in cues:
+    if reply.author == asker and "retracted" in cues and not matters.asks(cues) and "trouble" not in cues:
         return State.WITHDRAWN
     return state
 
@@ -210,8 +212,8 @@ def _asks_back(text: str) -> bool:
 
 
 def says_something(text: str) -> bool:
-    """Whether a reply is more than an echo, a bump, thanks or an emoji."""
-    return _words(text) > (6 if cues_of(text) & {"echo", "bump", "thanks", "referral"} else 0)
+    """Whether a reply is more than an echo, a bump, thanks, "no idea" or an emoji."""
+    return _words(text) > (6 if cues_of(text) & {"echo", "bump", "thanks", "referral", "unable"} else 0)
 
 
 def _words(text: str) -> int:

@@ -39,6 +39,21 @@ def still_open(messages, **setting):
         ("Everyone must move to the new VPN by Friday", Kind.DEADLINE),
         ("SEV1: login is down", Kind.EMERGENCY),
         ("we charged 80 customers twice this morning", Kind.EMERGENCY),
+        ("a caller says she can see somebody else's order history", Kind.EMERGENCY),
+        ("our signing key is in the public bundle", Kind.EMERGENCY),
+        ("no bookings have come through since noon", Kind.EMERGENCY),
+        ("sofas are priced at $9 instead of $900, 40 sold so far", Kind.EMERGENCY),
+        ("one invoice shows $90 instead of $95, which is wrong", Kind.TROUBLE),
+        ("the plugin does not work at all with the old parser", Kind.TROUBLE),
+        ("we're down to the last box of gloves", Kind.TROUBLE),
+        ("can finance check the Dalton contract", Kind.REQUEST),
+        ("Self assessments are due by the 10th", Kind.DEADLINE),
+        ("Good morning! How was everyone's weekend?", None),
+        ("Invoices for the annual plans went out, no bounces.", None),
+        ("Picked 900 orders today with 0 errors", None),
+        ("Complaints about late delivery fell by half", None),
+        ("The proposal is in the wiki, no action needed", None),
+        ("why are printers like this", None),
         ("staging is down for everyone", Kind.TROUBLE),
         ("請求書はどこにありますか？", Kind.QUESTION),
         ("Где лежит договор?", Kind.QUESTION),
@@ -61,6 +76,8 @@ def test_message_raises_the_matter_that_its_words_do(text, kind):
         ["> ben: +1, same here"],
         ["> ada: bump"],
         ["> ben: cc @cyd"],
+        ["> ben: in interviews, will read tonight"],
+        ["> ada: oh and the disk limit"],
         ["> ben: no idea, sorry"],
         ["> ben: I'll look after lunch", "> ada: thanks"],
         ["> bot: Ticket 12 was created"],
@@ -109,6 +126,10 @@ def test_follow_up_is_the_turn_of_a_reopened_conversation():
         (["> ben: it is the load balancer"], True),
         (["> ben: will post here once it is resolved"], True),
         (["> ben: is it fixed?"], True),
+        (["> ben: updated the status page"], True),
+        (["> ada: my fault, turns out it was the config"], True),
+        (["> ada: never mind, it was just me"], False),
+        (["> ben: Backlog is clear. Watching it overnight."], False),
         (["> ben: resolved", "> cyd: it is failing again"], True),
         (["> ben: rolled back, all good"], False),
         (["cyd: Welcome to our new designer", "ben: checkout is back up"], False),
@@ -128,6 +149,20 @@ def test_only_the_latest_message_of_an_alert_that_still_fires_is_open():
     said = ["[FIRING] Disk db-1 91%", "[FIRING] Disk db-2 90%", "[FIRING] Disk db-1 97%", "[RESOLVED] Disk db-2"]
     alerts = chat(*(f"bot: {text}" for text in said), "bot: Deploy of web succeeded")
     assert [verdict.ask.text for verdict in still_open(alerts)] == ["[FIRING] Disk db-1 97%"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_open"),
+    [
+        ("[Triggered] Replica lag on db-2", True),
+        ("Scan: 2 critical, 0 high", True),
+        ("Scan: 0 critical, 0 high", False),
+        ("Deployed web 5.2 (fix: error page on an empty basket)", False),
+        ("Weekly report: 212 errors, down 30%", False),
+    ],
+)
+def test_bot_raises_an_alert_only_when_something_is_wrong(text, is_open):
+    assert bool(still_open(chat(f"bot: {text}"))) is is_open
 
 
 def test_trouble_for_customers_outweighs_a_plain_question():
