@@ -4,16 +4,20 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from briefs.compose.sections import Section
 from briefs.connectors import Connectors
 from briefs.delivery import early_looks
 from briefs.models import EarlyLook
-from briefs.pipeline import faults, planning, reading, resolving
+from briefs.pipeline import between_runs, coverage, faults, planning, reading, resolving, slots
+from briefs.pipeline.candidates import Changes
+from briefs.pipeline.judging import JudgingPass
 from briefs.pipeline.reading import Want
-from ledger.models import Bookmark, Entry, Follow, Read, Source
-from ledger.transactions import writing
+from briefs.verdicts import Occasion
+from ledger import clock
+from ledger.models import Bookmark, Entry, Follow, Read, Run, Source
+from ledger.transactions import locked, writing
 
 
 def ask_for_crowded_slots(now: datetime, within: timedelta = timedelta()) -> list[planning.Plan]:
@@ -56,6 +60,26 @@ def most_important_first(wants: Mapping[int, Want], now: datetime) -> dict[int, 
 def was_asked_for(now: datetime) -> QuerySet[Source]:
     """The sources that may have been read ahead of a run that is under way."""
     return Source.objects.filter(Q(is_busy=True) | Q(ahead_of__gt=now - reading.FRESH_ENOUGH))
+
+
+def read_and_judge(source_ids: Sequence[int], connectors: Connectors) -> None:
+    """Refresh these sources. Those of a crowded slot are judged at once, which at the slot would delay it."""
+    between_runs.refresh(source_ids, connectors)
+    read = Source.objects.filter(pk__in=source_ids, ahead_of__gt=clock.now(), due_at=None, failed_at=None)
+    marks = Bookmark.objects.followed().filter(source__in=read, job__next_slot=F("source__ahead_of"))
+    changes = Changes()
+    for brief in planning.scheduled().filter(pk__in=marks.values("job")):
+        with faults.isolated(brief.pk, faults.Step.RUN):
+            if (now := clock.now()) < brief.next_slot and not brief.zone_trouble and slots.will_run(brief):
+                own = list(coverage.followed(brief).filter(source__in=read))
+                JudgingPass(Occasion(brief, now), None, connectors).make(own, changes)
+
+
+def adopt_entries(run: Run) -> None:
+    """What was judged ahead belongs to the run of that slot."""
+    early = Entry.objects.filter(run=None, bookmark__job=run.job_id)
+    with locked(run.job_id):
+        early.filter(created_at__gte=run.started_at - reading.FRESH_ENOUGH).update(run=run)
 
 
 def prepare(look_ids: Sequence[int], connectors: Connectors) -> None:

@@ -130,6 +130,8 @@ def _plan_reads(
     now = clock.now()
     early = ahead.was_asked_for(now).filter(pk__in=marks.values("source")).in_bulk()
     for run, own in needs.items():
+        if any(early[pk].ahead_of for pk in own.keys() & early.keys()):
+            ahead.adopt_entries(run)
         if ids := [pk for pk in own.keys() & early.keys() if own[pk].missing(early[pk], now) == Read.Purpose.TOP_UP]:
             read_ahead = coverage.followed(run.job.brief).filter(source__in=ids)
             with _isolated(run, failed):

@@ -40,6 +40,11 @@ def is_edition_due(brief: Brief) -> bool:
     return not _why_skipped(brief, Rules.load(brief.rules), latest, is_latest=True)
 
 
+def will_run(brief: Brief) -> bool:
+    """Whether its next slot is no day off, and its reader is not away."""
+    return not _why_skipped(brief, Rules.load(brief.rules), brief.next_slot, is_latest=True)
+
+
 def _why_skipped(brief: Brief, rules: Rules, slot: datetime, is_latest: bool) -> str:
     day = slot.astimezone(brief.zone).date()
     if day in rules.days_off:

@@ -24,7 +24,7 @@ WORK: dict[str, Callable[[Sequence[int], Connectors], object]] = {
     "start": running.advance,
     "advance": running.advance,
     "retry_gaps": between_runs.retry_gaps,
-    "refresh": between_runs.refresh,
+    "refresh": ahead.read_and_judge,
     "look": ahead.prepare,
     "sweep": between_runs.sweep,
 }

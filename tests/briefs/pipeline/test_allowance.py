@@ -16,7 +16,7 @@ from briefs.models import Brief, EarlyLook, Edition, Post
 from daybook.database import backups
 from ledger import throttles
 from ledger.errors import Trouble
-from ledger.models import Source
+from ledger.models import Entry, Source
 from tests.driver import HOUR, MINUTE, MONDAY
 from tests.simulation.stage import empty_database
 
@@ -90,8 +90,9 @@ def assert_whole(daybook, slack, briefs):
 def test_crowded_slot_is_started_ahead_and_posted_at_once(daybook, slack, crowd, first_run):
     crowd(12, 10, first_run)
     serve(daybook, -1)
-    assert not slack.posts
+    assert (slack.posts, Entry.objects.filter(state="owed").count()) == ([], 12)
     serve(daybook, 0)
+    assert not Entry.objects.filter(run=None).exists()
     assert_whole(daybook, slack, 12)
     assert len(slack.limited) < 25
 
