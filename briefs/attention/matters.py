@@ -138,6 +138,10 @@ def _stating_points(message: Message, cues: Cues) -> int:
         total += 2 if len(text) > EXPLAINED else "fault" in cues and len(text) > REMARK
         # At such length, a statement with no sign of good news that nobody reacts to is seldom harmless.
         total += len(text) > EXPLAINED + 20 and not message.reactions and cues.isdisjoint(_UNTROUBLED)
+    if cues.isdisjoint(("trouble", "fault")) and (
+        len(message.mentions) > 1 or "thanks" in cues or text.count("\n") > 2
+    ):
+        total -= 2  # what is long and names no fault is then an introduction, thanks or instructions
     if total < 1:
         return total
     opening = cues_of(text[: 2 * REMARK])
@@ -203,7 +207,8 @@ def _is_calm_emergency(text: str, cues: Cues) -> bool:
 def is_firing(cues: Cues) -> bool:
     if "recovered" in cues or "retrying" in cues:
         return False
-    return "failed" in cues or ("warning" in cues and "passed" not in cues)
+    is_warning = "warning" in cues or {"trouble", "deadline", "duty"} <= cues
+    return "failed" in cues or (is_warning and "passed" not in cues)
 
 
 def is_recovery(cues: Cues) -> bool:
