@@ -53,7 +53,7 @@ class Request(models.Model):
         return f"{self.name} {self.pk}"
 
 
-class Chore(models.Model):
+class PeriodicTask(models.Model):
     """When a periodic task, a heartbeat or an alert is next due. The node that moves `due_at` on does the work."""
 
     name = models.TextField(unique=True)

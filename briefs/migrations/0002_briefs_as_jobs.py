@@ -32,7 +32,7 @@ def count_on(apps: Any, schema_editor: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [
         ("briefs", "0001_initial"),
-        ("ledger", "0005_jobs"),
+        ("ledger", "0002_jobs"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -220,7 +220,7 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("edition", "part"), name="one_post_per_part"),
         ),
         migrations.RunSQL(
-            ["ALTER TABLE briefs_chore RENAME TO daybook_chore"],
+            ["ALTER TABLE briefs_chore RENAME TO daybook_periodictask"],
             state_operations=[migrations.DeleteModel("Chore")],
         ),
         migrations.RunSQL([*COPY]),

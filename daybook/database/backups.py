@@ -38,7 +38,7 @@ PASSING = {
     "daybook.Node",
     "briefs.Listing",
     "daybook.Request",
-    "daybook.Chore",
+    "daybook.PeriodicTask",
     "briefs.Tally",
 }
 

@@ -1,4 +1,4 @@
-"""The workers' tables. Chores keep the rows that they had under `briefs`."""
+"""The workers' tables. Periodic tasks keep the rows that they had under `briefs`."""
 
 import uuid
 
@@ -16,7 +16,7 @@ class Migration(migrations.Migration):
         migrations.SeparateDatabaseAndState(
             state_operations=[
                 migrations.CreateModel(
-                    name="Chore",
+                    name="PeriodicTask",
                     fields=[
                         (
                             "id",

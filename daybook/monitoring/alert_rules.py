@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 from briefs import links
 from briefs.connectors import Connectors, kind_of
 from briefs.models import Brief, Edition
-from daybook.models import Chore
+from daybook.models import PeriodicTask
 from daybook.monitoring import health, periodic
 from daybook.reports.jobs import stops_of
 from daybook.reports.status import BACKLOG, backlogged, faults_of, stuck_runs
@@ -87,7 +87,7 @@ def _services(briefs: Briefs) -> set[tuple[int, str]]:
 
 
 def _tokens(briefs: Briefs) -> Iterator[Problem]:
-    checked = Chore.objects.filter(name=TOKENS, due_at__gt=clock.now() - TOKENS_EVERY).first()
+    checked = PeriodicTask.objects.filter(name=TOKENS, due_at__gt=clock.now() - TOKENS_EVERY).first()
     if checked and any(checked.notes.values()):
         for pk, kind in sorted(_services(briefs)):
             for cause, text in checked.notes.get(kind, ()):

@@ -8,7 +8,7 @@ from functools import partial
 
 from briefs import links, parallel
 from briefs.models import Brief
-from daybook.models import Chore
+from daybook.models import PeriodicTask
 from daybook.monitoring import alert_routes, alert_rules, periodic
 from daybook.monitoring.alert_routes import Route
 from daybook.monitoring.alert_rules import Problem
@@ -46,7 +46,7 @@ def _grouped(route: Route, current: Sequence[Problem]) -> Alerts:
 
 def _forget_ended(alerts: Alerts) -> None:
     """Forget an alert once all the problems that it named have ended, so that a new problem alerts at once."""
-    told = dict(Chore.objects.filter(name__in=alerts).exclude(notes={}).values_list("name", "notes"))
+    told = dict(PeriodicTask.objects.filter(name__in=alerts).exclude(notes={}).values_list("name", "notes"))
     ended = {name for name, notes in told.items() if not any(one.subject in notes["subjects"] for one in alerts[name])}
     periodic.keep_only(PREFIX, alerts.keys() - ended)
 

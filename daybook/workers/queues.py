@@ -15,8 +15,8 @@ POST = Queue("post", 2)
 START = Queue("start", 2)
 READ = Queue("read", 2)
 REQUEST = Queue("request", 1, timeout=360)
-CHORE = Queue("chore", 1)
-ALL = {queue.name: queue for queue in (BEAT, POST, START, READ, REQUEST, CHORE)}
+HOUSEKEEPING = Queue("housekeeping", 1)
+ALL = {queue.name: queue for queue in (BEAT, POST, START, READ, REQUEST, HOUSEKEEPING)}
 
 # By the agenda's names. A run's first step has its own queue, so that long catch-ups cannot delay a slot.
 OF_WORK = {"deliver": POST, "start": START} | dict.fromkeys(["advance", "retry_gaps", "refresh", "look", "sweep"], READ)

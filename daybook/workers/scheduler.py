@@ -66,8 +66,8 @@ class Clock:
 
     def _ask_for_housekeeping(self) -> None:
         broker.drop_abandoned()
-        if queues.CHORE.name not in broker.waiting():
-            broker.enqueue(queues.CHORE, "daybook.workers.tasks.keep_house")
+        if queues.HOUSEKEEPING.name not in broker.waiting():
+            broker.enqueue(queues.HOUSEKEEPING, "daybook.workers.tasks.keep_house")
 
 
 def _unqueued() -> frozenset[str]:

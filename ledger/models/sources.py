@@ -13,7 +13,9 @@ class Source(models.Model):
     remote_id = models.TextField()
     name = models.TextField()
     url = models.TextField(blank=True)
-    is_private = models.BooleanField(default=False, help_text="Its text needs leave to be shown elsewhere.")
+    is_private = models.BooleanField(
+        default=False, help_text="Not everyone may read it, so its text is shown only where that is allowed."
+    )
     ended = models.CharField(max_length=16, choices=Ended, blank=True, help_text="As the latest read found it.")
     live_until = models.DateTimeField(null=True, blank=True, help_text="Its cursor when it was found to have ended.")
     notes = models.JSONField(default=dict, blank=True, help_text="What its reader remembers between reads.")
@@ -96,7 +98,7 @@ class Loss(models.Model):
 class Item(models.Model):
     source = models.ForeignKey(Source, models.PROTECT, related_name="items", db_index=False)
     remote_id = models.TextField()
-    thread = models.TextField(blank=True, help_text="The remote id of the item that this one replies to.")
+    thread = models.TextField(blank=True, help_text="The remote id of the item that this one is filed under.")
     at = models.DateTimeField()
     text = models.TextField(blank=True, help_text="What people wrote. It is kept nowhere else, so it can be erased.")
     data = models.JSONField(default=dict)
@@ -110,7 +112,7 @@ class Item(models.Model):
         indexes = [
             models.Index(fields=["source", "change"], name="items_by_change"),
             models.Index(fields=["source", "at"], name="items_by_time"),
-            models.Index(fields=["source", "thread"], condition=Q(thread__gt=""), name="replies"),
+            models.Index(fields=["source", "thread"], condition=Q(thread__gt=""), name="items_by_thread"),
             models.Index(fields=["source"], condition=Q(is_open=True), name="open_items"),
             models.Index(fields=["source", "at"], condition=~Q(text=""), name="items_with_text"),
         ]

@@ -34,7 +34,7 @@ from tests.daybook.workers.processes import ROOT, Server, until
 BRIEFS, SOURCES, DAILY = 100, 200, 1  # the daily run is that of brief b1, which has two sources
 DAYS_WITH_TEXT = 89  # after the filler
 PAGE_LIMIT_MS, SLOWEST_SHOWN = 100, 12
-ERASING_IS_DUE = "from daybook.models import Chore; Chore.objects.filter(name='erasing').delete()"
+ERASING_IS_DUE = "from daybook.models import PeriodicTask; PeriodicTask.objects.filter(name='erasing').delete()"
 DAYS_WERE_ERASED = (
     f"from ledger.models import Event; assert Event.objects.filter(detail__count=7).count() >= {SOURCES * 646}"
 )

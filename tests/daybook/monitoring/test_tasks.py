@@ -49,7 +49,7 @@ def test_a_clock_that_cannot_hand_out_work_is_not_healthy_and_still_keeps_house(
     monkeypatch.setattr(agenda, "claim_due", lambda names: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         scheduler.Clock("here").tick()
-    assert broker.waiting() == {"chore"}
+    assert broker.waiting() == {"housekeeping"}
     work()
     assert health.is_stalled()
 
@@ -73,8 +73,8 @@ def test_nodes_share_work_but_not_heartbeats(daybook):
 
 
 def test_a_task_that_never_ends_frees_its_place(daybook):
-    broker.enqueue(queues.CHORE, "first")
-    broker.enqueue(queues.CHORE, "second")
+    broker.enqueue(queues.HOUSEKEEPING, "first")
+    broker.enqueue(queues.HOUSEKEEPING, "second")
     assert len(take("here")) == 1
     daybook.wait(4 * MINUTE)
     broker.drop_abandoned()

@@ -1,4 +1,4 @@
-"""What a job needs in order to read and send for itself."""
+"""What plain jobs, own briefs and successors need. It also drops what `briefs.0002` has copied."""
 
 from typing import Any
 
@@ -6,20 +6,39 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+KEPT = (
+    "id, job_id, parent_id, key, target, address, payload, entry_count, state, trouble, evidence, remote_id, link, "
+    "confirmed_at, decided_by_id, due_at, tries, looked_at, watch_until"
+)
 
-def give_gaps_their_jobs(apps: Any, schema_editor: Any) -> None:
-    follows = apps.get_model("ledger", "Follow").objects.filter(pk=models.OuterRef("follow"))
-    gaps = apps.get_model("ledger", "Gap").objects.using(schema_editor.connection.alias)
-    gaps.update(job=models.Subquery(follows.values("job")))
+
+def set_effects_aside(apps: Any, schema_editor: Any) -> None:
+    """SQLite copies a table for most changes to it. This one holds every post, and is changed a dozen times."""
+    if schema_editor.connection.vendor == "sqlite":
+        schema_editor.execute(f"CREATE TABLE effects_aside AS SELECT {KEPT} FROM ledger_effect")
+        schema_editor.execute("DELETE FROM ledger_effect")
+
+
+def put_effects_back(apps: Any, schema_editor: Any) -> None:
+    if schema_editor.connection.vendor == "sqlite":
+        schema_editor.execute(f"INSERT INTO ledger_effect ({KEPT}) SELECT {KEPT} FROM effects_aside")
+        schema_editor.execute("DROP TABLE effects_aside")
 
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("ledger", "0007_job_owner"),
+        ("briefs", "0002_briefs_as_jobs"),
+        ("ledger", "0002_jobs"),
+        ("reconciliation", "0002_jobs"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.RunPython(set_effects_aside),
+        migrations.RemoveConstraint(
+            model_name="effect",
+            name="one_effect_per_part",
+        ),
         migrations.CreateModel(
             name="Block",
             fields=[
@@ -72,9 +91,58 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.RemoveField(
+            model_name="effect",
+            name="edition",
+        ),
+        migrations.RemoveConstraint(
+            model_name="effect",
+            name="one_live_effect_per_key",
+        ),
         migrations.RemoveConstraint(
             model_name="effect",
             name="confirmed_needs_evidence",
+        ),
+        migrations.RenameIndex(
+            model_name="item",
+            new_name="items_by_thread",
+            old_name="replies",
+        ),
+        migrations.RemoveField(
+            model_name="effect",
+            name="part",
+        ),
+        migrations.RemoveField(
+            model_name="effect",
+            name="rows",
+        ),
+        migrations.RemoveField(
+            model_name="effect",
+            name="thread",
+        ),
+        migrations.RemoveField(
+            model_name="job",
+            name="address",
+        ),
+        migrations.RemoveField(
+            model_name="job",
+            name="destination",
+        ),
+        migrations.RemoveField(
+            model_name="job",
+            name="rules",
+        ),
+        migrations.RemoveField(
+            model_name="job",
+            name="share_outside",
+        ),
+        migrations.RemoveField(
+            model_name="job",
+            name="target",
+        ),
+        migrations.RemoveField(
+            model_name="job",
+            name="title",
         ),
         migrations.AddField(
             model_name="attempt",
@@ -95,6 +163,21 @@ class Migration(migrations.Migration):
             field=models.CharField(
                 blank=True, db_default="", help_text="Chosen by a job that sends for itself.", max_length=64
             ),
+        ),
+        migrations.AddField(
+            model_name="bookmark",
+            name="notice",
+            field=models.CharField(
+                blank=True,
+                choices=[("successor", "Successor"), ("archived", "Archived")],
+                help_text="What its job must say once.",
+                max_length=16,
+            ),
+        ),
+        migrations.AddField(
+            model_name="bookmark",
+            name="noticed_at",
+            field=models.DateTimeField(blank=True, null=True),
         ),
         migrations.AddField(
             model_name="effect",
@@ -126,16 +209,33 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
-            model_name="gap",
-            name="after",
-            field=models.TextField(blank=True, db_default="", help_text="The cursor's position where the span begins."),
+            model_name="entry",
+            name="weight",
+            field=models.SmallIntegerField(
+                blank=True, help_text="The heavier comes first. Empty is the usual.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="follow",
+            name="options",
+            field=models.JSONField(blank=True, default=dict, help_text="Its further keys, as the job's file has them."),
+        ),
+        migrations.AddField(
+            model_name="follow",
+            name="shared_source",
+            field=models.ForeignKey(
+                blank=True,
+                help_text="Once the name has moved to a successor, the source that `share_private` was given for.",
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="ledger.source",
+            ),
         ),
         migrations.AddField(
             model_name="gap",
-            name="job",
-            field=models.ForeignKey(
-                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="gaps", to="ledger.job"
-            ),
+            name="after",
+            field=models.TextField(blank=True, db_default="", help_text="The cursor's position where the span begins."),
         ),
         migrations.AddField(
             model_name="gap",
@@ -152,6 +252,18 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="job",
+            name="owner",
+            field=models.OneToOneField(
+                blank=True,
+                help_text="In place of a team, the one person who answers for it.",
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="own_job",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
             model_name="run",
             name="finished_at",
             field=models.DateTimeField(blank=True, null=True),
@@ -162,6 +274,62 @@ class Migration(migrations.Migration):
             field=models.CharField(
                 blank=True, db_default="", help_text="Chosen by a job that starts itself.", max_length=64
             ),
+        ),
+        migrations.AddField(
+            model_name="source",
+            name="ahead_of",
+            field=models.DateTimeField(
+                blank=True, help_text="The latest crowded slot that it was read for.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="source",
+            name="ended",
+            field=models.CharField(
+                blank=True,
+                choices=[("archived", "Archived"), ("gone", "Gone")],
+                help_text="As the latest read found it.",
+                max_length=16,
+            ),
+        ),
+        migrations.AddField(
+            model_name="source",
+            name="live_until",
+            field=models.DateTimeField(blank=True, help_text="Its cursor when it was found to have ended.", null=True),
+        ),
+        migrations.AddField(
+            model_name="throttle",
+            name="accepted",
+            field=models.PositiveIntegerField(default=0, help_text="Requests since then."),
+        ),
+        migrations.AddField(
+            model_name="throttle",
+            name="counted_from",
+            field=models.DateTimeField(blank=True, help_text="When the first pause of a series ended.", null=True),
+        ),
+        migrations.AddField(
+            model_name="throttle",
+            name="pace",
+            field=models.FloatField(
+                blank=True, help_text="Requests a minute, once the service has refused again.", null=True
+            ),
+        ),
+        migrations.AddField(
+            model_name="throttle",
+            name="paid_until",
+            field=models.DateTimeField(
+                blank=True, help_text="How far the requests so far use up that pace.", null=True
+            ),
+        ),
+        migrations.AlterField(
+            model_name="bookmark",
+            name="listed",
+            field=models.BooleanField(default=True, help_text="Its follow meant it at the latest lookup."),
+        ),
+        migrations.AlterField(
+            model_name="bookmark",
+            name="retired",
+            field=models.BooleanField(default=False, help_text="Not listed, and nothing more is asked of it."),
         ),
         migrations.AlterField(
             model_name="effect",
@@ -175,6 +343,13 @@ class Migration(migrations.Migration):
                     ("reported", "Reported"),
                 ],
                 max_length=16,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="effect",
+            name="key",
+            field=models.TextField(
+                help_text="Its name in its job. It travels to the destination, where a look finds it."
             ),
         ),
         migrations.AlterField(
@@ -197,6 +372,35 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AlterField(
+            model_name="entry",
+            name="finding",
+            field=models.TextField(help_text="What the job would say of the item. News is a change in this."),
+        ),
+        migrations.AlterField(
+            model_name="entry",
+            name="topic",
+            field=models.TextField(blank=True, help_text="Entries of a bookmark that share this are told together."),
+        ),
+        migrations.AlterField(
+            model_name="event",
+            name="door",
+            field=models.CharField(
+                choices=[
+                    ("worker", "Worker"),
+                    ("web", "Web"),
+                    ("admin", "Admin"),
+                    ("slack", "Slack"),
+                    ("shell", "Shell, where a name is taken on trust"),
+                ],
+                max_length=16,
+            ),
+        ),
+        migrations.AlterField(
+            model_name="follow",
+            name="start",
+            field=models.DateTimeField(help_text="24 hours before it was first saved."),
+        ),
+        migrations.AlterField(
             model_name="gap",
             name="follow",
             field=models.ForeignKey(
@@ -208,6 +412,23 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AlterField(
+            model_name="gap",
+            name="job",
+            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="gaps", to="ledger.job"),
+        ),
+        migrations.AlterField(
+            model_name="item",
+            name="thread",
+            field=models.TextField(blank=True, help_text="The remote id of the item that this one is filed under."),
+        ),
+        migrations.AlterField(
+            model_name="job",
+            name="kind",
+            field=models.CharField(
+                default="job", help_text="Chooses its policy, and the app that runs it.", max_length=16
+            ),
+        ),
+        migrations.AlterField(
             model_name="job",
             name="next_slot",
             field=models.DateTimeField(blank=True, help_text="The earliest slot that has no run yet.", null=True),
@@ -216,6 +437,17 @@ class Migration(migrations.Migration):
             model_name="job",
             name="schedule",
             field=models.TextField(blank=True),
+        ),
+        migrations.AlterField(
+            model_name="job",
+            name="team",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="jobs",
+                to="ledger.team",
+            ),
         ),
         migrations.AlterField(
             model_name="run",
@@ -239,9 +471,34 @@ class Migration(migrations.Migration):
                 max_length=16,
             ),
         ),
+        migrations.AlterField(
+            model_name="source",
+            name="is_private",
+            field=models.BooleanField(
+                default=False, help_text="Not everyone may read it, so its text is shown only where that is allowed."
+            ),
+        ),
         migrations.AddIndex(
             model_name="attempt",
             index=models.Index(condition=models.Q(("job__isnull", False)), fields=["job", "id"], name="named_attempts"),
+        ),
+        migrations.AddIndex(
+            model_name="effect",
+            index=models.Index(
+                condition=models.Q(("parent__isnull", False)), fields=["parent"], name="dependent_effects"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="entry",
+            index=models.Index(
+                condition=models.Q(("counted", True), ("is_latest", True)), fields=["bookmark"], name="counted_entries"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="entry",
+            index=models.Index(
+                condition=models.Q(("is_latest", True), ("snoozed", True)), fields=["bookmark"], name="snoozed_entries"
+            ),
         ),
         migrations.AddIndex(
             model_name="run",
@@ -255,6 +512,14 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="effect",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("state", "superseded"), _negated=True),
+                fields=("job", "key"),
+                name="one_live_effect_per_key",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="effect",
             constraint=models.CheckConstraint(
                 condition=models.Q(
                     models.Q(("state", "confirmed"), _negated=True),
@@ -264,6 +529,17 @@ class Migration(migrations.Migration):
                     _connector="OR",
                 ),
                 name="confirmed_needs_evidence",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="job",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("owner", None), ("team__isnull", False)),
+                    models.Q(("owner__isnull", False), ("team", None)),
+                    _connector="OR",
+                ),
+                name="a_team_or_an_owner",
             ),
         ),
         migrations.AddConstraint(
@@ -374,6 +650,9 @@ class Migration(migrations.Migration):
                 to="ledger.gap",
             ),
         ),
+        migrations.DeleteModel(
+            name="Edition",
+        ),
         migrations.AddConstraint(
             model_name="cursor",
             constraint=models.UniqueConstraint(fields=("job", "name"), name="one_cursor_per_name"),
@@ -405,10 +684,5 @@ class Migration(migrations.Migration):
                 name="pin_has_one_subject",
             ),
         ),
-        migrations.RunPython(give_gaps_their_jobs, migrations.RunPython.noop),
-        migrations.AlterField(
-            model_name="gap",
-            name="job",
-            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name="gaps", to="ledger.job"),
-        ),
+        migrations.RunPython(put_effects_back),
     ]
