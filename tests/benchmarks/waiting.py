@@ -2,17 +2,18 @@
 
     python -m tests.benchmarks.waiting [--channels N] [--messages N] [--include all]
 
-This process is the one that waits. It makes each through the code that the site, the listener and a job use, with a
-password that is quick to check, since hashing is no wait.
-A press is timed until it is stored, which is when Slack is told. With `--include all`, every message earns a line.
+A process of its own waits, since the stand-in Slack keeps this one busy. It makes each through the code that the
+site, the listener and a job use, with a password that is quick to check, since hashing is no wait. A press is timed
+until it is stored, which is when Slack is told. With `--include all`, every message earns a line.
 """
 
 import argparse
 import os
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import count
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -20,6 +21,7 @@ from daybook.sandbox import GitHub, Slack
 from tests.benchmarks.bench import LATENCY, Bench
 
 PAUSE = 0.15
+acts = {}  # by name, in the process that waits
 
 
 def main():
@@ -32,7 +34,8 @@ def main():
         bench = Bench(Path(folder), slack, github)
         bench.add_channels(options.channels, options.messages)
         bench.apply(briefs=2, include=options.include)
-        acts = small_writes(bench)
+        waiter = ProcessPoolExecutor(1, get_context("spawn"))
+        names = waiter.submit(prepare, bench.environment).result()
         loads = {
             "nothing": lambda: time.sleep(3),
             "a catch-up": lambda: bench.daybook("run", "b0", "--extra"),
@@ -40,14 +43,15 @@ def main():
             "a stored backlog": lambda: bench.daybook("run", "b1", "--extra"),
         }
         for name, load in loads.items():
-            began, waits = time.perf_counter(), during(load, acts)
+            began, waits = time.perf_counter(), during(load, waiter, names)
             figures = [f"{act} {median(ms):.0f}/{max(ms):.0f}" for act, ms in waits.items()]
             print(f"Behind {name} ({time.perf_counter() - began:.1f} s), median/slowest ms: {', '.join(figures)}")
+        waiter.shutdown()
 
 
-def small_writes(bench):
-    """By name, each warmed up."""
-    os.environ.update(bench.environment, DJANGO_SETTINGS_MODULE="daybook.settings.site", DATABASE_URL="")
+def prepare(environment):
+    """Fill `acts`, warm each up, and return their names."""
+    os.environ.update(environment, DJANGO_SETTINGS_MODULE="daybook.settings.site", DATABASE_URL="")
     import django
 
     django.setup()
@@ -76,22 +80,26 @@ def small_writes(bench):
     def effect():
         run.effect(f"mail/{next(keys)}", lambda key: "sent")
 
-    acts = {"sign-in": sign_in, "press": press, "effect": effect}
+    acts.update({"sign-in": sign_in, "press": press, "effect": effect})
     for act in acts.values():
         act()
-    return acts
+    return list(acts)
 
 
-def during(load, acts):
+def milliseconds(name):
+    began = time.perf_counter()
+    acts[name]()
+    return 1000 * (time.perf_counter() - began)
+
+
+def during(load, waiter, names):
     """By act, the milliseconds that each took."""
-    waits = {name: [] for name in acts}
+    waits = {name: [] for name in names}
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(load)
         while not running.done():
-            for name, act in acts.items():
-                began = time.perf_counter()
-                act()
-                waits[name].append(1000 * (time.perf_counter() - began))
+            for name in names:
+                waits[name].append(waiter.submit(milliseconds, name).result())
                 time.sleep(PAUSE)
         running.result()
     return waits
