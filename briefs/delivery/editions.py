@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from briefs.delivery import keys
-from briefs.models import Brief, Edition, Post
+from briefs.models import Brief, EarlyLook, Edition, Post
 from ledger import bookmarks, clock, entries, runs
 from ledger.models import WAITS_FOR_PARENT, Effect, Event, Job, Run
 from ledger.transactions import locked, writing
 from reconciliation import approvals, effects, reviews
 from reconciliation.models import Review
+
+OWN_SEND = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,8 @@ def freeze(run: Run, drafted_for: Brief, parts: Sequence[Part], coverage: list[d
             brief=brief, run=run, created_at=now, state=state, rules=drafted_for.rules, coverage=coverage
         )
         rejections = _superseded_rejections(brief)
+        # The run sends its own post. In a crowded slot, a worker that raced it would spend the allowance twice.
+        due_at = now + OWN_SEND if EarlyLook.objects.filter(brief=brief).exists() else now
         post = None
         for part in parts:
             effect = Post.objects.create(
@@ -94,7 +99,7 @@ def freeze(run: Run, drafted_for: Brief, parts: Sequence[Part], coverage: list[d
                 payload=part.payload,
                 rows=part.rows,
                 entry_count=len(part.entry_ids),
-                due_at=None if post else now,
+                due_at=None if post else due_at,
             )
             if not entries.hold(effect, part.entry_ids):
                 transaction.set_rollback(True)

@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import pytest
 from django.db import connection, transaction
@@ -105,6 +106,16 @@ def test_runs_from_cron_do_the_work_ahead_and_end_before_the_next(daybook, slack
         assert daybook.run() == 0
     assert_whole(daybook, slack, 18)
     assert now() < TUESDAY + MINUTE
+
+
+def test_post_of_a_crowded_slot_is_left_to_its_run_unless_that_dies(daybook, slack, crowd, monkeypatch):
+    crowd(8, 4, limit=None)
+    with monkeypatch.context() as patch:
+        patch.setattr("briefs.pipeline.running.sending", Mock())
+        serve(daybook, 0)
+    assert not slack.posts
+    serve(daybook, MINUTE)
+    assert_whole(daybook, slack, 8)
 
 
 def test_slot_with_no_head_start_is_late_but_whole(daybook, slack, crowd):
