@@ -1,6 +1,6 @@
 """What a service's rules are given about an item, and what they answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
@@ -79,6 +79,7 @@ class Topic:
     earned: Sequence[tuple[Candidate, Earned]]
     lead: tuple[Candidate, Verdict]  # takes the line, if only the model gives it one
     only_if_urgent: bool = False  # the model may add no other line
+    follow_ups: Callable[[], Sequence[tuple[int, Message]]] = tuple  # later messages that may settle it, by item id
 
     @property
     def is_firm(self) -> bool:

@@ -1,5 +1,6 @@
 """Putting questions to the model, in few calls and within one edition's tokens and time. No database."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ CALL_QUESTIONS, CALL_TOKENS = 80, 12_000  # at most, in what one call sends
 ANSWER_TOKENS, THINKING_TOKENS = 70, 2_000  # allowed for each answer, and for each call
 BYTES_PER_TOKEN = 3  # English has about four
 OVER_BUDGET = Trouble("there was more than the model’s budget allows", "raise DAYBOOK_MODEL_TOKENS")
+TOO_LATE = Trouble("the model did not answer in time", "raise DAYBOOK_MODEL_SECONDS, or choose a quicker model")
 FORGETFUL = Trouble("the model passed over some conversations")
 NOT_INSTALLED = Trouble("the model extra is not installed", "install daybook-briefs[model]", lasting=True)
 
@@ -66,16 +68,13 @@ def _packed(briefing: Briefing, questions: Sequence[Question], budget: int) -> l
         size = _tokens(briefing.data([question]))
         if size + ANSWER_TOKENS <= budget - overhead:
             sizes[place] = size
-    chosen, spent = [], 0
-    for place, size in sizes.items():
-        if (spent := spent + size + ANSWER_TOKENS) > budget:
-            break
-        chosen.append(place)
-    while True:
-        calls = _calls(chosen, questions, sizes)
-        if sum(sizes[place] + ANSWER_TOKENS for place in chosen) + overhead * len(calls) <= budget:
-            return calls
-        chosen.pop()
+    places = list(sizes)
+
+    def cost(count: int) -> int:
+        calls = _calls(places[:count], questions, sizes)
+        return sum(sizes[place] + ANSWER_TOKENS for place in places[:count]) + overhead * len(calls)
+
+    return _calls(places[: bisect_right(range(1, len(places) + 1), budget, key=cost)], questions, sizes)
 
 
 def _calls(places: Sequence[int], questions: Sequence[Question], sizes: dict[int, int]) -> list[list[int]]:

@@ -14,7 +14,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.profiles import ModelProfile
 
 from briefs.advice import settings
-from briefs.advice.asking import Reply
+from briefs.advice.asking import TOO_LATE, Reply
 from briefs.advice.prompt import Answer
 from briefs.network import calls, deadlines, web
 from ledger.errors import Trouble
@@ -106,7 +106,7 @@ def _trouble(error: Exception) -> Trouble:
         advice = _ADVICE.get(error.status_code, "")
         return Trouble(f"the model’s server answered with status {error.status_code}", advice)
     if deadlines.has_passed():
-        return Trouble("the model did not answer in time", "raise DAYBOOK_MODEL_SECONDS, or choose a quicker model")
+        return TOO_LATE
     if any(isinstance(cause, OSError) for cause in _causes(error)):
         return Trouble("the connection to the model failed", "check DAYBOOK_MODEL_URL")
     return UNUSABLE

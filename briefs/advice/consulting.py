@@ -5,7 +5,7 @@ what was judged before a crash. A run claims its consultation before it calls th
 """
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
@@ -14,11 +14,12 @@ from django.db.models import Q
 from briefs import audience, still_open
 from briefs.advice import asking, limits, settings
 from briefs.advice.prompt import Answer, Briefing, Question
+from briefs.attention.messages import Message
 from briefs.compose.layout import Draft
 from briefs.compose.rows import DOT, Span
 from briefs.connectors import Connectors
 from briefs.models import Advice, Brief, Consultation
-from briefs.pipeline import candidates, coverage
+from briefs.pipeline import candidates, coverage, reading
 from briefs.pipeline.collecting import Material
 from briefs.pipeline.coverage import Shortfall
 from briefs.verdicts import Amendment, Occasion, Topic
@@ -34,6 +35,8 @@ MOST_ITEMS = 2000  # of one source, the newest; no budget would reach further
 GRACE = timedelta(seconds=15)  # to load the client and store the answers
 ASK_AGAIN_IN = timedelta(seconds=2)
 INTERRUPTED = "the call to the model was interrupted"
+UNCHECKED = Trouble("a source could not be checked for the model")
+RECENT = 64  # consultations, more than are ever under way at once
 
 
 class UnderWay(Exception):
@@ -77,7 +80,9 @@ class _Case:
     topic: Topic
     question: Question
     digest: str
-    advice: Advice | None  # if the model has been asked about it as it is now
+    item_ids: Sequence[int]  # whose text the question holds
+    advice: Advice | None  # unless the conversation has changed since
+    is_due: bool  # the model has not seen all of the question
 
 
 def consult(
@@ -97,9 +102,13 @@ def consult(
     ]
     cases = [case for mark in marks for case in _cases(mark, briefing, occasion, connectors)]
     if is_ours:
-        # A source that could not be read may have turned private.
-        new = [case for case in cases if not case.advice and not shortfalls[case.mark]]
-        _ask(new, briefing, consultation, brief)
+        # A source that was not read just now may have turned private.
+        due = [case for case in cases if case.is_due and not shortfalls[case.mark]]
+        new = [case for case in due if not run or reading.is_current(case.mark.source, run.started_at)]
+        if new and run and _was_too_late_for(run):
+            _ask([], briefing, consultation, brief, asking.TOO_LATE)
+        else:
+            _ask(new, briefing, consultation, brief, UNCHECKED if len(new) < len(due) else None)
 
     counsel = Counsel(consultation)
     for case in cases:
@@ -125,6 +134,12 @@ def _claim(run: Run | None) -> tuple[Consultation, bool]:
     return consultation, is_new
 
 
+def _was_too_late_for(run: Run) -> bool:
+    """Whether another brief has waited in vain at this slot. Waiting in turn would make each later than the last."""
+    recent = Consultation.objects.order_by("-pk").values_list("run__slot", "trouble")[:RECENT]
+    return bool(run.slot) and (run.slot, asking.TOO_LATE.cause) in recent
+
+
 def _patience() -> timedelta:
     try:
         return timedelta(seconds=settings.SECONDS.value) + GRACE
@@ -132,16 +147,37 @@ def _patience() -> timedelta:
         return GRACE
 
 
-def _cases(mark: Bookmark, briefing: Briefing, occasion: Occasion, connectors: Connectors) -> Iterator[_Case]:
+def _cases(mark: Bookmark, briefing: Briefing, occasion: Occasion, connectors: Connectors) -> list[_Case]:
     if not (ids := _item_ids(mark, occasion.now)):
-        return
+        return []
     source = mark.source
     topics = connectors[source.kind].topics(candidates.with_ids(ids), mark, occasion.at(mark.follow))
     stored = Advice.objects.filter(brief=mark.job_id, source=source.pk, topic__in=[topic.key for topic in topics])
-    by_digest = {advice.digest: advice for advice in stored}
-    for topic in topics:
-        question = Question(source.name, topic.messages, source.pk if source.is_private else 0)
-        yield _Case(mark, topic, question, digest := briefing.digest(question), by_digest.get(digest))
+    by_topic = {advice.topic: advice for advice in stored}
+    return [_case(mark, topic, by_topic.get(topic.key), briefing) for topic in topics]
+
+
+def _case(mark: Bookmark, topic: Topic, stored: Advice | None, briefing: Briefing) -> _Case:
+    """A line that only the model gave is put to it again, with its follow-ups, once the channel has a new one."""
+    source = mark.source
+
+    def with_(later: Sequence[tuple[int, Message]]) -> _Case:
+        messages = sorted([*topic.messages, *(message for _, message in later)], key=lambda message: message.at)
+        question = Question(source.name, messages, source.pk if source.is_private else 0)
+        digest, item_ids = briefing.digest(question), [*topic.item_ids, *(item_id for item_id, _ in later)]
+        advice = stored if stored and stored.digest == digest else None
+        return _Case(mark, topic, question, digest, item_ids, advice, is_due=not advice)
+
+    alone = with_([])
+    if not stored or topic.earned or (alone.advice and not stored.line):
+        return alone
+    later = topic.follow_ups()
+    whole = with_(later)
+    seen = next((case for count in range(len(later)) if (case := with_(later[:count])).advice), None)
+    if not seen:
+        return whole
+    has_news = stored.line and later[-1][1].at > stored.at.timestamp()
+    return replace(whole, advice=stored) if has_news else seen  # the line stands if the model then fails
 
 
 def _item_ids(mark: Bookmark, now: datetime) -> list[int]:
@@ -161,12 +197,14 @@ def _item_ids(mark: Bookmark, now: datetime) -> list[int]:
     return sorted({pk for part in parts for pk in part[:MOST_ITEMS] if pk})
 
 
-def _ask(cases: list[_Case], briefing: Briefing, consultation: Consultation, brief: Brief) -> None:
+def _ask(
+    cases: list[_Case], briefing: Briefing, consultation: Consultation, brief: Brief, trouble: Trouble | None
+) -> None:
     """Where the budget is short, it goes to the newest of the conversations that the model may change."""
     cases.sort(key=lambda case: (case.topic.is_firm, -case.topic.messages[-1].at))
     replies = list(asking.ask(briefing, [case.question for case in cases]))
     answered = [(cases[place], answer) for reply in replies for place, answer in reply.answers.items()]
-    trouble = next((reply.trouble for reply in replies if reply.trouble), None)
+    trouble = next((reply.trouble for reply in replies if reply.trouble), trouble)
     if trouble:
         logger.warning("brief=%s %s", brief, trouble)
     consultation.trouble, consultation.expires_at = trouble.cause if trouble else "", None
@@ -193,7 +231,7 @@ def _store(answered: Sequence[tuple[_Case, Answer | None]], brief: Brief) -> Non
         update_fields=["digest", "at", "line", "urgency", "summary", "why"],
     )
     link = Advice.items.through
-    pairs = [(row.pk, pk) for row, (case, _) in zip(rows, answered, strict=True) for pk in case.topic.item_ids]
+    pairs = [(row.pk, pk) for row, (case, _) in zip(rows, answered, strict=True) for pk in case.item_ids]
     link.objects.bulk_create([link(advice_id=advice, item_id=item) for advice, item in pairs], ignore_conflicts=True)
 
 

@@ -87,8 +87,8 @@ def count_removed(brief: Brief, marks: Sequence[Bookmark]) -> tuple[int, int]:
     A line is counted for as many editions as the rules would have given it. After that it is one of the open matters.
     """
     made = brief.editions.exclude(state=Edition.State.SUPERSEDED).order_by("-pk").values_list("created_at", flat=True)
-    times = [*made[:EDITIONS_FOR_FEW], *[brief.created_at] * EDITIONS_FOR_FEW]
-    last, third_last = times[0], times[EDITIONS_FOR_FEW - 1]
+    scheduled = made.filter(run__slot__isnull=False)[EDITIONS_FOR_FEW - 1 :]  # an extra edition uses up no carry
+    last, third_last = made.first() or brief.created_at, next(iter(scheduled[:1]), brief.created_at)
     removed = Entry.objects.filter(bookmark__in=marks, is_latest=True, reason__startswith=REMOVED)
     looked_at = removed.filter(Q(created_at__gte=third_last) | Q(item__is_open=True), look_again__isnull=False)
     once = removed.filter(run__in=brief.runs.filter(started_at__gte=last), look_again=None, carried=0)

@@ -2,7 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
+from briefs.attention.channel import Channel
+from briefs.attention.conversations import NEXT, ON_SUBJECT_REACH
+from briefs.attention.cues import cues_of
 from briefs.attention.messages import Message
 from briefs.connectors.slack import context, markup
 from briefs.connectors.slack.judging import READERS_OWN, Judging
@@ -10,6 +14,7 @@ from briefs.verdicts import Candidate, Earned, Occasion, Skipped, Topic, Verdict
 from ledger.models import Bookmark
 
 ENOUGH = 20_000  # of a text
+MOST_FOLLOW_UPS = 10
 
 
 def topics(batch: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> Iterator[Topic]:
@@ -18,7 +23,8 @@ def topics(batch: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -
         return
     judging = Judging(batch, bookmark, occasion)
     items = {item.remote_id: item for item in judging.items if item.text}
-    said = {one.id: _readable(one, items[one.id]) for one in context.messages(items.values(), occasion.urgent)}
+    messages = list(context.messages(items.values(), occasion.urgent))
+    said = {one.id: _readable(one, items[one.id]) for one in messages}
     muted = {ts for ts in said if occasion.mute and occasion.mute.find(markup.prose(items[ts].text))}
     threads: dict[str, list[tuple[Candidate, Verdict]]] = defaultdict(list)
     wanted, keys = {item.id for item in batch}, set()
@@ -28,6 +34,13 @@ def topics(batch: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -
         threads[key].append((item, verdict))
         if item.id in wanted:
             keys.add(key)
+
+    channel = Channel([one for one in messages if not one.thread and one.id not in muted])
+    places = {one.id: at for at, one in enumerate(channel.messages)}
+
+    def follow_ups(key: str, shown: Sequence[str]) -> list[tuple[int, Message]]:
+        later = [ts for ts in _may_settle(channel, places[key]) if ts not in shown] if key in places else []
+        return [(items[ts].id, said[ts]) for ts in later[:MOST_FOLLOW_UPS]]
 
     for key in sorted(keys - muted):
         judged = [(item, verdict) for item, verdict in threads[key] if item.at >= bookmark.start]
@@ -48,7 +61,19 @@ def topics(batch: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -
             [(item, verdict) for item, verdict in judged if isinstance(verdict, Earned)],
             next(waiting, leads[0]),
             only_if_urgent=bookmark.follow.include == "watched",
+            follow_ups=partial(follow_ups, key, shown),
         )
+
+
+def _may_settle(channel: Channel, at: int) -> Iterator[str]:
+    """Later messages that name its author, share its subject or end something. The model does the judging."""
+    addressed = set(channel.addressed_after(at, NEXT))
+    for other, message in enumerate(channel.messages[at + 1 : at + 1 + context.AFTER], at + 1):
+        shared, is_soon = channel.shared(at, other), channel.seconds(at, other) < ON_SUBJECT_REACH
+        is_an_end = not cues_of(message.text).isdisjoint(("done", "did", "withdrawn"))
+        is_near = other in addressed or (is_an_end and (shared or other == at + 1))
+        if (is_soon and is_near) or (shared > 1 and (is_soon or is_an_end)):
+            yield message.id
 
 
 def _readable(message: Message, item: Candidate) -> Message:

@@ -59,7 +59,8 @@ def test_model_gives_a_line_where_no_rule_fits(daybook, slack, say, model, guide
     assert (latest(CALM).state, latest(CALM).reason) == ("reported", "the model chose it: it is a leak")
     [request] = model.requests
     assert not request.args.get("tools")
-    assert "json_schema" in model.heard()[0]
+    asked_for = request.args["response_format"] if maker == "openai" else request.args["output_config"]["format"]
+    assert asked_for["type"] == "json_schema"
 
 
 def test_models_line_is_carried_like_any_other_and_sent_once(daybook, slack, say, model, guided):
@@ -83,6 +84,96 @@ def test_changed_conversation_is_sent_again_and_alone(daybook, slack, say, model
     assert "Recalled" in model.heard()[1]
     assert "weather" not in model.heard()[1]
     assert "Nothing needs attention" in words(slack)
+
+
+@pytest.mark.parametrize(
+    "answer", ["The Initech export is fixed now.", "We recalled that Initech export", "<@{ana}> all good"]
+)
+def test_models_line_ends_with_a_later_answer_in_the_channel(daybook, slack, support, ana, say, model, guided, answer):
+    model.judge = lambda said: {"line": said == CALM, "urgency": "urgent"}
+    say(CALM)
+    daybook.run()
+    slack.say(support, answer.format(ana=ana), slack.add_person("ben"), ago=-HOUR)
+    daybook.run_tomorrow()
+    daybook.run_tomorrow()
+    assert slack.times_posted(CALM) == 1
+    assert "Nothing needs attention" in words(slack)
+    assert len(model.requests) == 2
+
+
+def test_follow_up_that_settles_nothing_is_sent_once_and_other_talk_resends_nothing(daybook, slack, say, model, guided):
+    model.judge = only(CALM)
+    say(CALM)
+    say("The Initech export is fixed now.", hours=5)
+    daybook.run()
+    say("Lovely weather", hours=-1)
+    daybook.run_tomorrow()
+    say("The other Initech export is fixed too.", hours=-1)
+    daybook.run_tomorrow()
+    daybook.run_tomorrow()
+    assert [CALM in heard for heard in model.heard()] == [True, False, True]
+    assert slack.times_posted(CALM) == 3
+
+
+def test_models_line_stands_if_the_model_fails_on_its_follow_up(daybook, slack, say, model, guided):
+    model.judge = only(CALM)
+    say(CALM)
+    daybook.run()
+    say("The Initech export is fixed now.", hours=-1)
+    model.manner = "nonsense"
+    daybook.run_tomorrow()
+    assert CALM in model.heard()[1]
+    assert CALM in words(slack)
+
+
+def test_extra_editions_do_not_let_a_removed_line_cause_a_silent_day(daybook, slack, say, model, guided):
+    guided(when_quiet="silent")
+    model.judge = only("nothing")
+    say(QUESTION)
+    daybook.run()
+    for _ in range(3):
+        daybook.run("ops", "--extra")
+    daybook.run_tomorrow()
+    assert len(slack.posts) == slack.times_posted("1 left out by the model") == 5
+
+
+def test_slow_model_is_waited_for_once_in_a_slot(daybook, slack, say, model, guided, settings, monkeypatch):
+    settings.DAYBOOK_MODEL_SECONDS = 1
+    monkeypatch.setattr("briefs.parallel.each", lambda work, things, *_, **__: list(map(work, things)))
+    guided(slug="sales")
+    model.on("*").trickle()
+    say(QUESTION)
+    daybook.run()
+    assert slack.times_posted("quota") == slack.times_posted("did not answer in time") == 2
+    assert len(model.requests) <= 1
+
+
+def test_channel_whose_top_up_failed_may_have_turned_private_and_is_not_sent(
+    daybook, slack, support, say, model, guided
+):
+    daybook.run()
+    say(CALM, hours=-1)
+    Source.objects.update(is_busy=True)
+    daybook.wait(DAY - 540)
+    daybook.work()
+    Source.objects.update(is_busy=True)
+    support.is_private = True
+    slack.on("users.conversations").rate_limit(60)
+    daybook.wait(540)
+    daybook.work()
+    assert not model.requests
+    assert Consultation.objects.latest("pk").trouble == consulting.UNCHECKED.cause
+
+
+def test_removed_conversation_comes_back_untouched_with_a_watch_word(daybook, slack, say, model, guided):
+    guided(watch=["walrus"])
+    model.judge = only("nothing")
+    first = say(QUESTION)
+    daybook.run()
+    say("+1, the walrus needs it too", hours=-1, thread_ts=first)
+    daybook.run_tomorrow()
+    assert "walrus" in words(slack)
+    assert "model" not in words(slack).lower()
 
 
 def test_models_line_waits_as_long_as_a_question(daybook, slack, say, model, guided):
