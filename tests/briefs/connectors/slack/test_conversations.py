@@ -1,4 +1,4 @@
-"""Conversations in a brief. tests/attention has the cases of the rules themselves."""
+"""Conversations in a brief. tests/briefs/attention has the cases of the rules themselves."""
 
 import pytest
 
