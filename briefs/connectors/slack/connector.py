@@ -14,7 +14,7 @@ from briefs.connectors.slack import API_URL, APP_TOKEN, TOKEN, blocks, groups, l
 from briefs.connectors.slack.app import NEW_APP_TOKEN, socket_url
 from briefs.connectors.slack.client import ALLOWANCE, Client
 from briefs.connectors.slack.destination import SlackDestination
-from briefs.connectors.slack.judging import Judging
+from briefs.connectors.slack.judging import Conversations, Judging
 from briefs.connectors.slack.names import Names
 from briefs.connectors.slack.reader import Scan
 from briefs.connectors.slack.timestamps import from_ts
@@ -55,6 +55,7 @@ class Slack(SourceConnector, DestinationConnector):
         self._client = Client()
         self._workspace = Workspace(self._client)
         self._names = Names(self._client)
+        self._conversations = Conversations()
         self.destination = SlackDestination(self._client, self._workspace)
         self._has_menus = bool(APP_TOKEN.text)
         self.room = blocks.ROOM_WITH_MENUS if self._has_menus else blocks.ROOM
@@ -103,10 +104,10 @@ class Slack(SourceConnector, DestinationConnector):
         return (brief.address or place) in (source.remote_id, source.name.lower())
 
     def judge(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Verdict]:
-        return list(map(Judging(candidates, bookmark, occasion).verdict, candidates))
+        return list(map(Judging(candidates, bookmark, occasion, self._conversations).verdict, candidates))
 
     def topics(self, candidates: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> list[Topic]:
-        return list(topics.topics(candidates, bookmark, occasion))
+        return list(topics.topics(candidates, bookmark, occasion, self._conversations))
 
     def lines(self, leads: Sequence[Entry], occasion: Occasion) -> list[list[Span]]:
         return lines.lines(leads, self._names, occasion)

@@ -3,10 +3,12 @@
 A conversation's line belongs to the message with which it last became open, so one that is reopened is news again.
 """
 
+import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import lru_cache
 
 from briefs.attention import matters
 from briefs.attention.conversations import Setting, conversations, is_for_small_talk
@@ -20,6 +22,7 @@ from ledger.models import Bookmark
 
 SILENT_EMERGENCY = timedelta(days=14)  # after so long without a word, it is carried like any open matter
 GROUP_WAIT = timedelta(days=3)
+SHARED_CHANNELS, SHARED_MESSAGES = 128, 500  # of so many messages at most, which bounds their memory
 
 _NOT_SPEECH = {
     "notice": Skipped("it is a notice, such as someone joining"),
@@ -37,20 +40,38 @@ BELONGS = Skipped("it belongs to the conversation of an earlier message")
 MOVED_ON = Skipped("a later reply stands for its conversation")
 
 
+class Conversations:
+    """Briefs that are judged together mostly see the same messages of a channel, and share its conversations."""
+
+    def __init__(self) -> None:
+        self._shared = lru_cache(SHARED_CHANNELS)(_by_message)
+        self._lock = threading.Lock()  # or each thread would work out the same ones at once
+
+    def among(self, said: tuple[Message, ...], setting: Setting) -> Mapping[str, Conversation]:
+        """By the id of each of their messages."""
+        if len(said) > SHARED_MESSAGES:
+            return _by_message(said, setting)
+        with self._lock:
+            return self._shared(said, setting)
+
+
+def _by_message(said: Sequence[Message], setting: Setting) -> Mapping[str, Conversation]:
+    return {message.id: one for one in conversations(said, setting) for message in (one.first, *one.replies)}
+
+
 class Judging:
-    def __init__(self, batch: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> None:
+    def __init__(
+        self, batch: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion, shared: Conversations
+    ) -> None:
         self.occasion, self.bookmark, self.include = occasion, bookmark, bookmark.follow.include
         self.reader = occasion.rules.reader.slack if occasion.rules.reader else ""
         self.wants_matters = self.include == "questions" or (self.include == "attention" and not occasion.rules.reader)
         self.has_words = bool(occasion.watch or occasion.mute)
 
         self.items = items = context.around(batch, bookmark.source_id)
-        said = list(context.messages(items, occasion.urgent))
+        said = tuple(context.messages(items, occasion.urgent))
         setting = Setting(is_for_small_talk(bookmark.source.name), all_ask=self.include == "questions")
-        self.conversations: dict[str, Conversation] = {}  # by the id of each of its messages
-        for conversation in conversations(said, setting):
-            self.conversations[conversation.first.id] = conversation
-            self.conversations.update((reply.id, conversation) for reply in conversation.replies)
+        self.conversations = shared.among(said, setting)
 
         self.readers_names, self.unlisted = {self.reader} - {""}, set[str]()
         if self.reader and (named := {group for item in batch for group in groups.mentioned(item.text)}):

@@ -9,7 +9,7 @@ from briefs.attention.conversations import NEXT, ON_SUBJECT_REACH
 from briefs.attention.cues import cues_of
 from briefs.attention.messages import Message
 from briefs.connectors.slack import context, markup
-from briefs.connectors.slack.judging import READERS_OWN, Judging
+from briefs.connectors.slack.judging import READERS_OWN, Conversations, Judging
 from briefs.verdicts import Candidate, Earned, Occasion, Skipped, Topic, Verdict
 from ledger.models import Bookmark
 
@@ -17,11 +17,13 @@ ENOUGH = 20_000  # of a text
 MOST_FOLLOW_UPS = 10
 
 
-def topics(batch: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion) -> Iterator[Topic]:
+def topics(
+    batch: Sequence[Candidate], bookmark: Bookmark, occasion: Occasion, shared: Conversations
+) -> Iterator[Topic]:
     """Each thread is one, with whatever the rules take for its answers in the channel."""
     if bookmark.follow.include == "alerts":
         return
-    judging = Judging(batch, bookmark, occasion)
+    judging = Judging(batch, bookmark, occasion, shared)
     items = {item.remote_id: item for item in judging.items if item.text}
     messages = list(context.messages(items.values(), occasion.urgent))
     said = {one.id: _readable(one, items[one.id]) for one in messages}
