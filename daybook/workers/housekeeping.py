@@ -33,6 +33,10 @@ def run(*, check_tokens: bool = False) -> None:
     editions.erase_unposted()
     consulting.erase()
     erasing.clear_journal()
+    look_for_leavers()
+
+
+def look_for_leavers() -> None:
     if _self_served().exists():
         periodic.do_if_due("leavers", _retire_leavers, LEAVERS_EVERY)
 

@@ -32,6 +32,8 @@ class Command(DaybookCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if (options["extra"] or options["dry_run"]) and not options["slugs"]:
             raise CommandError("--extra and --dry-run need the slug of a brief.", returncode=WRONG_USAGE)
+        if not options["dry_run"]:
+            housekeeping.look_for_leavers()  # first, so that someone who has left gets no further edition
         briefs, jobs = _chosen(options["slugs"])
         if jobs and (options["extra"] or options["dry_run"]):
             raise Refused(f"{jobs[0]} is a job, and Daybook does not start a job: run its own program.")

@@ -193,6 +193,7 @@ def test_when_people_leave_their_briefs_stop_and_self_made_accounts_end(
     daybook.run()
     assert [brief.owner for brief in Brief.objects.filter(archived=False)] == [stays.user]
     assert list(User.objects.filter(is_active=False)) == [ben.user]
+    assert [len(direct_messages(slack, by)) for by in (ada, ben, stays)] == [0, 0, 1]
 
 
 def test_nobody_is_taken_for_gone_while_slack_cannot_be_asked(daybook, slack, support, admin, colleague):
