@@ -10,7 +10,7 @@ from datetime import date, datetime, time, timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from briefs.compose.sections import Section
-from briefs.models import Brief, Dismissal
+from briefs.models import Brief, Dismissal, HidingEntry
 from ledger import access, clock, entries
 from ledger.errors import Refused
 from ledger.models import Actor, Entry, Event
@@ -92,10 +92,20 @@ def hide(latest: Entry, dismissal: Dismissal, reason: str) -> None:
     is_told_once = latest.state != Entry.State.SKIPPED and not (latest.is_carried or latest.counted)
     is_open = latest.snoozed or latest.is_carried or latest.counted or latest.state == Entry.State.OWED
     lead = [latest] if is_open or (is_told_once and dismissal.until) else []
+    if latest.snoozed and not latest.section:  # an undo has cleared it
+        latest.section = dismissal.section
     if line := [*lead, *_snoozed_with(latest), *_carried_with(latest)]:
+        if dismissal.section != Section.URGENT and any(entry.section == Section.URGENT for entry in line):
+            raise Refused("That line has become urgent since this edition. Put it away from a later one.")
         _record(line, _start_of(dismissal.until, dismissal.brief), reason, dismissal.user_id)
         items = [entry.item_id for entry in line]
         dismissal.entries.set(Entry.objects.filter(bookmark=latest.bookmark_id, item__in=items, is_latest=True))
+
+
+def keep_dismissed(replaced: Sequence[Entry]) -> None:
+    """A run has replaced these hidden entries with others that are hidden too, so their dismissals pass to those."""
+    for entry in replaced:
+        HidingEntry.objects.filter(entry=entry).update(entry=latest_entry(entry))
 
 
 def wake(hiding: Sequence[Entry], reason: str, by: Actor) -> None:

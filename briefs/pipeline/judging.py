@@ -159,7 +159,7 @@ class JudgingPass:
         places, latest, moved_over = self._places(marks), _latest_entries(work), defaultdict(list)
         for gap in Gap.objects.filter(bookmark__in=marks, kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF):
             moved_over[gap.bookmark_id].append(gap)
-        new_entries, replaced, looks = defaultdict(list), [], []
+        new_entries, replaced, still_hidden, looks = defaultdict(list), [], [], []
         forgotten_until = lookup.forgotten_until(self.brief_id)
         for mark, batch, verdicts in (self._current(judged, places[judged.mark.pk]) for judged in work):
             pin, rejudge, *_ = places[mark.pk]
@@ -178,11 +178,13 @@ class JudgingPass:
                 if isinstance(outcome, NewEntry):
                     new_entries[mark.pk].append(outcome)
                     replaced += [entry.pk] if entry else []
+                    still_hidden += [entry] if entry and outcome.snoozed else []
                 elif outcome and entry and (outcome.at, outcome.counted) != (entry.look_again, entry.counted):
                     looks.append((outcome.at, outcome.counted, entry.pk))
             erased.open_gap()
             self.judged[mark.pk] += len(batch)
         entries.record(new_entries, self.run, replaced)
+        snoozes.keep_dismissed(still_hidden)
         bulk.update(Entry, ["look_again", "counted"], looks)
         return places
 

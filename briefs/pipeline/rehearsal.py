@@ -14,7 +14,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.models import QuerySet
 
-from briefs.models import Edition
+from briefs.models import Edition, HidingEntry
 from ledger.bulk import among
 from ledger.models import Bookmark, Effect, Entry, Event, Follow, Gap, Item, Read, Run, Source
 from ledger.transactions import locked
@@ -67,6 +67,7 @@ def _rows_of(brief_id: int) -> list[QuerySet[Any]]:
     entries = Entry.objects.values("pk")
     current = entries.filter(bookmark__in=marks, is_latest=True).union(entries.filter(effect__in=unsent), all=True)
     return [
+        HidingEntry.objects.filter(entry__in=current),
         Entry.objects.filter(pk__in=current),
         RetryRequest.objects.filter(review__job=brief_id),
         *(model._default_manager.filter(job=brief_id) for model in (Review, Gap, Effect)),

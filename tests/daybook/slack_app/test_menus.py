@@ -2,15 +2,18 @@ import pytest
 from django.db import OperationalError
 
 from briefs import snoozes
+from briefs.compose.sections import Section
 from briefs.models import Brief, Dismissal, Post
-from daybook.models import Envelope
+from daybook.models import Envelope, Request
 from daybook.sandbox import visible_words
 from daybook.slack_app import envelopes
+from daybook.workers import page_tasks
 from ledger.models import Door, Entry, Event
 from tests.daybook.slack_app.conftest import control
 from tests.driver import HOUR, MINUTE
 
 QUESTION = "Can someone raise our staging quota?"
+ESCALATION = "This is now a SEV1: checkout is down for all customers"
 
 
 @pytest.fixture
@@ -67,7 +70,8 @@ def test_snooze_until_next_week_ends_on_monday(daybook, slack, people, asked, cy
 
 
 @pytest.mark.parametrize(
-    ("presses", "returns"), [(["Snooze until tomorrow"], 1), (["Snooze", "Undo"], 0), (["Done"], 0)]
+    ("presses", "returns"),
+    [(["Snooze until tomorrow"], 1), (["Snooze", "Undo"], 0), (["Done"], 0), (["Snooze", "Undo", "Snooze"], 1)],
 )
 def test_line_that_is_told_once_returns_only_from_a_snooze(daybook, slack, people, support, cyd, presses, returns):
     slack.say(support, "the walrus memo", ago=HOUR)
@@ -96,6 +100,45 @@ def test_dismissed_emergency_is_counted_with_the_name_until_it_is_over(daybook, 
         assert "checkout" not in words
     slack.say(support, "Resolved: checkout is back up.", cyd, thread_ts=ts)
     assert "urgent" not in next_edition(daybook)
+
+
+def test_emergency_that_is_dismissed_again_after_an_undo_is_still_counted(daybook, slack, people, support, cyd):
+    slack.say(support, "SEV1: checkout is down for all customers", ago=HOUR)
+    daybook.apply(sources=[f"slack:{support.id}"])
+    daybook.run()
+    for label in ("Snooze", "Undo", "Done"):
+        people.press(slack.posts[0], label, cyd)
+    assert "is not over, but was marked done by Cyd" in next_edition(daybook)
+
+
+def test_undo_brings_back_a_line_that_stopped_being_urgent_meanwhile(daybook, slack, people, support, cyd):
+    ts = slack.say(support, ESCALATION, ago=6 * HOUR)
+    daybook.apply(sources=[f"slack:{support.id}"])
+    daybook.run()
+    people.press(slack.posts[0], "Done", cyd)
+    slack.edit(support, ts, QUESTION)
+    assert "Nothing needs attention" in daybook("run", "ops", "--dry-run").output
+    assert "Nothing needs attention" in next_edition(daybook)
+    people.press(slack.posts[0], "Undo", cyd)
+    assert QUESTION in next_edition(daybook)
+
+
+@pytest.mark.parametrize("label", ["Snooze until next week", "Done"])
+def test_line_that_was_put_away_returns_when_it_becomes_urgent(daybook, slack, people, support, asked, cyd, label):
+    people.press(slack.posts[0], label, cyd)
+    slack.say(support, ESCALATION, thread_ts=Dismissal.objects.get().item.remote_id)
+    daybook.run_tomorrow()
+    assert Entry.objects.filter(effect=Post.objects.last(), section=Section.URGENT).exists()
+
+
+def test_menu_from_before_a_line_became_urgent_cannot_hide_it(daybook, slack, people, support, asked, cyd):
+    slack.edit(support, Entry.objects.get().item.remote_id, ESCALATION)
+    daybook.run_tomorrow()
+    people.press(slack.posts[0], "Done", cyd)
+    daybook.run_tomorrow()
+    assert Entry.objects.filter(effect=Post.objects.last(), section=Section.URGENT).exists()
+    assert "has become urgent" in people.last_whisper()
+    assert not Dismissal.objects.exists()
 
 
 @pytest.mark.parametrize("standing", [{"is_restricted": True}, {"team_id": "T0OTHER"}, {"deleted": True}])
@@ -216,3 +259,13 @@ def test_owed_entries_are_still_deleted_in_one_statement_that_a_preview_may_make
     with django_assert_num_queries(1) as made:
         Entry.objects.filter(state=Entry.State.OWED).delete()
     assert made[0]["sql"].startswith("DELETE")
+
+
+def test_set_up_page_names_the_app_token_and_never_shows_it(daybook, slack, people, client):
+    client.force_login(daybook.person("root", "admin").user)
+    checks = client.post("/setup/").url
+    page_tasks.perform(Request.objects.get().pk)
+    page = client.get(checks).text
+    assert "SLACK_APP_TOKEN=" in page
+    assert "Menus and the Home tab work" in page
+    assert slack.app_token not in page
