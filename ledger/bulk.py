@@ -10,15 +10,18 @@ from typing import Any
 from django.db import connection
 from django.db.models import Model
 
-ROWS_PER_STATEMENT, ROWS_STEP = 250, 25
+ROWS_PER_STATEMENT, ROWS_STEP = 100, 10
 
 
 def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], on_conflict: str = "") -> None:
     names = ", ".join(map(connection.ops.quote_name, columns))
-    with connection.cursor() as cursor:
+    is_sqlite = connection.vendor == "sqlite"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        # Django's cursor would take as long to rewrite the placeholders for SQLite as SQLite takes to store the rows.
+        execute = connection.connection.execute if is_sqlite else cursor.execute
         for chunk in _chunks(iter(rows)):
-            source, values = _values(chunk) if connection.vendor == "sqlite" else _select(model, columns, chunk)
-            cursor.execute(f"INSERT INTO {model._meta.db_table} ({names}) {source} {on_conflict}", values)
+            source, values = _values(chunk) if is_sqlite else _select(model, columns, chunk)
+            execute(f"INSERT INTO {model._meta.db_table} ({names}) {source} {on_conflict}", values)
 
 
 def _chunks(rows: Iterator[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
@@ -29,7 +32,7 @@ def _chunks(rows: Iterator[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
 
 
 def _values(rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
-    row = f"({', '.join(['%s'] * len(rows[0]))})"
+    row = f"({', '.join('?' * len(rows[0]))})"
     return f"VALUES {', '.join([row] * len(rows))}", parameters(chain.from_iterable(rows))
 
 

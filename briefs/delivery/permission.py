@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Q, Subquery
 
 from briefs import audience
 from briefs.connectors import Connectors
@@ -39,7 +39,8 @@ class Permission:
         """Why the post may no longer be sent, or nothing. It raises `Trouble` if it cannot tell."""
         if effect.state == State.PENDING and not effect.parent_id and clock.now() - effect.edition.created_at > STALE:
             return "it was over 30 minutes old"
-        brief, marks = effect.edition.brief, _quoted(effect.edition)
+        brief = effect.edition.brief
+        marks = _quoted(effect.edition) if self.asked_at or brief.owner_id or _has_private_or_dropped(brief) else []
         if cause := _lost(effect, brief, marks):
             return cause
         if self.asked_at and self.asked_at >= effect.edition.created_at and not _waits_for_allowance(effect):
@@ -147,13 +148,17 @@ def _quoted(edition: Edition) -> list[Bookmark]:
     return list(Bookmark.objects.filter(pk__in=ids).select_related("source", "follow").order_by("pk"))
 
 
+def _has_private_or_dropped(brief: Brief) -> bool:
+    """Mostly it has no such source, and then its bookmarks need not be loaded."""
+    return brief.bookmarks.filter(Q(source__is_private=True) | Q(follow__active=False)).exists()
+
+
 def _lost(effect: Effect, brief: Brief, marks: Sequence[Bookmark]) -> str:
     if brief.archived:
         return "the brief was archived"
     if effect.target != brief.target:
         return "the destination changed"
-    followed = set(brief.bookmarks.filter(follow__active=True).values_list("pk", flat=True))
-    return next((f"{mark.source} was taken out of the brief" for mark in marks if mark.pk not in followed), "")
+    return next((f"{mark.source} was taken out of the brief" for mark in marks if not mark.follow.active), "")
 
 
 def _quotes_vanished(effect: Post) -> bool:
@@ -161,6 +166,9 @@ def _quotes_vanished(effect: Post) -> bool:
     if effect.entries.filter(item__data__has_key=items.DELETED).exists():
         return True
     judged_through = {span["bookmark"]: span["changes"][1] for span in effect.edition.coverage if "changes" in span}
+    newest = Bookmark.objects.filter(job=effect.job_id).values_list("pk", "source__changes")
+    if all(change <= judged_through.get(bookmark_id, change) for bookmark_id, change in newest):
+        return False
     deleted = Item.objects.filter(source=OuterRef("bookmark__source"), data__has_key=items.DELETED).order_by("-change")
     replies, first = (
         deleted.filter(thread=OuterRef("topic"), thread__gt=""),
