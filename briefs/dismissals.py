@@ -63,6 +63,8 @@ def in_words(dismissal: Dismissal) -> str:
 def urgent_notes(marks: Sequence[Bookmark], connectors: Connectors) -> list[Note]:
     """Nobody can make an emergency vanish. Until it is over, each edition says who put it away."""
     hiding = snoozes.urgent([mark.pk for mark in marks])
+    if not hiding.exists():
+        return []
     found = Dismissal.objects.filter(entries__in=hiding, section=Section.URGENT, undone_at=None)
     notes = []
     for dismissal in found.distinct().select_related("item__source").order_by("pk"):

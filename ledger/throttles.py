@@ -7,7 +7,7 @@ one, whichever is higher. After a minute with no request, they go at full speed 
 
 from datetime import datetime, timedelta
 
-from ledger import clock
+from ledger import clock, rows
 from ledger.errors import Trouble
 from ledger.models import Throttle
 from ledger.transactions import writing
@@ -26,7 +26,7 @@ def check(scope: str) -> None:
 
 def take(scope: str, per_minute: int | None, wanted: int = 1) -> int:
     """How many of these requests may be made now. It raises instead of allowing none."""
-    if not (throttle := Throttle.objects.filter(scope=scope).first()):
+    if not (throttle := rows.first(Throttle, "scope = %s", scope)):
         return wanted
     now = clock.now()
     if throttle.until > now:

@@ -37,7 +37,9 @@ _STANDING = (  # the columns that change along with the state
 
 def load(effect_id: int) -> Effect:
     """Without its payload, which is large, and which `move` must not write again."""
-    return Effect.objects.select_related("job").defer("payload").get(pk=effect_id)
+    if not (effect := rows.first(Effect, "id = %s", effect_id, along="job")):
+        raise Effect.DoesNotExist(f"There is no effect {effect_id}.")
+    return effect
 
 
 def move(effect: Effect, state: str, by: Actor = MACHINE, reason: str = "") -> None:
@@ -224,5 +226,7 @@ def _dependents(effect: Effect) -> QuerySet[Effect]:
 
 def _end_rejection(effect: Effect, reason: str) -> None:
     kind = Review.Kind.REJECTED
-    rejections = Review.objects.filter(kind=kind, subject=reviews.subject_of(kind, effect), effect__lte=effect.pk)
-    reviews.close(rejections, Review.Resolution.CAUSE_ENDED, reason)
+    subject = reviews.subject_of(kind, effect)
+    if rows.first(Review, "kind = %s AND subject = %s AND closed_at IS NULL", kind.value, subject):
+        rejections = Review.objects.filter(kind=kind, subject=subject, effect__lte=effect.pk)
+        reviews.close(rejections, Review.Resolution.CAUSE_ENDED, reason)

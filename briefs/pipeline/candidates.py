@@ -11,6 +11,7 @@ from django.db import connection
 from briefs.verdicts import Candidate
 from ledger.bulk import among, time_parameter
 from ledger.models import Item, Source
+from ledger.rows import select
 
 SHARED_LOADS, SHARED_ITEMS = 128, 250  # of so many items at most, which bounds their memory
 NAMED_AT_ONCE = 500
@@ -47,9 +48,7 @@ def _all_after(source_id: int, change: int, as_of_change: int) -> list[Candidate
 
 
 def _newest_change(source_id: int) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT changes FROM {Source._meta.db_table} WHERE id = %s", [source_id])
-        return int(cursor.fetchone()[0])
+    return int(select(f"SELECT changes FROM {Source._meta.db_table} WHERE id = %s", source_id)[0][0])
 
 
 def with_ids(ids: Sequence[int]) -> list[Candidate]:

@@ -10,7 +10,7 @@ from briefs.connectors.slack import groups
 from briefs.connectors.slack.client import Client
 from briefs.connectors.slack.errors import SlackTrouble
 from briefs.connectors.slack.workspace import Channel, has_id
-from ledger import clock
+from ledger import clock, rows
 from ledger.errors import Trouble
 from ledger.items import storable
 from ledger.models import Name
@@ -28,7 +28,7 @@ def cached(ids: Collection[str]) -> dict[str, str]:
 
 def remember(kind: str, remote_id: str, name: str, *, is_person: bool = False) -> None:
     """Keep a name that came with an answer about something else. Mostly it is known, and nothing is written."""
-    if not Name.objects.filter(kind=kind, remote_id=remote_id, name=storable(name)).exists():
+    if not rows.first(Name, "kind = %s AND remote_id = %s AND name = %s", kind, remote_id, storable(name)):
         with writing():
             facts = {"name": storable(name), "is_person": is_person, "fetched_at": clock.now()}
             Name.objects.update_or_create(kind=kind, remote_id=remote_id, defaults=facts)
