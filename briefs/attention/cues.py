@@ -1,6 +1,7 @@
 """Reading one message: which of the cues in cues.txt it has. The time is linear in the text's length."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import product
@@ -181,22 +182,30 @@ def sentences_of(text: str) -> list[str]:
 
 @cache
 def _index() -> dict[str, _Start]:
-    starts: dict[str, _Start] = {}
+    by_first = defaultdict(list)
     for cue, slots in _phrases():
+        phrase = (cue, slots[1:])
         for first in slots[0] or ():
-            start = starts.get(first) or starts.setdefault(first, _Start([], {}, []))
-            if len(slots) == 1:
-                start.alone.append(cue)
-            elif slots[1] is None:
-                start.any_second.append((slots[2:], cue))
-            else:
-                phrase = (slots[2:], cue)
-                for second in slots[1]:
-                    start.by_second.setdefault(second, []).append(phrase)
-    for start in starts.values():
-        for phrases in start.by_second.values() if start.any_second else ():
-            phrases += start.any_second
-    return starts
+            by_first[first].append(phrase)
+    shared = cache(_start)  # the words of one set mostly begin the same phrases
+    return {first: shared(tuple(phrases)) for first, phrases in by_first.items()}
+
+
+def _start(phrases: tuple[tuple[str, Slots], ...]) -> _Start:
+    """Each phrase is its cue, and its slots after the first."""
+    start = _Start([], {}, [])
+    for cue, slots in phrases:
+        phrase = (slots[1:], cue)
+        if not slots:
+            start.alone.append(cue)
+        elif slots[0] is None:
+            start.any_second.append(phrase)
+        else:
+            for second in slots[0]:
+                start.by_second.setdefault(second, []).append(phrase)
+    for found in start.by_second.values():
+        found += start.any_second
+    return start
 
 
 def _phrases() -> Iterator[tuple[str, Slots]]:
