@@ -18,6 +18,7 @@ from django.db import connection, transaction
 TURN = 0.025  # seconds of writing after which a process looks for others that wait
 IDLE = 0.1  # SQLite's longest sleep. After a gap of this length, whoever waited has had a chance
 POLL = 0.002
+TRIES = 10
 FOLLOW_UP = 0.02  # for the other writer's next statements: a sign-in makes several
 
 
@@ -70,8 +71,12 @@ def _is_shared(database: Any) -> bool:
 def _show_waiting(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: dict[str, Any]) -> Any:
     if context["connection"].in_atomic_block or sql.startswith("SELECT"):
         return execute(sql, params, many, context)
-    with _folder_lock(fcntl.LOCK_SH):
-        return execute(sql, params, many, context)
+    for _ in range(TRIES):
+        with _folder_lock(fcntl.LOCK_SH) as is_shown:
+            if is_shown:
+                return execute(sql, params, many, context)
+        time.sleep(POLL)  # `is_anyone_waiting` has the lock for an instant
+    return execute(sql, params, many, context)
 
 
 def is_anyone_waiting() -> bool:

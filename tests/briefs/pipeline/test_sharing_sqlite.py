@@ -14,6 +14,7 @@ from briefs.pipeline.rehearsal import rehearsal
 from ledger import write_queue
 from ledger.models import Entry, Item, Source
 from ledger.transactions import writing
+from tests.daybook.workers.processes import until
 from tests.driver import HOUR
 
 pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="about SQLite's one writer")
@@ -78,8 +79,7 @@ def test_busy_process_stands_back_until_a_waiting_writer_is_in(transactional_db,
     def long_row():
         with writing():
             has_begun.set()
-            while not write_queue.is_anyone_waiting():
-                pass
+            until(write_queue.is_anyone_waiting)
         with writing():
             return User.objects.exists()
 
