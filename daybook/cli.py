@@ -45,6 +45,7 @@ JOB_COMMANDS = {
     "token",
 }
 WRONG_USAGE = 2
+M_ARENA_MAX = -8  # as in malloc.h
 
 
 def main() -> None:
@@ -95,6 +96,8 @@ def _run_with_library(name: str, options: list[str]) -> None:
 def _run_with_django(name: str) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = f"daybook.settings.{'base' if name in JOB_COMMANDS else 'site'}"
     gc.set_threshold(50_000)  # imports and pages of messages make many objects, and next to no cycles
+    if name == "run":
+        _share_one_heap()
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line, get_commands
@@ -115,6 +118,14 @@ def _run_with_django(name: str) -> None:
         guess = "".join(f" Did you mean {close}?" for close in get_close_matches(name, COMMANDS, n=1))
         _stop(f"There is no command {name!r}.{guess or ' See daybook --help.'}", WRONG_USAGE)
     execute_from_command_line()
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, where what it frees serves no other. Python's threads take turns anyway."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
 
 
 def _usage() -> str:
