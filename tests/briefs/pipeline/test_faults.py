@@ -5,7 +5,7 @@ import json
 import pytest
 
 from briefs.connectors import installed
-from briefs.delivery import lookup
+from briefs.delivery import early_looks
 from briefs.models import Brief
 from briefs.pipeline import collecting, coverage, slots
 from daybook.monitoring import alert_rules
@@ -58,7 +58,7 @@ def test_missing_connector_stops_only_its_own_brief(daybook, slack, briefs, monk
 STEPS = {
     "slot": (slots, "_why_skipped", lambda brief, *rest: brief.slug),
     "run": (collecting, "gather", lambda occasion, *rest: occasion.brief.slug),
-    "delivery": (lookup, "_last_sure_of_the_destination", lambda effect: effect.job.slug),
+    "delivery": (early_looks, "last_sure_of_the_destination", lambda brief, slot: brief.slug),
     "gap": (coverage, "shortfall", lambda mark, *rest: mark.job.slug),
 }
 

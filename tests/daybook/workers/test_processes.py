@@ -204,7 +204,7 @@ def test_two_servers_moved_to_postgresql_outlast_its_crash(daybook, slack, suppo
     until(lambda: servers[0].get("/healthz")[0] == 503)
     private_postgres.start()
 
-    until(lambda: ask("SELECT count(*) FROM ledger_edition WHERE state = 'confirmed'") == 8)
+    until(lambda: ask("SELECT count(*) FROM briefs_edition WHERE state = 'confirmed'") == 8)
     assert [len(slack.posts_in(channel)) for channel in channels] == [2, 2, 2, 2]
     assert slack.times_posted("before the move") == slack.times_posted("after the move") == 4
     until(lambda: all(server.is_healthy() for server in servers))
