@@ -78,5 +78,5 @@ def test_a_snoozed_item_is_not_blamed_on_the_rules(daybook, slack, support, clie
     snoozes.snooze(Entry.objects.get(), None, ana)
     client.force_login(ana.user)
     page = client.get("/briefs/ops/why/", {"link": link}).text
-    assert "end the snooze" in page
+    assert "bring it back, under Snoozes" in page
     assert "an admin can change" not in page
