@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Value
@@ -64,6 +65,8 @@ class Window:
     def needed_from(self) -> datetime | None:
         """The time of the oldest item that a running job may be about to quote."""
         marks = dict(live_bookmarks().filter(source=self.source).values_list("pk", "decided_through"))
+        if not self.source.changes:  # it has no items yet
+            return min(marks.values(), default=None)
         entries = Entry.objects.filter(bookmark__in=marks).values_list("item__at", flat=True)
         untold = entries.filter(state=Entry.State.OWED), entries.filter(state=Entry.State.HELD, pin__isnull=False)
         due = entries.filter(look_again__lte=clock.now()).union(*untold, all=True)
@@ -75,6 +78,8 @@ class Window:
         Each query has one index to take. With subqueries or a condition on the items, PostgreSQL may try every
         pairing of rows, since such entries are too rare to show in its statistics.
         """
+        if not self.source.changes:
+            return iter(())
         marks = list(Bookmark.objects.followed().filter(source=self.source).values_list("pk", flat=True))
         entries = Entry.objects.filter(bookmark__in=marks).values_list("item__at", "item__remote_id", "item__thread")
         carried = entries.filter(look_again__isnull=False).exclude(state=Entry.State.SKIPPED)
@@ -218,6 +223,12 @@ class Window:
 
 def live_bookmarks() -> QuerySet[Bookmark]:
     """Those that are being worked on. Only they keep text past the age limit."""
+    return _live().all()
+
+
+@cache
+def _live() -> QuerySet[Bookmark]:
+    """The query is built once, because every read needs it and building it takes longer than running it."""
     unreadable = Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN, kind=Gap.Kind.UNREADABLE)
     runs = Run.objects.filter(Q(slot=None) | Q(job__paused=False), job=OuterRef("job"), due_at__isnull=False)
     will_run = Q(job__paused=False) & ~Exists(unreadable)

@@ -49,7 +49,15 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
     early_looks.vouch_for(runs, connectors)
     needs = _plan_reads(runs, connectors, changes, failed)
     wants = reading.merged(want for own in needs.values() for want in own.items())
-    lock = threading.Lock()
+    wants, lock = ahead.most_important_first(wants, clock.now()), threading.Lock()
+    places = {pk: place for place, pk in enumerate(wants)}
+    read_last = {run: max(own, key=places.__getitem__) for run, own in needs.items() if own}
+
+    def may_be_ready(runs: Sequence[Run]) -> list[Run]:
+        """Judged by the source that is read last, or each source that answers would have all the others loaded."""
+        sources, now = Source.objects.in_bulk({read_last[run] for run in runs}), clock.now()
+        lasts = {run: {read_last[run]: needs[run][read_last[run]]} for run in runs}
+        return [run for run in runs if not reading.next_step(lasts[run], sources, now, run.started_at + PATIENCE)]
 
     def finish(run: Run) -> None:
         with _isolated(run, failed):
@@ -58,6 +66,7 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
     def finish_ready(source_ids: Sequence[int] = ()) -> None:
         with lock:
             touched = [run for run, own in needs.items() if not source_ids or not own.keys().isdisjoint(source_ids)]
+            touched = may_be_ready(touched) if source_ids else touched
             sources = Source.objects.in_bulk({pk for run in touched for pk in needs[run]})
             now, ready = clock.now(), []
             for run in touched:
@@ -68,7 +77,7 @@ def advance(run_ids: Sequence[int], connectors: Connectors) -> set[int]:
                     _take_up_at(run, resume_at)
         parallel.each(finish, ready)
 
-    reading.read(ahead.most_important_first(wants, clock.now()), connectors, finish_ready)
+    reading.read(wants, connectors, finish_ready)
     finish_ready()
     return failed
 
