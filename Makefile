@@ -35,7 +35,7 @@ bench: $(READY)
 
 # Needs uv.
 lock:
-	uv pip compile -q pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+	uv pip compile -q pyproject.toml --all-extras --group dev --universal --python-version 3.14 \
 		--generate-hashes --no-header --no-annotate -o requirements.lock
 
 $(READY): requirements.lock pyproject.toml

@@ -4,19 +4,15 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
-from typing import TypeVar
 
 from django.db import connection
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 THREADS = 8  # each may hold a database connection
 SPARE_THREADS = 24
 STUCK_SECONDS = 2.0
 
 
-def each(work: Callable[[T], R], things: Sequence[T], threads: int = THREADS, *, spare: int = 0) -> list[R]:
+def each[T, R](work: Callable[[T], R], things: Sequence[T], threads: int = THREADS, *, spare: int = 0) -> list[R]:
     """Results in order. A failure stops none of the others, and is raised once they have ended.
 
     Up to `spare` more threads join in when all are stuck, so that slow work does not hold up what waits behind it.

@@ -73,7 +73,7 @@ class Rules:
     options: dict[str, Any] = field(default_factory=dict)  # by connector, the keys that it declares
 
     @classmethod
-    def load(cls, stored: dict[str, Any]) -> "Rules":
+    def load(cls, stored: dict[str, Any]) -> Rules:
         """`stored` has the brief file's shape, with dates as ISO text. An absent key takes its default."""
         rules: Rules = loaded(cls, stored)
         return rules

@@ -3,8 +3,6 @@
 A job with an owner has no team. Its owner stands in for the members.
 """
 
-from typing import TypeVar
-
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
@@ -13,16 +11,14 @@ from ledger.models import Actor, Job, Membership
 
 LONGEST_REASON = 2000
 
-J = TypeVar("J", bound=Job)
 
-
-def visible(jobs: QuerySet[J], user: User) -> QuerySet[J]:
+def visible[J: Job](jobs: QuerySet[J], user: User) -> QuerySet[J]:
     if user.is_superuser:
         return jobs
     return jobs.filter(Q(team__in=Membership.objects.filter(user=user).values("team")) | Q(owner=user))
 
 
-def decidable(jobs: QuerySet[J], user: User) -> QuerySet[J]:
+def decidable[J: Job](jobs: QuerySet[J], user: User) -> QuerySet[J]:
     if user.is_superuser:
         return jobs
     teams = Membership.objects.filter(user=user, role=Membership.Role.MEMBER).values("team")

@@ -8,15 +8,13 @@ import json
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import JSONField, Model
 from django.db.models.base import ModelState
 
 from ledger.bulk import parameters
-
-M = TypeVar("M", bound=Model)
 
 _RETURNING = " RETURNING id"
 
@@ -29,7 +27,7 @@ def change(sql: str, *values: object) -> None:
     _execute(sql, values)
 
 
-def first(model: type[M], condition: str, *values: object, along: str = "") -> M | None:
+def first[M: Model](model: type[M], condition: str, *values: object, along: str = "") -> M | None:
     """`along` names a required foreign key, whose row comes in the same statement."""
     sql, columns, related, related_columns = _select(model, condition, along)
     if not (found := select(sql, *values)):
@@ -46,7 +44,7 @@ def refresh(row: Model, *columns: str) -> None:
     vars(row).update(zip(columns, _with_zones(cells), strict=True))
 
 
-def create(model: type[M], **given: object) -> M:
+def create[M: Model](model: type[M], **given: object) -> M:
     """Foreign keys are given as ids."""
     sql, defaults, json_columns = _insert(model)
     row = defaults | given
@@ -85,7 +83,7 @@ def _with_zones(cells: Sequence[Any]) -> list[Any]:
     return [cell.replace(tzinfo=UTC) if type(cell) is datetime and not cell.tzinfo else cell for cell in cells]
 
 
-def _instance(model: type[M], columns: Iterable[tuple[str, Any]]) -> M:
+def _instance[M: Model](model: type[M], columns: Iterable[tuple[str, Any]]) -> M:
     """Build the instance without calling `__init__`, as `pickle` does."""
     row, state = model.__new__(model), ModelState()
     state.adding, state.db = False, DEFAULT_DB_ALIAS

@@ -10,7 +10,7 @@ from reconciliation import policy
 
 
 class ReviewQuerySet(models.QuerySet["Review"]):
-    def open(self) -> "ReviewQuerySet":
+    def open(self) -> ReviewQuerySet:
         return self.filter(closed_at__isnull=True)
 
 
@@ -83,7 +83,7 @@ def label(shown: str) -> str:
 
 
 class RequestQuerySet(models.QuerySet["RetryRequest"]):
-    def live(self) -> "RequestQuerySet":
+    def live(self) -> RequestQuerySet:
         return self.filter(Q(expires_at=None) | Q(expires_at__gt=clock.now()), state=RetryRequest.State.LIVE)
 
 

@@ -35,7 +35,7 @@ class Seen:
         return ".".join(f"{number:x}" for number in astuple(self))
 
     @classmethod
-    def parse(cls, token: str) -> "Seen":
+    def parse(cls, token: str) -> Seen:
         if not _TOKEN.fullmatch(token := token.strip()):
             raise Refused("That does not name what you saw of a review. Look at the review again, and decide then.")
         return cls(*(int(number, 16) for number in token.split(".")))

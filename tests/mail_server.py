@@ -6,6 +6,8 @@ from email import message_from_bytes, policy
 
 from aiosmtpd.controller import Controller
 
+from daybook.settings import environment
+
 
 class MailServer:
     def __init__(self):
@@ -35,14 +37,19 @@ class MailServer:
         return [mail.get_body([subtype]).get_content() for mail in self.mails]
 
 
+def use(settings, url):
+    settings.EMAIL_URL, settings.MAILERS = url, environment.mailers(url)
+
+
 @contextmanager
 def serving(settings):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     controller = Controller(server := MailServer(), "127.0.0.1", port)
     controller.start()
-    settings.EMAIL_URL, settings.EMAIL_HOST, settings.EMAIL_PORT = f"smtp://127.0.0.1:{port}", "127.0.0.1", port
-    settings.EMAIL_BACKEND, settings.DEFAULT_FROM_EMAIL = "briefs.network.mail.Backend", "Daybook <bot@acme.example>"
+    server.port = port
+    use(settings, f"smtp://127.0.0.1:{port}")
+    settings.DEFAULT_FROM_EMAIL = "Daybook <bot@acme.example>"
     settings.DAYBOOK_EMAIL_DOMAINS = "Acme.example, acme.test"
     try:
         yield server

@@ -111,7 +111,7 @@ class Answer:
     why: str
 
     @classmethod
-    def cleaned(cls, given: Mapping[str, Any]) -> "Answer":
+    def cleaned(cls, given: Mapping[str, Any]) -> Answer:
         return cls(given["line"], given["urgency"], plain(given["summary"]), plain(given["why"]))
 
 

@@ -13,7 +13,7 @@ from django.conf import settings
 from ledger.errors import Trouble
 
 SHORTEST_SECRET = 8  # hiding a shorter one would garble ordinary words
-SECRETS: list["Setting"] = []  # of every connector that has been imported; the log hides them
+SECRETS: list[Setting] = []  # of every connector that has been imported; the log hides them
 
 
 def address(value: str, schemes: tuple[str, ...] = ("https", "http")) -> str:

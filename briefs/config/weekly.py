@@ -16,7 +16,7 @@ class Weekly:
     at: time = time(8, 30)
 
     @classmethod
-    def of(cls, cron: str) -> "Weekly | None":
+    def of(cls, cron: str) -> Weekly | None:
         """None for a schedule that is not one time on some days of each week."""
         if not (match := _CRON.fullmatch(" ".join(cron.split()))):
             return None

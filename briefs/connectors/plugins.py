@@ -107,7 +107,7 @@ def contained(kind: str, failure: str, passing: type[Exception] = Trouble) -> It
     """Turn any fault of a connector's code into a `Trouble`, so that it costs only the briefs that use it."""
     try:
         yield
-    except (Trouble, passing):
+    except Trouble, passing:
         raise
     except (Exception, SystemExit) as error:
         # Only messages about the code itself are shown. Any other may quote a secret.

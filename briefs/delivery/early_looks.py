@@ -89,7 +89,8 @@ def _finds_nothing_new(look: EarlyLook, connectors: Connectors) -> bool:
 
 def vouch_for(runs: Sequence[Run], connectors: Connectors) -> None:
     """Before any top-up can spend the allowance. If it is spent already, the first post tries again."""
-    waiting = EarlyLook.objects.filter(slot__in={run.slot for run in runs}, is_vouched_for=False).exclude(stamp="")
+    slots = {run.slot for run in runs if run.slot}
+    waiting = EarlyLook.objects.filter(slot__in=slots, is_vouched_for=False).exclude(stamp="")
     for slot in set(waiting.values_list("slot", flat=True)):
         with suppress(Trouble):
             _vouch(slot, connectors)

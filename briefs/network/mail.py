@@ -13,7 +13,7 @@ from email.utils import parseaddr
 from typing import Any
 
 from django.conf import settings
-from django.core.mail import get_connection
+from django.core.mail import mailers
 from django.core.mail.backends import smtp
 from django.core.mail.backends.base import BaseEmailBackend
 
@@ -39,7 +39,7 @@ def sender() -> Address:
 @contextmanager
 def connection() -> Iterator[BaseEmailBackend]:
     """Signed in to the server of EMAIL_URL. One deadline covers all that is said on it; a failure is a `Trouble`."""
-    backend = get_connection()
+    backend = mailers.default
     with deadlines.limit():
         try:
             backend.open()
@@ -76,7 +76,7 @@ def send(recipient: str, message: bytes) -> None:
         _require(reply, "the message")
 
 
-def _begin(backend: "Backend") -> smtplib.SMTP:
+def _begin(backend: Backend) -> smtplib.SMTP:
     server: smtplib.SMTP | None = backend.connection
     assert server
     server.ehlo_or_helo_if_needed()

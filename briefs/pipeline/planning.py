@@ -56,7 +56,7 @@ class Load:
     calls: Counter[Call] = field(default_factory=Counter)  # the reads and the looks
 
     @classmethod
-    def of(cls, demands: Iterable[Demand]) -> "Load":
+    def of(cls, demands: Iterable[Demand]) -> Load:
         load = cls()
         for demand in demands:
             load.add(demand)

@@ -37,7 +37,7 @@ class Want:
     sweep: bool = False  # asked for only when one is due
     may_top_up: bool = False
 
-    def __or__(self, other: "Want") -> "Want":
+    def __or__(self, other: Want) -> Want:
         return Want(
             max(self.asked_at, other.asked_at),
             max(filter(None, [self.fresh_since, other.fresh_since]), default=None),

@@ -1,13 +1,11 @@
 """Request bodies, made from the calls' own fields. pydantic checks the types, and each call its values."""
 
 import dataclasses
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from daybook.jobs import calls
-
-C = TypeVar("C")
 
 _NAME = {"pattern": "^[A-Za-z0-9_-]{1,64}$"}
 _POSITION = f"Any JSON value of up to {calls.LARGEST_POSITION:,} characters. It is stored, and never compared."
@@ -56,7 +54,7 @@ def body_of(kind: type) -> type[BaseModel]:
     return create_model(kind.__name__, __config__=config, __doc__=kind.__doc__, **fields)
 
 
-def as_call(kind: type[C], body: BaseModel) -> C:
+def as_call[C](kind: type[C], body: BaseModel) -> C:
     """Raises `TypeError` or `ValueError` for a value that the call does not take."""
     given = dict(body)
     if given.get("look"):

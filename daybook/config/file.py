@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import tomli_w
 
@@ -22,8 +22,6 @@ from daybook.config import jobs
 from daybook.config.jobs import JobSpec
 from ledger.errors import Refused
 from ledger.models import Job
-
-S = TypeVar("S")
 
 MOST_BYTES = 5_000_000
 MOST_MISTAKES_SHOWN = 50
@@ -139,7 +137,7 @@ def _document(text: str) -> dict[str, Any]:
         raise Invalid([("", message)]) from error
 
 
-def _contents(document: dict[str, Any]) -> Contents:
+def _contents[S](document: dict[str, Any]) -> Contents:
     top = schema.check(document, File)
     if not top.get("brief") and not top.get("job"):
         raise Invalid([("", "It has no brief and no job. Begin each one with a line that says [[brief]] or [[job]].")])

@@ -36,7 +36,7 @@ class Message:
     at: datetime
     rows: list[Row]
     is_hidden: bool
-    replies: list["Message"]
+    replies: list[Message]
     link_id: str  # as it ends a link
     attachments: list[Attachment]
     ts: str

@@ -8,7 +8,7 @@ import json
 import math
 import re
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 from daybook.jobs import positions
 
@@ -67,11 +67,8 @@ class Done:
     pass
 
 
-A = TypeVar("A")
-
-
 @dataclass(frozen=True, kw_only=True)
-class Call(Generic[A]):
+class Call[A]:
     run: str
     """A name of the caller's choosing, such as a UUID."""
 

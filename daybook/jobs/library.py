@@ -2,20 +2,19 @@
 
 import os
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from daybook.jobs import positions
 from daybook.jobs.calls import Effect, Step
 from daybook.jobs.errors import Refused
 from daybook.jobs.protocol import Block, Ledger, Runner, Seconds
 
-R = TypeVar("R")
 RemoteId = str | int | None
 Plain = Callable[[str], RemoteId]
 Async = Callable[[str], Awaitable[RemoteId] | RemoteId]
 
 
-def run(job: str) -> "Opening":
+def run(job: str) -> Opening:
     """Begin a run of a job that `daybook apply` has made. Use it with `with` or `async with`.
 
     It reaches the ledger over HTTP if `DAYBOOK_API_URL` and `DAYBOOK_API_TOKEN` are set. Otherwise it opens the
@@ -30,7 +29,7 @@ class Opening:
     def __init__(self, job: str) -> None:
         self._job = job
 
-    def __enter__(self) -> "Run":
+    def __enter__(self) -> Run:
         self._runner = Runner(self._job, connect(self._job))
         try:
             _finish(self._runner.start())
@@ -45,7 +44,7 @@ class Opening:
         finally:
             self._runner.ledger.close()
 
-    async def __aenter__(self) -> "AsyncRun":
+    async def __aenter__(self) -> AsyncRun:
         import asyncio
         from concurrent.futures import ThreadPoolExecutor
         from functools import partial
@@ -231,7 +230,7 @@ def connect(job: str) -> Ledger:
     return LocalLedger(job)
 
 
-def _finish(work: Coroutine[Any, Any, R]) -> R:
+def _finish[R](work: Coroutine[Any, Any, R]) -> R:
     """Run a coroutine that never suspends to its end, in this thread."""
     try:
         work.send(None)

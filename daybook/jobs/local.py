@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
-from typing import TypeVar
 
 import django
 from django.conf import settings
@@ -15,8 +14,6 @@ from django.db import connection
 
 from daybook.jobs import errors
 from daybook.jobs.calls import Call
-
-A = TypeVar("A")
 
 _setting_up = threading.Lock()
 
@@ -32,13 +29,13 @@ class LocalLedger:
         self._thread = ThreadPoolExecutor(1)  # it starts only if it is used
         self._operations = self._outside_any_loop(lambda: Operations.for_slug(job))
 
-    def call(self, call: Call[A]) -> A:
+    def call[A](self, call: Call[A]) -> A:
         return self._outside_any_loop(lambda: self._operations.perform(call))
 
     def close(self) -> None:
         self._outside_any_loop(_disconnect)
 
-    def _outside_any_loop(self, work: Callable[[], A]) -> A:
+    def _outside_any_loop[A](self, work: Callable[[], A]) -> A:
         """Django refuses a thread whose event loop is running, and a notebook runs plain code in one."""
         if asyncio._get_running_loop():
             return self._thread.submit(self._outside_any_loop, work).result()

@@ -44,7 +44,7 @@ def main(argv: list[str], environment: dict[str, str]) -> int:
     return _tell(effect, command) if effect else REFUSED
 
 
-def _tell(effect: daybook.Effect, command: "Command") -> int:
+def _tell(effect: daybook.Effect, command: Command) -> int:
     """Success is silent, unless a person is watching: cron mails whatever is printed."""
     if effect.state == "confirmed":
         if not command.has_run and sys.stderr.isatty():

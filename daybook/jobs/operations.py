@@ -3,7 +3,7 @@
 import json
 from datetime import timedelta
 from hashlib import sha256
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from daybook.database import migrating
 from daybook.jobs import calls, errors
@@ -14,8 +14,6 @@ from ledger.models import Block, Effect, Job, Run
 from ledger.transactions import commit_lazily, locked
 from reconciliation import attempts, blocks, offers, overdue
 from reconciliation.destination import NotApplied, Outcome, Sent, Unknown
-
-A = TypeVar("A")
 
 
 class Operations:
@@ -41,7 +39,7 @@ class Operations:
             raise _for_the_caller(refusal) from None
         return cls(job)
 
-    def perform(self, call: calls.Call[A]) -> A:
+    def perform[A](self, call: calls.Call[A]) -> A:
         """Raises `Refused` or `Overtaken`, having changed nothing."""
         try:
             answer: A = _HANDLERS[type(call)](self, call)

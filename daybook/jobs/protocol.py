@@ -5,20 +5,19 @@ own thread, which works because nothing that it gives them ever suspends.
 """
 
 import inspect
-import os
 import time
+import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from daybook.jobs import calls, positions
 from daybook.jobs.calls import Call, Effect, Look, Offer, Place, Report, Step
 from daybook.jobs.errors import Error, NotApplied, Overtaken, Refused
 
-A = TypeVar("A")
 Function = Callable[[str], Any]
 Seconds = float | timedelta
 
@@ -28,7 +27,7 @@ class Ledger(Protocol):
 
     is_remote: bool
 
-    def call(self, call: Call[A]) -> A:
+    def call[A](self, call: Call[A]) -> A:
         """Raises `Refused`, `Overtaken` or `Unreachable`."""
 
     def close(self) -> None: ...
@@ -36,7 +35,7 @@ class Ledger(Protocol):
 
 def new_name() -> str:
     """Names that sort by time keep the ledger's index of them compact."""
-    return f"{time.time_ns() // 10**6:012x}{os.urandom(12).hex()}"
+    return uuid.uuid7().hex
 
 
 def describe(error: BaseException) -> str:
@@ -50,7 +49,7 @@ class Runner:
         self.job, self.ledger, self.in_thread, self.name = job, ledger, in_thread, new_name()
         self._last_was_new = False
 
-    async def ask(self, call: Call[A]) -> A:
+    async def ask[A](self, call: Call[A]) -> A:
         answer: A = await self.in_thread(self.ledger.call, call) if self.in_thread else self.ledger.call(call)
         return answer
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import fields
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
@@ -14,8 +14,6 @@ from urllib3.exceptions import HTTPError
 from briefs.network import deadlines, web
 from daybook.jobs import calls
 from daybook.jobs.errors import Overtaken, Refused, Unreachable
-
-A = TypeVar("A")
 
 PAUSES = (0, 0.1, 0.5, 2, 5)  # seconds between tries: enough for a restart of the server
 SLOW_DOWN_SECONDS = 1.0
@@ -42,7 +40,7 @@ class RemoteLedger:
         self._options = self._session.merge_environment_settings(self._url, {}, None, None, None)
         self._session.trust_env = False
 
-    def call(self, call: calls.Call[A]) -> A:
+    def call[A](self, call: calls.Call[A]) -> A:
         body, pauses = json.dumps(vars(call), default=vars).encode(), iter(PAUSES)
         end = time.monotonic() + CALL_SECONDS
         while True:
@@ -68,14 +66,14 @@ class RemoteLedger:
             raise Unreachable(f"Nothing answered at DAYBOOK_API_URL ({type(error).__name__}): {advice}.") from None
         try:
             return response.status_code, json.loads(content)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return response.status_code, None
 
     def _read(self, kind: type, status: int, answer: Any) -> Any:
         if status == HTTPStatus.OK:
             try:
                 return _answer(kind, answer)
-            except (TypeError, KeyError):
+            except TypeError, KeyError:
                 raise Unreachable("What answered at DAYBOOK_API_URL is not Daybook, or was cut off.") from None
         detail = answer.get("detail") if isinstance(answer, dict) else None
         detail = calls.as_reason(detail.replace(self._token, "[hidden]")) if isinstance(detail, str) else None

@@ -72,13 +72,13 @@ def _post(text: str, url: str) -> None:
 
 
 def _mail(address: str, text: str, url: str) -> None:
-    from django.core.mail import send_mail  # likewise
+    from django.core.mail import EmailMessage  # likewise
 
     from briefs.network import mail
 
     subject = f"{TITLE}: {' '.join(text.split())[:100]}"
     with mail.connection() as connection:
-        send_mail(subject, f"{text}\n\n{url}".strip(), None, [address], connection=connection)
+        connection.send_messages([EmailMessage(subject, f"{text}\n\n{url}".strip(), to=[address])])
 
 
 def _message(target: str, text: str, url: str) -> None:

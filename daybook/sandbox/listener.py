@@ -14,7 +14,7 @@ HOST = "127.0.0.1"
 class Connection(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: "Listener"
+    server: Listener
 
     def handle(self) -> None:
         self.server.connections.add(self.connection)

@@ -3,8 +3,6 @@
 import sqlite3
 from typing import Any
 
-import environ
-
 from daybook.settings import environment
 from daybook.settings.environment import number, text, url
 
@@ -14,9 +12,7 @@ DAYBOOK_KEEP_TEXT_DAYS = number("DAYBOOK_KEEP_TEXT_DAYS", 90)
 
 DAYBOOK_ALERT_WEBHOOK = url("DAYBOOK_ALERT_WEBHOOK")
 EMAIL_URL = environment.smtp("EMAIL_URL")
-if EMAIL_URL:
-    vars().update(environ.Env.email_url_config(EMAIL_URL))
-EMAIL_BACKEND = "briefs.network.mail.Backend"
+MAILERS = environment.mailers(EMAIL_URL)
 DEFAULT_FROM_EMAIL = text("EMAIL_FROM", "daybook@localhost")
 
 
@@ -41,7 +37,6 @@ def _sqlite() -> dict[str, Any]:
 
 
 DATABASES = {"default": environment.postgresql("DATABASE_URL") if text("DATABASE_URL") else _sqlite()}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "ledger", "reconciliation", "briefs", "daybook"]
 TIME_ZONE = "UTC"
 USE_I18N = False

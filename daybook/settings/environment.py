@@ -70,6 +70,20 @@ def smtp(name: str) -> str:
     return url(name, schemes=("smtp+tls", "smtp+ssl", "smtp"))
 
 
+def mailers(address: str) -> dict[str, Any]:
+    server = environ.Env.email_url_config(address or "smtp://localhost")
+    names = {
+        "host": "EMAIL_HOST",
+        "port": "EMAIL_PORT",
+        "username": "EMAIL_HOST_USER",
+        "password": "EMAIL_HOST_PASSWORD",
+        "use_tls": "EMAIL_USE_TLS",
+        "use_ssl": "EMAIL_USE_SSL",
+    }
+    options = {option: server.get(name) for option, name in names.items()}
+    return {"default": {"BACKEND": "briefs.network.mail.Backend", "OPTIONS": options}}
+
+
 def _split_sign_in(name: str) -> BadSetting:
     """An @ after the host means that the password cut the address short, and its first part was taken for the host."""
     return BadSetting(f"{name} must have its user and password percent-encoded: %2F for /, %3F for ? and %23 for #.")
@@ -90,7 +104,7 @@ def postgresql(name: str) -> dict[str, Any]:
         raise _split_sign_in(name)
     try:
         database: dict[str, Any] = environ.Env.db_url_config(text(name))
-    except (ValueError, ImproperlyConfigured):
+    except ValueError, ImproperlyConfigured:
         raise BadSetting(f"{name} cannot be read: check its port, and percent-encode its password.") from None
     if not database.get("NAME"):
         raise BadSetting(f"{name} must end with the database's name, and its password must be percent-encoded.")

@@ -10,17 +10,14 @@ from django.conf import settings
 
 from briefs.config.settings import SECRETS, SHORTEST_SECRET
 
-SECRET_SETTINGS = [
-    "DAYBOOK_ALERT_WEBHOOK",
-    "DAYBOOK_METRICS_TOKEN",
-    "EMAIL_HOST_PASSWORD",
-]
+SECRET_SETTINGS = ["DAYBOOK_ALERT_WEBHOOK", "DAYBOOK_METRICS_TOKEN"]
 _JOB_TOKEN = re.compile(r"daybook_token_\w+")
 
 
 def redact(text: str) -> str:
     secrets = [getattr(settings, name, "") for name in SECRET_SETTINGS]
-    for secret in [*secrets, settings.DATABASES["default"].get("PASSWORD")]:
+    mail_password = settings.MAILERS["default"].get("OPTIONS", {}).get("password")
+    for secret in [*secrets, mail_password, settings.DATABASES["default"].get("PASSWORD")]:
         if secret and len(str(secret)) >= SHORTEST_SECRET:
             text = text.replace(str(secret), "[hidden]")
     for setting in SECRETS:

@@ -4,6 +4,8 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from django.utils.csp import CSP
+
 from daybook.settings import environment, sign_in
 from daybook.settings.base import *  # noqa: F403
 from daybook.settings.base import DATABASES, DAYBOOK_HOME, DAYBOOK_URL, INSTALLED_APPS
@@ -12,8 +14,8 @@ DEBUG = False
 SECRET_KEY = environment.text("DAYBOOK_SECRET_KEY") or environment.secret_key(DAYBOOK_HOME / "secret-key")
 DAYBOOK_METRICS_TOKEN = environment.text("DAYBOOK_METRICS_TOKEN")
 DAYBOOK_API_CALLS_PER_MINUTE = environment.number("DAYBOOK_API_CALLS_PER_MINUTE", 30_000, least=60, most=10**9)
-# How long the workers may leave a heartbeat unanswered, and how long they get to finish when asked to stop.
 DAYBOOK_LISTENERS = ["daybook.slack_app:LISTENER"]
+# How long the workers may leave a heartbeat unanswered, and how long they get to finish when asked to stop.
 DAYBOOK_STALL_SECONDS = environment.number("DAYBOOK_STALL_SECONDS", 45, most=3600)
 DAYBOOK_DRAIN_SECONDS = environment.number("DAYBOOK_DRAIN_SECONDS", 30, most=3600)
 
@@ -34,7 +36,7 @@ MIDDLEWARE = [
     "daybook.monitoring.probes.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "csp.middleware.CSPMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -99,14 +101,12 @@ if SOCIALACCOUNT_PROVIDERS["openid_connect"]["APPS"]:  # it is slow to load, and
     INSTALLED_APPS += ["allauth", "allauth.account", _social, f"{_social}.providers.openid_connect"]
     MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
 
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {
-        "default-src": ["'self'"],
-        "base-uri": ["'none'"],
-        "form-action": ["'self'"],
-        "frame-ancestors": ["'none'"],
-        "object-src": ["'none'"],
-    }
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    "base-uri": [CSP.NONE],
+    "form-action": [CSP.SELF],
+    "frame-ancestors": [CSP.NONE],
+    "object-src": [CSP.NONE],
 }
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if _host := urlsplit(DAYBOOK_URL).hostname:

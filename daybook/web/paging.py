@@ -2,19 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from django.db.models import Case, Model, Q, QuerySet, Subquery, When
 from django.http import HttpRequest
-
-M = TypeVar("M", bound=Model)
 
 SIZE = 50
 MANY = 2000  # past so many rows, a filter is quicker without its index
 
 
 @dataclass(frozen=True)
-class Page(Generic[M]):
+class Page[M: Model]:
     """Draw its links with `{% include "parts/pagination.html" %}`."""
 
     rows: list[M]
@@ -23,7 +20,7 @@ class Page(Generic[M]):
     next_url: str
 
 
-def paged(
+def paged[M: Model](
     request: HttpRequest, rows: QuerySet[M], *, size: int = SIZE, newest_first: bool = True, by: str = ""
 ) -> Page[M]:
     """In the order of their ids, or of the field `by` and then their ids."""
@@ -40,7 +37,7 @@ def paged(
     return Page(found, newest_first, previous_url, _url(request, after=found[-1].pk) if has_next else "")
 
 
-def onward(rows: QuerySet[M], mark: int, descends: bool, by: str = "") -> QuerySet[M]:
+def onward[M: Model](rows: QuerySet[M], mark: int, descends: bool, by: str = "") -> QuerySet[M]:
     """In order, beginning after the row with this id, if any."""
     sign, past = ("-", "lt") if descends else ("", "gt")
     rows, is_past = rows.order_by(*(sign + field for field in (by, "pk") if field)), Q(**{f"pk__{past}": mark})
@@ -63,11 +60,11 @@ def _url(request: HttpRequest, **mark: int) -> str:
     return f"{request.path}?{query.urlencode()}"
 
 
-def are_many(rows: QuerySet[M]) -> bool:
+def are_many[M: Model](rows: QuerySet[M]) -> bool:
     return rows[MANY:].exists()
 
 
-def narrowed(rows: QuerySet[M], condition: Q) -> QuerySet[M]:
+def narrowed[M: Model](rows: QuerySet[M], condition: Q) -> QuerySet[M]:
     """What is rare is looked up by its index. What is common soon turns up among the rows as they come."""
     found = rows.filter(condition)
     return rows.filter(unindexed(condition)) if are_many(found) else found

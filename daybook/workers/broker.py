@@ -7,7 +7,6 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from datetime import timedelta
-from typing import TypeVar
 
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -19,8 +18,6 @@ from django_q.tasks import async_task
 from daybook.workers import queues
 from daybook.workers.queues import Queue
 from ledger import clock
-
-R = TypeVar("R")
 
 POLL_SECONDS = 0.2
 OUTAGE_POLL_SECONDS = 1.0
@@ -61,7 +58,7 @@ def give_back(node: str) -> None:
             taken.update(key=f"{queue.name}:{queue.name}")
 
 
-def patiently(work: Callable[[], R]) -> R:
+def patiently[R](work: Callable[[], R]) -> R:
     """Outlast a database outage, in silence: the clock reports it."""
     while True:
         try:

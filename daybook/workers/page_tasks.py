@@ -45,7 +45,7 @@ def result(request_id: str | UUID, user: User) -> Pending | dict[str, Any] | Fai
     """The dict is the function's dataclass as JSON would carry it: times are ISO text, and tuples are lists."""
     try:
         request = Request.objects.get(pk=request_id, user=user, created_at__gt=clock.now() - RESULTS_KEPT)
-    except (Request.DoesNotExist, ValidationError):
+    except Request.DoesNotExist, ValidationError:
         return Failed("This result is no longer kept. Ask for it again.")
     if request.error:
         return Failed(request.error)

@@ -21,8 +21,8 @@ from tests.benchmarks.peers import killed_mailer
 
 def mailed(engine, python, folder, options):
     """How often the server received each invoice that was due."""
-    with mail_server.serving(address := SimpleNamespace()) as server:
-        arguments = [engine, folder, address.EMAIL_PORT, options.kills, options.seed]
+    with mail_server.serving(SimpleNamespace()) as server:
+        arguments = [engine, folder, server.port, options.kills, options.seed]
         command = [python, "-I", killed_mailer.__file__, *map(str, arguments)]
         nights = int(subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=folder).stdout.split()[-1])
     received = Counter(mail["Subject"] for mail in server.mails)

@@ -42,7 +42,7 @@ def worker(kind, seeds, results):
             world, failure = import_module(WORLDS[kind]).World(seed), ""
             try:
                 world.live()
-            except (Exception, SystemExit):
+            except Exception, SystemExit:
                 failure = traceback.format_exc()
             results.put((world.counts, world.faults, world.trace, failure))
     finally:

@@ -46,7 +46,7 @@ class Client:
         return self._signed(verb, path, body=body)
 
     @cached_property
-    def _transport(self) -> "Transport":
+    def _transport(self) -> Transport:
         from briefs.connectors.github.transport import Transport
 
         return Transport()

@@ -48,7 +48,7 @@ def app_signature() -> str:
     try:
         key = Path(APP_PRIVATE_KEY_FILE.text).expanduser().read_text(encoding="utf-8-sig")
         return Auth.AppAuth(APP_ID.text, key or "empty").token
-    except (OSError, ValueError, TypeError, AttributeError, jwt.PyJWTError):
+    except OSError, ValueError, TypeError, AttributeError, jwt.PyJWTError:
         advice = "set GITHUB_APP_PRIVATE_KEY_FILE to the .pem file from the App's settings"
         raise Trouble("the GitHub App's private key cannot be read", advice, lasting=True) from None
 
@@ -65,7 +65,7 @@ class _Exchange:
         self._response = self._session.request(verb, f"{api.scheme}://{api.netloc}{path}", data=body, headers=headers)
         self.status = self._response.status_code
 
-    def getresponse(self) -> "_Exchange":
+    def getresponse(self) -> _Exchange:
         return self
 
     def getheaders(self) -> ItemsView[str, str]:
@@ -82,7 +82,7 @@ def _requester(session: web.Session) -> Requester:
     class OwnRequester(Requester):
         """Connections are chosen by class. Other users of PyGithub in the process must keep the usual ones."""
 
-    exchange: Any = partial(_Exchange, session)
+    exchange: Any = staticmethod(partial(_Exchange, session))  # as a class attribute it would bind
     OwnRequester.injectConnectionClasses(exchange, exchange)
     # PyGithub's usual client sends a failed write again, and sleeps between requests.
     url = API_URL.text.rstrip("/")

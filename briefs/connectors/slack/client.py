@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import Any
 from urllib.error import URLError
 
 from slack_sdk.errors import SlackApiError
@@ -20,9 +20,6 @@ from briefs.connectors.slack.transport import DeadlineWebClient
 from briefs.network import deadlines
 from ledger import throttles
 from ledger.errors import Trouble
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 AT_ONCE = 16
 HISTORY, REPLIES = "conversations.history", "conversations.replies"
@@ -88,14 +85,14 @@ class Client:
         """Exactly one request. Slack limits these per channel."""
         return self.throttled(f"{method}:{body.get('channel', '')}", lambda: self._request(method, json=body))
 
-    def throttled(self, scope: str, work: Callable[[], R]) -> R:
+    def throttled[R](self, scope: str, work: Callable[[], R]) -> R:
         throttles.take(f"slack:{scope}", ALLOWANCE.per_minute.get(scope))
         try:
             return work()
         except _Throttled as pause:
             raise throttles.pause(f"slack:{scope}", pause.seconds) from None
 
-    def for_each(self, method: str, work: Callable[[T], R], things: Sequence[T]) -> list[R | Trouble]:
+    def for_each[T, R](self, method: str, work: Callable[[T], R], things: Sequence[T]) -> list[R | Trouble]:
         """Side by side. Once Slack asks for a pause or does not answer in time, no further request is started."""
         if not things:
             return []
@@ -106,7 +103,7 @@ class Client:
         except Trouble as pause:
             return results + [pause] * len(things[granted:])
 
-    def _side_by_side(self, method: str, work: Callable[[T], R], things: Sequence[T]) -> list[R | Trouble]:
+    def _side_by_side[T, R](self, method: str, work: Callable[[T], R], things: Sequence[T]) -> list[R | Trouble]:
         pauses: list[_Throttled] = []
         timeouts: list[Trouble] = []
 

@@ -50,7 +50,7 @@ def state_of(message: dict[str, Any], me: Identity) -> State:
     thread = thread if isinstance(thread, str) and thread != ts and TS.fullmatch(thread) else ""
     try:
         text, data = _content(message, me)
-    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
+    except AttributeError, KeyError, TypeError, ValueError, RecursionError:
         text, data = "", {"unreadable": True}
     if not _NEWER_KEYS.isdisjoint(data):
         data["revision"] = str(edited.get("ts", "")) if isinstance(edited := message.get("edited"), dict) else ""

@@ -3,14 +3,13 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from briefs import parallel
 from briefs.connectors.slack import listings
 from briefs.connectors.slack.client import Client, incomplete
 from ledger.errors import Trouble
 
-T = TypeVar("T")
 _TYPES = "public_channel,private_channel"
 
 
@@ -37,7 +36,7 @@ class Channel:
     has_outsiders: bool
 
     @classmethod
-    def of(cls, raw: Any, *, is_member: bool = False) -> "Channel":
+    def of(cls, raw: Any, *, is_member: bool = False) -> Channel:
         if not has_id(raw):
             raise incomplete()
         return cls(
@@ -134,7 +133,7 @@ class Workspace:
     def _info(self, channel_id: str) -> Channel:
         return Channel.of(self._client.call("conversations.info", channel=channel_id).body.get("channel"))
 
-    def _once(self, question: str, ask: Callable[[], T]) -> T:
+    def _once[T](self, question: str, ask: Callable[[], T]) -> T:
         """A failure is remembered too, or fifty sources would each wait out the same outage. A pause is not."""
         with self._locks.setdefault(question, threading.Lock()):
             if question not in self._answers:

@@ -4,13 +4,12 @@ import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from graphql import GraphQLError, Undefined, language, value_from_ast_untyped
 
 from daybook.sandbox.wire import Json, Refused
 
-T = TypeVar("T")
 Selections = Sequence[language.SelectionNode]
 LARGEST_PAGE = 100
 INTERFACES = {
@@ -92,7 +91,7 @@ class Walk:
                 yield from self._fields(fragment.selection_set.selections, typename)
 
 
-def connection(
+def connection[T](
     things: Iterable[T], args: Json, view: Callable[[T], Json], key: Callable[[T], list[Any]] | None = None
 ) -> Json | Refused:
     """A page of things, by `key` or as given. A cursor holds a key, so it keeps its place while other rows move."""
@@ -106,7 +105,7 @@ def connection(
         try:
             after = json.loads(b64decode(args["after"]))
             rows = [row for row in rows if (row[0] < after if descending else row[0] > after)]
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return Refused("INVALID_CURSOR_ARGUMENTS", message="That does not appear to be a valid cursor.")
     page = rows[-size:] if args.get("last") else rows[:size]
     cursors = [b64encode(json.dumps(position).encode()).decode() for position, _ in page]

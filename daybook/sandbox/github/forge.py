@@ -1,12 +1,10 @@
 """GitHub's state, its switches, and what people do there."""
 
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
 from daybook.sandbox.github.records import Comment, Issue, PullRequest, Repository
 from daybook.sandbox.server import Clock, Server, wall_clock
-
-AnyIssue = TypeVar("AnyIssue", bound=Issue)
 
 
 class Forge(Server):
@@ -132,7 +130,9 @@ class Forge(Server):
         """How many of the comments made through the API showed these words."""
         return sum(words in post.words for post in self.posts)
 
-    def _open(self, kind: type[AnyIssue], which: Repository | str, ago: float, **fields: Any) -> AnyIssue:
+    def _open[AnyIssue: Issue](
+        self, kind: type[AnyIssue], which: Repository | str, ago: float, **fields: Any
+    ) -> AnyIssue:
         with self.lock:
             repository, at = self.repository(which), int(self.now() - ago)
             fields.setdefault("number", max(repository.issues, default=0) + 1)

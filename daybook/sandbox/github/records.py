@@ -27,7 +27,7 @@ class Repository:
     is_hidden: bool = False
     hides_checks: bool = False
     permission: str = "WRITE"
-    issues: dict[int, "Issue"] = field(default_factory=dict, repr=False)
+    issues: dict[int, Issue] = field(default_factory=dict, repr=False)
 
     @property
     def node_id(self) -> str:
@@ -60,7 +60,7 @@ class Issue:
     state: str = "OPEN"
     locked: bool = False
     labels: list[str] = field(default_factory=list)
-    comments: list["Comment"] = field(default_factory=list, repr=False)
+    comments: list[Comment] = field(default_factory=list, repr=False)
 
     @property
     def node_id(self) -> str:

@@ -6,7 +6,7 @@ import threading
 from contextlib import ExitStack, suppress
 
 import pytest
-from django.core.mail import send_mail
+from django.core.mail import EmailMessage
 
 import briefs.connectors.github.transport  # noqa: F401  # loading it would use up a shortened deadline
 from briefs.connectors.github.answers import InDoubt
@@ -17,6 +17,7 @@ from briefs.network import calls, deadlines, mail
 from daybook.monitoring import outbound
 from ledger.errors import Trouble
 from reconciliation import attempts
+from tests import mail_server
 
 OK = b"HTTP/1.1 200 OK\r\n"
 CLIENTS = {
@@ -52,8 +53,7 @@ def endless(db, settings):
         server = Endless(stack.enter_context(socket.create_server(("127.0.0.1", 0))), opening, again, every)
         server.url = settings.SLACK_API_URL = settings.GITHUB_API_URL = f"{scheme}://127.0.0.1:{server.port}"
         settings.SLACK_BOT_TOKEN = settings.GITHUB_TOKEN = "token"
-        settings.EMAIL_BACKEND = "briefs.network.mail.Backend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+        mail_server.use(settings, f"smtp://127.0.0.1:{server.port}")
         return server
 
     with ExitStack() as stack:
@@ -110,7 +110,7 @@ def test_a_webhook_that_has_said_yes_is_not_waited_for(endless):
 def test_a_trickling_mail_server_is_left_at_the_deadline(endless, hurry, opening, again):
     server = endless(opening, again)
     with pytest.raises(Trouble, match="in time"), mail.connection() as connection:
-        send_mail("Alert", "Text", None, ["ana@example.com"], connection=connection)
+        connection.send_messages([EmailMessage("Alert", "Text", to=["ana@example.com"])])
     assert server.was_hung_up_on.wait(30)
 
 

@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import pytest
 
+from tests import mail_server
+
 
 @pytest.fixture
 def smtp(settings):
@@ -19,9 +21,7 @@ def smtp(settings):
                 caller.sendall((replies.setdefault(line[:4].upper(), None) or b"250 ok") + b"\r\n")
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        settings.EMAIL_URL, settings.EMAIL_BACKEND = "smtp://127.0.0.1", "briefs.network.mail.Backend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT = listener.getsockname()
-        settings.EMAIL_HOST_USER, settings.EMAIL_HOST_PASSWORD = "ana", "very-secret"
+        mail_server.use(settings, f"smtp://ana:very-secret@127.0.0.1:{listener.getsockname()[1]}")
         threading.Thread(target=serve, daemon=True).start()
         yield replies
 

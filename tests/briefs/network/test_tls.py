@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from briefs.network import mail
 from ledger.errors import Trouble
+from tests import mail_server
 from tests.briefs.network.test_deadlines import CLIENTS
 
 
@@ -47,10 +48,8 @@ def serve(db, settings, certificate):
         return url
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        settings.EMAIL_HOST, settings.EMAIL_PORT = listener.getsockname()
-        url = settings.SLACK_API_URL = settings.GITHUB_API_URL = f"https://127.0.0.1:{settings.EMAIL_PORT}"
+        url = settings.SLACK_API_URL = settings.GITHUB_API_URL = f"https://127.0.0.1:{listener.getsockname()[1]}"
         settings.SLACK_BOT_TOKEN = settings.GITHUB_TOKEN = "token"
-        settings.EMAIL_BACKEND = "briefs.network.mail.Backend"
         yield start
 
 
@@ -93,7 +92,7 @@ def test_mail_is_encrypted_from_the_start_or_after_starttls(serve, certificate, 
                 secure.sendall(b"250 ok\r\n")
 
     monkeypatch.setenv("SSL_CERT_FILE", certificate)
-    settings.EMAIL_USE_TLS, settings.EMAIL_USE_SSL, heard = starttls, not starttls, []
-    serve(converse)
+    heard = []
+    mail_server.use(settings, serve(converse).replace("https", "smtp+tls" if starttls else "smtp+ssl"))
     mail.check()
     assert heard == [b"EHLO", b"MAIL", b"QUIT"]

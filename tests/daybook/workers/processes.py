@@ -63,7 +63,7 @@ class Server:
             connection.request("GET", path, headers=headers)
             response = connection.getresponse()
             return response.status, response.read().decode()
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             return None, ""
         finally:
             connection.close()
