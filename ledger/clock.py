@@ -11,9 +11,13 @@ _stopped = threading.local()
 
 
 def now() -> datetime:
-    """Machines that share a PostgreSQL database share its clock, so that leases mean the same on each."""
     moment: datetime | None = getattr(_stopped, "at", None)
-    return moment or (database_now() if connection.vendor == "postgresql" else datetime.now(UTC))
+    return moment or read()
+
+
+def read() -> datetime:
+    """Machines that share a PostgreSQL database share its clock, so that leases mean the same on each."""
+    return database_now() if connection.vendor == "postgresql" else datetime.now(UTC)
 
 
 @contextmanager

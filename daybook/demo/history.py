@@ -42,17 +42,17 @@ def make(world: World, shop: Shop) -> None:
 @contextmanager
 def _moved_clock() -> Iterator[Callable[[datetime], None]]:
     """It keeps ticking, and after its first move it never goes back."""
-    real_now, behind = clock.now, timedelta.max
+    real_now, behind = clock.read, timedelta.max
 
     def move_to(moment: datetime) -> None:
         nonlocal behind
         behind = min(behind, real_now() - moment)
-        clock.now = lambda: real_now() - behind
+        clock.read = lambda: real_now() - behind
 
     try:
         yield move_to
     finally:
-        clock.now = real_now
+        clock.read = real_now
 
 
 class Month:

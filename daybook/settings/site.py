@@ -1,5 +1,6 @@
 """The base settings, and the site's on top of them."""
 
+import multiprocessing
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -120,6 +121,9 @@ if DAYBOOK_URL.startswith("https:"):
 # HSTS for subdomains, and preloading, bind hosts that are not Daybook's.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
+# django-q2 forks, but makes its locks for Python's default way to start a process. That way's locks are named, need a
+# process to clean up after them, and outlive a killed cluster.
+multiprocessing.set_start_method("fork", force=True)
 Q_CLUSTER = {
     "name": "daybook",
     "orm": "default",

@@ -86,7 +86,8 @@ def live_runs() -> QuerySet[Run]:
 def _due_times(names: frozenset[str]) -> tuple[str, Sequence[Any]]:
     """Compiled once: an idle clock asks several times a second, and building the query costs more than running it."""
     work = [rows.order_by().values(due=F(field)) for name, (rows, field) in _waiting().items() if name in names]
-    return planning.scheduled().order_by().values(due=F("next_slot")).union(*work, all=True).query.sql_with_params()
+    slots = planning.scheduled().order_by().values(due=F("next_slot"))
+    return slots.union(*work, all=True).order_by().query.sql_with_params()
 
 
 def _waiting() -> dict[str, tuple[QuerySet[Any], str]]:

@@ -5,7 +5,6 @@ in pyproject.toml, and tests/daybook/workers/test_cluster.py fails when any of t
 """
 
 import logging
-import multiprocessing
 import sys
 import time
 import uuid
@@ -24,8 +23,6 @@ TIMED_OUT, RECYCLED = 0, -2  # what a worker's timer says once it has ended on p
 
 
 def run(node: str, stopping: Flag) -> None:
-    # django-q2 forks but makes its locks in the default way, and under "forkserver" those outlive a killed cluster.
-    multiprocessing.set_start_method("fork", force=True)
     broker.patiently(lambda: broker.give_back(node))
     pre_execute.connect(_recycle_after_real_work)
     cluster = Cluster(stopping, Flag(), uuid.uuid4(), broker.QueueBroker(node), start=False)
