@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+# The tests start hundreds of processes, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint prove bench lock
 

@@ -45,6 +45,7 @@ class Check:
     trouble: Trouble | None = None
     detail: str = ""
     expires_at: datetime | None = None  # of a token
+    is_off: bool = False  # it is optional, and not set up
 
 
 @dataclass(frozen=True)

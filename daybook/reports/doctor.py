@@ -54,7 +54,8 @@ def _model(briefs: Sequence[Brief]) -> list[Check]:
     if MODEL.text:
         return [asking.check()]
     guided = ", ".join(brief.slug for brief in briefs if brief.rules.get("guidance"))
-    return [Check("Model", detail=f"{MODEL.name} is not set, so the guidance of {guided} is unused")] if guided else []
+    detail = f"{MODEL.name} is not set, so the guidance of {guided} is unused"
+    return [Check("Model", detail=detail, is_off=True)] if guided else []
 
 
 def _sources(follows: Sequence[Follow], connectors: Connectors) -> list[Check]:

@@ -148,7 +148,8 @@ class Slack(SourceConnector, DestinationConnector):
 def _check_app_token() -> Check:
     subject = "Slack app-level token"
     if not APP_TOKEN.text:
-        return Check(subject, detail=f"{APP_TOKEN.name} is not set, so posts have no menus and nothing listens")
+        detail = f"{APP_TOKEN.name} is not set, so posts have no menus and nothing listens"
+        return Check(subject, detail=detail, is_off=True)
     try:
         socket_url()
     except Trouble as trouble:

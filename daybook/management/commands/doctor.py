@@ -34,7 +34,8 @@ class Command(DaybookCommand):
             if check.trouble:
                 failures[str(check.trouble)].append(check.subject)
             else:
-                lines.append(f"  ok    {': '.join(filter(None, [check.subject, check.detail]))}")
+                mark = "off" if check.is_off else "ok"
+                lines.append(f"  {mark:6}{': '.join(filter(None, [check.subject, check.detail]))}")
         lines += [f"  FAIL  {', '.join(subjects)}: {trouble}" for trouble, subjects in failures.items()]
         if lines:
             self.say(heading, *lines, "")

@@ -12,7 +12,7 @@ def sign_in(page, provider, button, subject):
     page.route(f"{provider.url}/favicon.ico", lambda route: route.fulfill(body=""))
     page.get_by_role("button", name=button).click()
     page.get_by_placeholder("sub").fill(subject)
-    page.get_by_role("button", name="Authorize").click()
+    page.get_by_role("button", name="Authorize", exact=True).click()
 
 
 def test_a_new_colleague_signs_in_with_slack_and_gets_a_first_brief(daybook, slack, github, provider, visit):

@@ -92,7 +92,7 @@ def test_history_has_a_missed_slot_a_quiet_day_and_a_read_back(demo):
 
 
 def test_the_job_missed_only_the_slot_that_the_briefs_missed(demo):
-    assert Visitor(demo, "ben").page("/jobs/invoices/").count("Missed</span>") == 1
+    assert ">1 missed in 30 days" in Visitor(demo, "ben").page("/jobs/invoices/")
 
 
 def test_signing_in_takes_a_post_with_a_token_and_a_demo_account(demo):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.db import OperationalError
 
@@ -244,7 +246,7 @@ def test_without_the_app_token_there_are_no_menus_and_doctor_says_so(daybook, sl
     daybook.follow_all(support)
     daybook.run()
     assert not control(slack.posts[0].message, "")
-    assert "SLACK_APP_TOKEN is not set" in daybook("doctor").output
+    assert re.search("off .*SLACK_APP_TOKEN is not set", daybook("doctor").output)
 
 
 def test_doctor_fails_on_a_bad_app_token_without_showing_it(daybook, settings):
