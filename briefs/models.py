@@ -151,7 +151,6 @@ class Dismissal(models.Model):
 
     item = models.ForeignKey(Item, models.PROTECT, related_name="dismissals", help_text="The one that led the line.")
     section = models.CharField(max_length=32, blank=True)
-    rule = models.TextField(help_text="Why the item earned its line. It may quote private text.")
     entries: models.ManyToManyField[Entry, HidingEntry] = models.ManyToManyField(
         Entry, through="HidingEntry", related_name="dismissals"
     )

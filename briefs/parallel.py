@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 
 from django.db import connection
@@ -10,6 +10,7 @@ from django.db import connection
 THREADS = 8  # each may hold a database connection
 SPARE_THREADS = 24
 STUCK_SECONDS = 2.0
+HEAD_START = 0.005
 
 
 def each[T, R](work: Callable[[T], R], things: Sequence[T], threads: int = THREADS, *, spare: int = 0) -> list[R]:
@@ -51,3 +52,12 @@ def each[T, R](work: Callable[[T], R], things: Sequence[T], threads: int = THREA
     if failures:
         raise failures[0]
     return [results[index] for index in range(len(things))]
+
+
+def begin[R](work: Callable[[], R]) -> Future[R]:
+    """Start a request that uses no database."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(copy_context().run, work)
+    pool.shutdown(wait=False)
+    wait([future], HEAD_START)  # or a busy caller would keep the interpreter, and the request would not leave
+    return future

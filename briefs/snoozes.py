@@ -81,7 +81,7 @@ def end(entry: Entry, by: Actor) -> str:
 def remember(told: Entry, kind: str, until: date | None, by: Actor, name: str, **place: object) -> Dismissal:
     """Keep who put away the line that this entry earned. `place` holds the fields that say in which post."""
     assert by.user
-    about = {"brief_id": told.bookmark.job_id, "item_id": told.item_id, "section": told.section, "rule": told.reason}
+    about = {"brief_id": told.bookmark.job_id, "item_id": told.item_id, "section": told.section}
     return Dismissal.objects.create(
         **about, **place, line=told.pk, kind=kind, until=until, user=by.user, name=name, at=clock.now()
     )

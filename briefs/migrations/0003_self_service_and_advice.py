@@ -38,7 +38,6 @@ class Migration(migrations.Migration):
                 ("at", models.DateTimeField()),
                 ("undone_at", models.DateTimeField(blank=True, null=True)),
                 ("section", models.CharField(blank=True, max_length=32)),
-                ("rule", models.TextField(help_text="Why the item earned its line. It may quote private text.")),
                 (
                     "line",
                     models.BigIntegerField(

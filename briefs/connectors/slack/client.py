@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import Any
 from urllib.error import URLError
 
@@ -64,8 +65,15 @@ def incomplete() -> Trouble:
     return errors.passing("Slack's answer was incomplete", may_be_applied=True)
 
 
+def _noting_pause[R](scope: str, work: Callable[[], R]) -> R:
+    try:
+        return work()
+    except _Throttled as pause:
+        raise throttles.pause(f"slack:{scope}", pause.seconds) from None
+
+
 class Client:
-    """Threads may share a client. `ask` uses no database; it runs inside `throttled` or `for_each`."""
+    """Threads may share a client. `ask` uses no database; it runs inside `throttled`, `begin` or `for_each`."""
 
     def __init__(self, token: Setting = TOKEN) -> None:
         url = API_URL.text.rstrip("/") + "/"
@@ -81,16 +89,18 @@ class Client:
     def call(self, method: str, **params: Any) -> Answer:
         return self.throttled(method, lambda: self.ask(method, **params))
 
+    def begin(self, method: str, **params: Any) -> Callable[[], Answer]:
+        """Make a call in the background. The function that is returned waits for its answer."""
+        throttles.take(f"slack:{method}", ALLOWANCE.per_minute.get(method))
+        return partial(_noting_pause, method, parallel.begin(partial(self.ask, method, **params)).result)
+
     def write(self, method: str, body: dict[str, Any]) -> Answer:
         """Exactly one request. Slack limits these per channel."""
         return self.throttled(f"{method}:{body.get('channel', '')}", lambda: self._request(method, json=body))
 
     def throttled[R](self, scope: str, work: Callable[[], R]) -> R:
         throttles.take(f"slack:{scope}", ALLOWANCE.per_minute.get(scope))
-        try:
-            return work()
-        except _Throttled as pause:
-            raise throttles.pause(f"slack:{scope}", pause.seconds) from None
+        return _noting_pause(scope, work)
 
     def for_each[T, R](self, method: str, work: Callable[[T], R], things: Sequence[T]) -> list[R | Trouble]:
         """Side by side. Once Slack asks for a pause or does not answer in time, no further request is started."""

@@ -2,10 +2,13 @@
 
 import heapq
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import takewhile
+from operator import itemgetter
 from typing import Any
 
 from briefs.connectors.slack import messages, retention
@@ -52,6 +55,7 @@ class Scan:
         self.me, self.purpose = workspace.identity, window.read.purpose
         self.progress, self.fetched = Progress(**window.read.progress), set[str]()
         self.threads = Threads(client, self.me, window, deadline, self.progress.threads)
+        self.next_page: dict[str, Callable[[], Answer]] = {}  # under way, by its upper bound
         self.broadcast = set[str]()  # replies that the channel itself shows
         window.clock_lead = self.progress.clock_lead
         self.floor = to_ts(min(window.read.since, window.source.floor or window.read.since))
@@ -89,9 +93,8 @@ class Scan:
         while not self.progress.scanned:
             self._page()
             pages += 1
-            if not self.progress.scanned and (
-                self._is_late() or (self.purpose == Purpose.SWEEP and pages >= SWEEP_PAGES)
-            ):
+            is_enough = self._is_late() or (self.purpose == Purpose.SWEEP and pages >= SWEEP_PAGES)
+            if is_enough and not (self.progress.scanned or self.progress.reached in self.next_page):
                 return
         try:
             if not self._follow_threads():
@@ -119,12 +122,23 @@ class Scan:
         answer = self._history(oldest, upper)
         if not self.progress.reached and (date := answer.date):
             self._heard_clock(date)
-        found = [messages.state_of(raw, self.me) for raw in answer.listed("messages") if messages.has_ts(raw)]
-        page = sorted((state for state in found if state.remote_id < upper), reverse=True, key=lambda s: s.remote_id)
-        if answer.has_more and not page:
+        found = [raw for raw in answer.listed("messages") if messages.has_ts(raw) and raw["ts"] < upper]
+        found.sort(key=itemgetter("ts"), reverse=True)
+        if answer.has_more and not found:
             raise incomplete()
+        if answer.has_more and self._goes_straight_on(found):
+            with suppress(Trouble):  # the pause is met again, once this page is stored
+                self.next_page = {found[-1]["ts"]: self.client.begin(HISTORY, **self._span(oldest, found[-1]["ts"]))}
         self.progress.is_limited |= bool(answer.body.get("is_limited"))
-        return page, answer.has_more
+        return [messages.state_of(raw, self.me) for raw in found], answer.has_more
+
+    def _goes_straight_on(self, page: list[dict[str, Any]]) -> bool:
+        """Whether to ask for the next page while this one is stored. Threads may end the step, and waste that call."""
+        is_worth_it = len(page) > PAGE / 2 and self.purpose != Purpose.SWEEP and not self._is_late()
+        return is_worth_it and not any("latest_reply" in raw for raw in page)
+
+    def _span(self, oldest: str, latest: str, limit: int = PAGE) -> dict[str, Any]:
+        return {"channel": self.window.source.remote_id, "oldest": oldest, "latest": latest, "limit": limit}
 
     def _heard_clock(self, date: datetime) -> None:
         self.window.clock_lead = self.progress.clock_lead = max(int((date - clock.now()).total_seconds()), 0)
@@ -133,8 +147,8 @@ class Scan:
 
     def _history(self, oldest: str, latest: str, limit: int = PAGE) -> Answer:
         """A short page is not the end, not even an empty one."""
-        params = {"channel": self.window.source.remote_id, "oldest": oldest, "latest": latest, "limit": limit}
-        answer, cursor = self.client.call(HISTORY, **params), ""
+        params, under_way = self._span(oldest, latest, limit), self.next_page.pop(latest, None)
+        answer, cursor = under_way() if under_way else self.client.call(HISTORY, **params), ""
         while not answer.listed("messages") and answer.cursor not in ("", cursor):
             cursor = answer.cursor
             answer = self.client.call(HISTORY, **params, cursor=cursor)

@@ -4,10 +4,11 @@ import sys
 
 import pytest
 
+from briefs import snoozes
 from briefs.advice import asking, consulting, prompt
-from briefs.models import Advice, Consultation, Edition
+from briefs.models import Advice, Consultation, Dismissal, Edition
 from briefs.pipeline import collecting, running
-from ledger.models import Entry, Source
+from ledger.models import Actor, Door, Entry, Source
 from tests.driver import DAY, HOUR
 
 QUESTION = "Can someone raise our staging quota?"
@@ -465,3 +466,13 @@ def test_a_run_imports_none_of_the_extra():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "briefs.advice.consulting" in loaded
     assert not any(f"'{name}'" in loaded for name in ("pydantic_ai", "openai", "anthropic"))
+
+
+def test_a_snooze_keeps_none_of_the_models_words(daybook, slack, support, say, model, guided, admin_user):
+    model.judge = lambda said: {"line": True, "why": "it names Initech"}
+    ts = say(CALM)
+    daybook.run()
+    snoozes.snooze(latest(CALM), None, Actor(admin_user, Door.WEB))
+    slack.delete(support, ts)
+    daybook.run_tomorrow()
+    assert "Initech" not in repr([*Dismissal.objects.values(), *Entry.objects.values()])
