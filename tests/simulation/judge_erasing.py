@@ -66,6 +66,8 @@ def _noticed(stage, said, send, by):
 def _may_be_needed(stage, said, limit, settled_sends):
     record = stage.record
     thread = [other for other in record.said.values() if other.thread == said.thread]
+    if getattr(said.handle, "updated_at", 0) >= limit:  # a pull request is as old as its last change
+        return True
     if said.token == said.thread and any(other.at >= limit for other in thread):
         return True
     if settled_sends is None:
