@@ -3,11 +3,12 @@
 import io
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import tarfile
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -146,3 +147,19 @@ def test_released_ledger_and_its_backup_open_whole_and_carry_on(release, new_dat
     assert [slack.times_posted(words) for words in said] == [1, 1, 1, 1, 2]
     assert upgraded.status()["reviews"] == []
     assert "checks hold" in upgraded("verify")
+
+
+def test_partial_indexes_made_by_the_releases_django_still_serve(tmp_path):
+    """The release ran on Django 5.2, which wrote `WHERE "is_open"`. SQLite would not use that for `is_open = 1`."""
+    installation = Installation(ROOT, environment(tmp_path))
+    installation("status")
+    partial_indexes = "SELECT sql FROM sqlite_master WHERE sql LIKE '% WHERE %' ORDER BY name"
+    with closing(sqlite3.connect(tmp_path / "daybook.sqlite3", autocommit=True)) as ledger:
+        current = ledger.execute(partial_indexes).fetchall()
+        for name in ("one_latest_entry", "open_items"):
+            [(sql,)] = ledger.execute("SELECT sql FROM sqlite_master WHERE name = ?", [name])
+            ledger.executescript(f"DROP INDEX {name}; {sql.removesuffix(' = 1')}")
+        assert ledger.execute(partial_indexes).fetchall() != current
+        ledger.execute("DELETE FROM django_migrations WHERE app = 'ledger' AND name > '0004'")
+        installation("status")
+        assert ledger.execute(partial_indexes).fetchall() == current
