@@ -7,13 +7,15 @@ never changes: its copy at the destination is drawn again from its rows and its 
 from collections.abc import Sequence
 from datetime import date
 
+from django.db.models import QuerySet
+
 from briefs import snoozes
 from briefs.compose.layout import Note
 from briefs.compose.rows import Span
 from briefs.compose.sections import Section
 from briefs.connectors import Connectors
 from briefs.models import Dismissal, Post
-from ledger import clock
+from ledger import clock, prepared
 from ledger.errors import Refused
 from ledger.models import Actor, Bookmark, Entry, Event
 from ledger.transactions import locked
@@ -62,13 +64,15 @@ def in_words(dismissal: Dismissal) -> str:
 
 def urgent_notes(marks: Sequence[Bookmark], connectors: Connectors) -> list[Note]:
     """Nobody can make an emergency vanish. Until it is over, each edition says who put it away."""
-    hiding = snoozes.urgent([mark.pk for mark in marks])
-    if not hiding.exists():
-        return []
-    found = Dismissal.objects.filter(entries__in=hiding, section=Section.URGENT, undone_at=None)
     notes = []
-    for dismissal in found.distinct().select_related("item__source").order_by("pk"):
+    for dismissal in _of_emergencies([mark.pk for mark in marks]):
         source = dismissal.item.source
         link = Span(f"1 urgent matter in {source.name}", connectors[source.kind].caption(dismissal.item, source)[1])
         notes.append(Note([link, Span(f" is not over, but was {in_words(dismissal)}")]))
     return notes
+
+
+@prepared.query
+def _of_emergencies(bookmark_ids: Sequence[int]) -> QuerySet[Dismissal]:
+    found = Dismissal.objects.filter(entries__in=snoozes.urgent(bookmark_ids), section=Section.URGENT, undone_at=None)
+    return found.distinct().order_by("pk")

@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from briefs.compose.sections import Section
 from briefs.models import Dismissal
+from ledger import prepared
 from ledger.models import Entry
 
 State = Entry.State
@@ -34,9 +35,14 @@ def no_longer_carried(bookmark_ids: Collection[int], now: datetime) -> QuerySet[
 
 def count_besides(bookmark_ids: Collection[int], lines: Collection[tuple[int, str]], now: datetime) -> int:
     """How many open matters an edition has neither among these lines, by bookmark and topic, nor in another count."""
-    others = entries(bookmark_ids, now).exclude(state=State.OWED).exclude(state=State.SKIPPED, counted=True)
-    rows = others.values_list("bookmark", "topic", "item__thread", "item__remote_id")
+    rows = _not_counted_elsewhere(bookmark_ids, now)
     return len({(mark, topic or thread or remote_id) for mark, topic, thread, remote_id in rows}.difference(lines))
+
+
+@prepared.query
+def _not_counted_elsewhere(bookmark_ids: Collection[int], now: datetime) -> QuerySet[Entry, tuple[int, str, str, str]]:
+    others = entries(bookmark_ids, now).exclude(state=State.OWED).exclude(state=State.SKIPPED, counted=True)
+    return others.values_list("bookmark", "topic", "item__thread", "item__remote_id")
 
 
 def standing(entry: Entry) -> str:

@@ -8,11 +8,14 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
+from django.db.models import QuerySet
+
 from briefs.attention.messages import Message
 from briefs.compose import ages
 from briefs.compose.sections import Section
 from briefs.models import Brief
 from briefs.rules import Rules, Words, loaded
+from ledger import prepared
 from ledger.models import Follow
 
 USUAL_WEIGHT = 10
@@ -118,7 +121,7 @@ class Occasion:
 
     @cached_property
     def _with_options(self) -> list[Follow]:
-        return list(self.brief.follows.filter(active=True, source__isnull=False).exclude(options={}))
+        return _follows_with_options(self.brief.pk)
 
     def source_options_as(self, declared: type) -> Any:
         """The options of the source that is being judged, in the dataclass that its connector declared for them."""
@@ -157,6 +160,11 @@ class Occasion:
 
     def working_days_after(self, since: datetime, days: int) -> datetime:
         return ages.working_days_after(since, days, self.zone, self.rules.days_off)
+
+
+@prepared.query
+def _follows_with_options(brief_id: int) -> QuerySet[Follow]:
+    return Follow.objects.filter(job=brief_id, active=True, source__isnull=False).exclude(options={})
 
 
 def _is_respelling(other: Follow, follow: Follow) -> bool:

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from functools import cache
 
-from django.db.models import F, QuerySet
+from django.db.models import Case, F, QuerySet, When
 
-from ledger import bulk, clock, windows
+from ledger import bulk, clock, prepared, windows
 from ledger.models import Bookmark, Event, Follow, Source
 
 
@@ -77,13 +76,24 @@ def match_to_follows(job_id: int) -> None:
 
     That is one that names it outright, with `include = "all"` if any has that, or else with an `include` of its own.
     """
+    leads: dict[int | None, int] = {}
+    for source_id, follow_id in _named_by_rank(job_id):
+        leads.setdefault(source_id, follow_id)
+    for pk, source_id, follow_id, is_listed in _standings(job_id):
+        if (lead := leads.get(source_id)) and (follow_id != lead or not is_listed):
+            _hand_over(Bookmark.objects.get(pk=pk), Follow.objects.get(pk=lead))
+
+
+@prepared.query
+def _named_by_rank(job_id: int) -> QuerySet[Follow, tuple[int | None, int]]:
+    rank = Case(When(include="all", then=0), When(include="attention", then=2), default=1)
     named = Follow.objects.filter(job=job_id, active=True, source__isnull=False)
-    leads: dict[int | None, Follow] = {}
-    for follow in sorted(named, key=lambda one: (one.include != "all", one.include == "attention", one.position)):
-        leads.setdefault(follow.source_id, follow)
-    for mark in Bookmark.objects.filter(job=job_id, source__in=named.values("source")):
-        if mark.follow_id != leads[mark.source_id].pk or not mark.listed:
-            _hand_over(mark, leads[mark.source_id])
+    return named.order_by(rank, "position").values_list("source", "pk")
+
+
+@prepared.query
+def _standings(job_id: int) -> QuerySet[Bookmark, tuple[int, int, int, bool]]:
+    return Bookmark.objects.filter(job=job_id).values_list("pk", "source", "follow", "listed")
 
 
 def _hand_over(mark: Bookmark, follow: Follow) -> None:
@@ -104,10 +114,9 @@ def ask_for_reads(marks: Iterable[Bookmark]) -> None:
 
 
 def times(job_id: int) -> dict[int, datetime]:
-    return dict(_with_time().filter(job=job_id))
+    return dict(_times(job_id))
 
 
-@cache
-def _with_time() -> QuerySet[Bookmark, tuple[int, datetime]]:
-    """The query is built once, because building it takes longer than running it."""
-    return Bookmark.objects.with_time().values_list("pk", F("time"))
+@prepared.query
+def _times(job_id: int) -> QuerySet[Bookmark, tuple[int, datetime]]:
+    return Bookmark.objects.with_time().filter(job=job_id).values_list("pk", F("time"))

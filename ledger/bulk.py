@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
@@ -77,5 +78,8 @@ def time_parameter(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(" ")[:-6]
 
 
+_repeated_time = lru_cache(maxsize=16)(time_parameter)  # the rows of one statement share most of their times
+
+
 def parameters(values: Iterable[Any]) -> list[Any]:
-    return [time_parameter(value) if type(value) is datetime else value for value in values]
+    return [_repeated_time(value) if type(value) is datetime else value for value in values]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 
-from ledger import bulk, clock
+from ledger import bulk, clock, prepared
 from ledger.models import Effect, Entry, Run
 
 State = Entry.State
@@ -57,7 +57,13 @@ def hold(effect: Effect, entry_ids: Sequence[int]) -> bool:
 
 def report(effect: Effect) -> int:
     """The effect is confirmed. That also overrules a write-off, and a fold whose entries have not gone out again."""
-    return effect.entries.exclude(state=State.SKIPPED).update(state=State.REPORTED, pin=None, decided_by=None)
+    return _report(effect.pk)
+
+
+@prepared.update
+def _report(effect_id: int) -> prepared.Update:
+    told = Entry.objects.filter(effect=effect_id).exclude(state=State.SKIPPED)
+    return told, {"state": State.REPORTED, "pin": None, "decided_by": None}
 
 
 def release(effect: Effect) -> None:

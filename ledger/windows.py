@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Concat
 
-from ledger import clock, items
+from ledger import clock, items, prepared
 from ledger.errors import Trouble
 from ledger.items import State
 from ledger.models import Bookmark, Entry, Event, Gap, Item, Loss, Read, Run, Source
@@ -64,7 +63,7 @@ class Window:
 
     def needed_from(self) -> datetime | None:
         """The time of the oldest item that a running job may be about to quote."""
-        marks = dict(live_bookmarks().filter(source=self.source).values_list("pk", "decided_through"))
+        marks = dict(_live_places(self.source.pk))
         if not self.source.changes:  # it has no items yet
             return min(marks.values(), default=None)
         entries = Entry.objects.filter(bookmark__in=marks).values_list("item__at", flat=True)
@@ -223,16 +222,15 @@ class Window:
 
 def live_bookmarks() -> QuerySet[Bookmark]:
     """Those that are being worked on. Only they keep text past the age limit."""
-    return _live().all()
-
-
-@cache
-def _live() -> QuerySet[Bookmark]:
-    """The query is built once, because every read needs it and building it takes longer than running it."""
     unreadable = Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN, kind=Gap.Kind.UNREADABLE)
     runs = Run.objects.filter(Q(slot=None) | Q(job__paused=False), job=OuterRef("job"), due_at__isnull=False)
     will_run = Q(job__paused=False) & ~Exists(unreadable)
     return shown_bookmarks().filter(Exists(runs) | will_run, job__archived=False)
+
+
+@prepared.query
+def _live_places(source_id: int) -> QuerySet[Bookmark, tuple[int, datetime]]:
+    return live_bookmarks().filter(source=source_id).values_list("pk", "decided_through")
 
 
 def shown_bookmarks() -> QuerySet[Bookmark]:

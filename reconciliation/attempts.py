@@ -1,8 +1,11 @@
 """One request for an effect: committed before it is made, and its outcome committed after."""
 
 from datetime import timedelta
+from typing import Any
 
-from ledger import clock, rows
+from django.db.models import QuerySet
+
+from ledger import clock, prepared, rows
 from ledger.backoff import backoff
 from ledger.errors import Trouble
 from ledger.models import Attempt, Effect
@@ -22,14 +25,18 @@ def attempt_once(effect: Effect, destination: Destination) -> bool:
     """Send the effect if it is pending or its retry is approved. True if this request is known to have made it."""
     if not (attempt := begin(effect)):
         return False
-    fields = ("state", "address", "parent__remote_id", "payload")
-    state, address, parent, payload = Effect.objects.values_list(*fields).get(pk=effect.pk)
+    [(state, address, parent, payload)] = _request(effect.pk)
     if state == State.SENDING and clock.now() < attempt.started_at + LAST_START:
         outcome = destination.send(address, parent or "", payload)
     else:
         outcome = NotApplied(Trouble("the worker was overtaken before it made the request"))
     finish(attempt, outcome)
     return isinstance(outcome, Sent)
+
+
+@prepared.query
+def _request(effect_id: int) -> QuerySet[Effect, tuple[str, str, str | None, Any]]:
+    return Effect.objects.filter(pk=effect_id).values_list("state", "address", "parent__remote_id", "payload")
 
 
 def begin(seen: Effect) -> Attempt | None:

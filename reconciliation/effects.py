@@ -17,11 +17,11 @@ any                  confirmed       the destination answered, or a look found i
 a person's verdict   pending         a late answer shows that no attempt was applied (or superseded, by policy)
 """
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
-from ledger import clock, cursors, entries, rows
+from ledger import clock, cursors, entries, prepared, rows
 from ledger.models import MACHINE, Actor, Attempt, Copy, Effect, Entry, Event
 from reconciliation import policy, reviews
 from reconciliation.models import RetryRequest, Review
@@ -142,7 +142,7 @@ def _confirm(effect: Effect, evidence: Effect.Evidence) -> None:
         cursors.unpin(effect)  # a person's word leaves its pins in place, since a late answer may take it back
     elif not effect.remote_id:
         _end_without_id(effect)
-    elif not _dependents(effect).update(address=effect.address, due_at=now):
+    elif not _release_dependents(effect.pk, effect.address, now):
         kind.settled(effect)
 
 
@@ -176,7 +176,7 @@ def _end_on_a_word(effect: Effect, state: str, by: Actor, reason: str) -> None:
 def _end_without_id(effect: Effect) -> None:
     """What depends on the effect needed its id, so it can never be sent."""
     kind = policy.of(effect.job)
-    for dependent in _dependents(effect):
+    for dependent in dependents(effect.pk):
         supersede(dependent, f"its {kind.words.effect} ended without an id")
     kind.settled(effect)
 
@@ -211,7 +211,7 @@ def supersede(effect: Effect, cause: str) -> None:
     if effect.parent_id:  # nothing takes its place by itself, so nothing would close its review
         later = f"its items go into a later {policy.of(effect.job).words.batch}"
         reviews.close(effect.reviews.all(), Review.Resolution.CAUSE_ENDED, later)
-    for dependent in _dependents(effect):
+    for dependent in dependents(effect.pk):
         supersede(dependent, cause)
 
 
@@ -219,9 +219,19 @@ def _watch(effect: Effect) -> None:
     effect.watch_until = clock.now() + WATCH
 
 
-def _dependents(effect: Effect) -> QuerySet[Effect]:
+def _waiting_for(effect_id: int) -> QuerySet[Effect]:
+    return Effect.objects.filter(parent=effect_id, state=State.PENDING)
+
+
+@prepared.query
+def dependents(effect_id: int) -> QuerySet[Effect]:
     """The effects that wait for this one's id."""
-    return effect.dependents.filter(state=State.PENDING).defer("payload")
+    return _waiting_for(effect_id).defer("payload")
+
+
+@prepared.update
+def _release_dependents(effect_id: int, address: str, now: datetime) -> prepared.Update:
+    return _waiting_for(effect_id), {"address": address, "due_at": now}
 
 
 def _end_rejection(effect: Effect, reason: str) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
-from ledger import clock
+from ledger import clock, prepared
 from ledger.bookmarks import owed_from
 from ledger.errors import Trouble
 from ledger.models import MACHINE, Actor, Bookmark, Entry, Event, Follow, Gap, Loss
@@ -47,7 +47,7 @@ def _unresolved_since(follow: Follow) -> datetime:
 
 def follows_resolved(follows: Collection[Follow]) -> None:
     """Close the gaps of follows that now have bookmarks. A single bookmark inherits the gap and its review."""
-    for gap in growing().filter(follow__in=follows, bookmark=None):
+    for gap in _without_bookmark([follow.pk for follow in follows]):
         assert gap.follow
         heir = None if gap.follow.is_wildcard else gap.follow.bookmarks.filter(listed=True).first()
         if heir and not growing().filter(bookmark=heir).exists():
@@ -56,10 +56,15 @@ def follows_resolved(follows: Collection[Follow]) -> None:
             close(gap, Gap.State.COVERED, "its sources were found")
 
 
+@prepared.query
+def _without_bookmark(follow_ids: Collection[int]) -> QuerySet[Gap]:
+    return growing().filter(follow__in=follow_ids, bookmark=None)
+
+
 def _open_losses(bookmarks: Collection[Bookmark]) -> None:
     """Open a gap for each lost span that a bookmark is about to pass, unless one is on record."""
     by_source = {bookmark.source_id: bookmark for bookmark in bookmarks}
-    for loss in Loss.objects.filter(source__in=by_source):
+    for loss in _losses(by_source):
         bookmark = by_source[loss.source_id]
         if loss.end <= bookmark.decided_through:
             continue
@@ -79,6 +84,11 @@ def _open_losses(bookmarks: Collection[Bookmark]) -> None:
             reviews.open_for_gap(gap)
 
 
+@prepared.query
+def _losses(source_ids: Collection[int]) -> QuerySet[Loss]:
+    return Loss.objects.filter(source__in=source_ids)
+
+
 def lose(bookmark: Bookmark, start: datetime, end: datetime, cause: str) -> None:
     """Open a gap that no read can close, or widen the open one that has this cause."""
     lost = {"bookmark": bookmark, "kind": Gap.Kind.LOST, "cause": cause, "state": Gap.State.OPEN}
@@ -92,13 +102,18 @@ def lose(bookmark: Bookmark, start: datetime, end: datetime, cause: str) -> None
 def cover(bookmarks: Collection[Bookmark], whole_at: datetime) -> None:
     """These bookmarks' sources were found whole at that time. What the reads found lost takes their gaps' place."""
     _open_losses(bookmarks)
-    for gap in growing().filter(bookmark__in=[bookmark.pk for bookmark in bookmarks]):
+    for gap in _growing_at([bookmark.pk for bookmark in bookmarks]):
         if not whole_at < gap.end <= clock.now():  # else another worker has since found the source unreadable
             if Gap.objects.filter(is_partly_lost(), pk=gap.pk).exists():
                 reason = "a later read found part of the span gone, and that part is a gap of its own"
             else:
                 reason = "a later read covered the span"
             close(gap, Gap.State.COVERED, reason)
+
+
+@prepared.query
+def _growing_at(bookmark_ids: Collection[int]) -> QuerySet[Gap]:
+    return growing().filter(bookmark__in=bookmark_ids)
 
 
 def is_partly_lost() -> Exists:

@@ -40,9 +40,8 @@ def deliver(effect_id: int, sender: Sender) -> None:
         effect = effects.load(effect_id)
     if effect.state == State.PENDING:
         _send(effect, sender)
-        if not Effect.objects.filter(pk=effect_id, state=State.UNCERTAIN).exists():
+        if (effect := effects.load(effect_id)).state != State.UNCERTAIN:
             return
-        effect = effects.load(effect_id)
     if effect.state in (State.UNCERTAIN, State.CONFIRMED, State.FOLDED, State.UNRECOVERABLE) and effect.due_at:
         _delete_extra_copies(effect, sender.destination(effect))
         _read_back(effect, sender)
@@ -62,7 +61,7 @@ def _send(effect: Effect, sender: Sender) -> None:
         return
     # These need no look of their own: nothing can be under an effect that was made just now.
     if attempts.attempt_once(effect, destination):
-        for dependent in effect.dependents.filter(state=State.PENDING).defer("payload"):
+        for dependent in effects.dependents(effect.pk):
             if _is_permitted(dependent, sender):
                 attempts.attempt_once(dependent, destination)
 

@@ -12,14 +12,14 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from briefs import parallel
 from briefs.connectors import Connectors
 from briefs.delivery import keys
 from briefs.models import Brief, EarlyLook, Edition, Post
 from briefs.pipeline import faults
-from ledger import clock, rows
+from ledger import clock, prepared, rows
 from ledger.errors import Trouble
 from ledger.models import Run
 from ledger.transactions import locked, writing
@@ -34,9 +34,14 @@ _vouching = threading.Lock()
 
 def last_sure_of_the_destination(brief: Brief, slot: datetime) -> datetime:
     """A look from here meets any post that a restored database has forgotten."""
-    confirmed = brief.editions.filter(state=Edition.State.CONFIRMED, is_foreign=False).select_related("run")
-    last = confirmed.only("run", "brief").order_by("pk").last()
-    return min(last.run.moment if last else brief.created_at, slot) - MARGIN
+    last = _last_confirmed(brief.pk)
+    return min(last[0].run.moment if last else brief.created_at, slot) - MARGIN
+
+
+@prepared.query
+def _last_confirmed(brief_id: int) -> QuerySet[Edition]:
+    confirmed = Edition.objects.filter(brief=brief_id, state=Edition.State.CONFIRMED, is_foreign=False)
+    return confirmed.select_related("run").only("run", "brief").order_by("-pk")[:1]
 
 
 def ask_for(brief_ids: Collection[int], slot: datetime) -> None:
@@ -127,7 +132,7 @@ def _witness(look: EarlyLook, connectors: Connectors) -> bool | None:
 def spend(post: Post, connectors: Connectors) -> bool:
     """Call before each request to send. It ends the brief's early look, and says whether that stands in for one now."""
     looks, slot = EarlyLook.objects.filter(brief=post.job_id), post.edition.run.slot
-    look, stands_in = looks.first(), False
+    look, stands_in = rows.first(EarlyLook, "brief_id = %s", post.job_id), False
     if look and post.state == Post.State.PENDING and not post.parent_id:
         is_timely = look.slot == slot and clock.now() < look.slot + GOOD_FOR
         if is_timely and look.address == post.address and look.stamp and look.stamp == _stamp(post.job_id):

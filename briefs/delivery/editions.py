@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from briefs.delivery import keys
 from briefs.models import Brief, EarlyLook, Edition, Post
-from ledger import bookmarks, clock, entries, runs
+from ledger import bookmarks, clock, entries, prepared, runs
 from ledger.models import WAITS_FOR_PARENT, Effect, Event, Job, Run
 from ledger.transactions import locked, writing
 from reconciliation import approvals, effects, reviews
@@ -32,11 +32,15 @@ def make_way(run: Run) -> bool:
     with locked(run.job_id):
         if not Run.objects.filter(pk=run.pk, state=Run.State.READING).exists():
             return False
-        # A reply that still waits for its post is kept or superseded with that post.
-        unsent = Effect.objects.filter(job=run.job_id, state__in=effects.UNSENT)
-        for effect in unsent.exclude(WAITS_FOR_PARENT):
+        for effect in _unsent(run.job_id):
             effects.supersede(effect, "a newer edition is being made")
     return True
+
+
+@prepared.query
+def _unsent(brief_id: int) -> QuerySet[Effect]:
+    """A reply that still waits for its post is kept or superseded with that post."""
+    return Effect.objects.filter(job=brief_id, state__in=effects.UNSENT).exclude(WAITS_FOR_PARENT)
 
 
 def replace(post: Post, cause: str) -> None:
@@ -61,12 +65,17 @@ def end_stranded_rejections(brief: Job) -> None:
     coming = brief.runs.filter(state=Run.State.READING)
     if brief.archived or not (coming.filter(slot=None) if brief.paused else coming).exists():
         reason = "the post was dropped, and its items are owed to a later edition"
-        reviews.close(_superseded_rejections(brief), Review.Resolution.CAUSE_ENDED, reason)
+        reviews.close(_superseded_rejections(brief.pk), Review.Resolution.CAUSE_ENDED, reason)
 
 
-def _superseded_rejections(brief: Job) -> QuerySet[Review]:
+def _superseded_rejections(brief_id: int) -> QuerySet[Review]:
     kind, state = Review.Kind.REJECTED, Effect.State.SUPERSEDED
-    return Review.objects.open().filter(job=brief, kind=kind, effect__state=state)
+    return Review.objects.open().filter(job=brief_id, kind=kind, effect__state=state)
+
+
+@prepared.update
+def _pass_rejections_on(brief_id: int, post_id: int) -> prepared.Update:
+    return _superseded_rejections(brief_id), {"effect": post_id}
 
 
 def freeze(run: Run, drafted_for: Brief, parts: Sequence[Part], coverage: list[dict[str, Any]]) -> Edition | None:
@@ -83,7 +92,6 @@ def freeze(run: Run, drafted_for: Brief, parts: Sequence[Part], coverage: list[d
         edition = Edition.objects.create(
             brief=brief, run=run, created_at=now, state=state, rules=drafted_for.rules, coverage=coverage
         )
-        rejections = _superseded_rejections(brief)
         # The run sends its own post. In a crowded slot, a worker that raced it would spend the allowance twice.
         due_at = now + OWN_SEND if EarlyLook.objects.filter(brief=brief).exists() else now
         post = None
@@ -106,9 +114,9 @@ def freeze(run: Run, drafted_for: Brief, parts: Sequence[Part], coverage: list[d
                 return None
             post = post or effect
         if post:
-            rejections.update(effect=post)
+            _pass_rejections_on(brief.pk, post.pk)
         else:
-            reviews.close(rejections, Review.Resolution.CAUSE_ENDED, "nothing is left to send")
+            reviews.close(_superseded_rejections(brief.pk), Review.Resolution.CAUSE_ENDED, "nothing is left to send")
             note_bookmarks(Edition.objects.filter(pk=edition.pk), brief.pk)
         Event.record(brief.pk, edition, "frozen" if parts else "quiet")
     return edition

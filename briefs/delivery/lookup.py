@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Subquery
+from django.db.models import QuerySet, Subquery
 
 from briefs.connectors import Connectors
 from briefs.delivery import early_looks, editions, keys, restores
 from briefs.models import Brief, Edition, Post
-from ledger import clock, entries, runs
+from ledger import clock, entries, prepared, runs
 from ledger.models import Effect, Entry, Event, Run
 from ledger.transactions import locked
 from reconciliation import bookmark_moves, effects
@@ -73,10 +73,15 @@ def record(looker: Post, copies: Sequence[FoundCopy]) -> None:
 
 def forgotten_until(brief_id: int) -> datetime | None:
     """When the latest post that the ledger forgot was made, or may have been. What is older may have been in it."""
+    [moments] = _restore_and_latest_foreign_post(brief_id)
+    return max(filter(None, moments), default=None)
+
+
+@prepared.query
+def _restore_and_latest_foreign_post(brief_id: int) -> QuerySet[Brief, tuple[datetime | None, datetime | None]]:
     foreign = Edition.objects.filter(brief=brief_id, state=State.CONFIRMED, is_foreign=True)
     latest = Subquery(foreign.order_by("-created_at").values("created_at")[:1])
-    moments = Brief.objects.filter(pk=brief_id).values_list("restored_at", latest).get()
-    return max(filter(None, moments), default=None)
+    return Brief.objects.filter(pk=brief_id).values_list("restored_at", latest)
 
 
 def _take_place_of(effect: Post, looker: Post, copy: FoundCopy, key: keys.Key) -> Post:

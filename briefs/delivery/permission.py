@@ -4,16 +4,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from briefs import audience
 from briefs.connectors import Connectors
 from briefs.delivery import editions
 from briefs.models import Brief, Edition, Post
 from briefs.pipeline import reading
-from ledger import clock, items, throttles
+from ledger import clock, items, prepared, throttles
 from ledger.errors import Trouble
-from ledger.models import WAITS_FOR_PARENT, Bookmark, Effect, Gap, Item, Source
+from ledger.models import WAITS_FOR_PARENT, Bookmark, Effect, Entry, Gap, Item, Source
 from ledger.transactions import locked, writing
 from reconciliation import effects
 from reconciliation.models import Review
@@ -40,7 +40,7 @@ class Permission:
         if effect.state == State.PENDING and not effect.parent_id and clock.now() - effect.edition.created_at > STALE:
             return "it was over 30 minutes old"
         brief = effect.edition.brief
-        marks = _quoted(effect.edition) if self.asked_at or brief.owner_id or _has_private_or_dropped(brief) else []
+        marks = _quoted(effect.edition) if self.asked_at or brief.owner_id or _private_or_dropped(brief.pk) else []
         if cause := _lost(effect, brief, marks):
             return cause
         if self.asked_at and self.asked_at >= effect.edition.created_at and not _waits_for_allowance(effect):
@@ -148,9 +148,11 @@ def _quoted(edition: Edition) -> list[Bookmark]:
     return list(Bookmark.objects.filter(pk__in=ids).select_related("source", "follow").order_by("pk"))
 
 
-def _has_private_or_dropped(brief: Brief) -> bool:
-    """Mostly it has no such source, and then its bookmarks need not be loaded."""
-    return brief.bookmarks.filter(Q(source__is_private=True) | Q(follow__active=False)).exists()
+@prepared.query
+def _private_or_dropped(brief_id: int) -> QuerySet[Bookmark, int]:
+    """Mostly a brief has no such source, and then its bookmarks need not be loaded."""
+    marks = Bookmark.objects.filter(Q(source__is_private=True) | Q(follow__active=False), job=brief_id)
+    return marks.values_list("pk", flat=True)
 
 
 def _lost(effect: Effect, brief: Brief, marks: Sequence[Bookmark]) -> str:
@@ -163,11 +165,10 @@ def _lost(effect: Effect, brief: Brief, marks: Sequence[Bookmark]) -> str:
 
 def _quotes_vanished(effect: Post) -> bool:
     """Whether its frozen text may quote a message that has vanished since, as a line or from a line's conversation."""
-    if effect.entries.filter(item__data__has_key=items.DELETED).exists():
+    if _entry_of_a_deleted_item(effect.pk):
         return True
     judged_through = {span["bookmark"]: span["changes"][1] for span in effect.edition.coverage if "changes" in span}
-    newest = Bookmark.objects.filter(job=effect.job_id).values_list("pk", "source__changes")
-    if all(change <= judged_through.get(bookmark_id, change) for bookmark_id, change in newest):
+    if all(change <= judged_through.get(bookmark_id, change) for bookmark_id, change in _newest_changes(effect.job_id)):
         return False
     deleted = Item.objects.filter(source=OuterRef("bookmark__source"), data__has_key=items.DELETED).order_by("-change")
     replies, first = (
@@ -182,3 +183,13 @@ def _quotes_vanished(effect: Post) -> bool:
         for bookmark_id, *changes in deletions
         for change in changes
     )
+
+
+@prepared.query
+def _entry_of_a_deleted_item(effect_id: int) -> QuerySet[Entry, int]:
+    return Entry.objects.filter(effect=effect_id, item__data__has_key=items.DELETED).values_list("pk", flat=True)[:1]
+
+
+@prepared.query
+def _newest_changes(brief_id: int) -> QuerySet[Bookmark, tuple[int, int]]:
+    return Bookmark.objects.filter(job=brief_id).values_list("pk", "source__changes")

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from briefs import parallel
 from briefs.connectors import Connectors
 from briefs.delivery import editions, lookup
 from briefs.delivery.permission import Permission
 from briefs.models import Post
 from briefs.pipeline import faults
-from ledger import clock
+from ledger import clock, prepared
 from ledger.models import Effect
 from reconciliation import sending
 from reconciliation.destination import Destination
@@ -42,10 +44,15 @@ class BriefSender:
 
 def _post(effect: Effect) -> Post:
     """With its edition and its brief as they are now, and in the state that reconciliation is acting on."""
-    bulky = ("payload", "rows", "edition__rules", "edition__bookmarks_after")
-    post = Post.objects.select_related("edition__brief", "edition__run").defer(*bulky).get(pk=effect.pk)
+    [post] = _with_edition(effect.pk)
     post.state = effect.state
     return post
+
+
+@prepared.query
+def _with_edition(post_id: int) -> QuerySet[Post]:
+    bulky = ("payload", "rows", "edition__rules", "edition__bookmarks_after")
+    return Post.objects.select_related("edition__brief", "edition__run").defer(*bulky).filter(pk=post_id)
 
 
 def deliver(effect_ids: Sequence[int], connectors: Connectors) -> None:
@@ -70,13 +77,16 @@ def deliver_with_reply(effect_id: int, connectors: Connectors, asked_at: datetim
     """Returns the ids of the replies that it also took a step on."""
     sender = BriefSender(connectors, asked_at)
     sending.deliver(effect_id, sender)
-    parts = Post.objects.filter(edition__posts=effect_id, pk__gte=effect_id)
     replies = []
-    for pk, slug, run_id, part, state, due_at in parts.values_list(
-        "pk", "job__slug", "edition__run", "part", "state", "due_at"
-    ):
+    for pk, slug, run_id, part, state, due_at in _with_later_parts(effect_id):
         logger.info("brief=%s run=%s %s is %s", slug, run_id, part, state)
         if pk != effect_id and due_at and due_at <= clock.now():  # its post has just been found, or its answer lost
             sending.deliver(pk, sender)
             replies.append(pk)
     return replies
+
+
+@prepared.query
+def _with_later_parts(post_id: int) -> QuerySet[Post, tuple[int, str, int, str, str, datetime | None]]:
+    parts = Post.objects.filter(edition__posts=post_id, pk__gte=post_id)
+    return parts.values_list("pk", "job__slug", "edition__run", "part", "state", "due_at")

@@ -67,11 +67,11 @@ def read_and_judge(source_ids: Sequence[int], connectors: Connectors) -> None:
     between_runs.refresh(source_ids, connectors)
     read = Source.objects.filter(pk__in=source_ids, ahead_of__gt=clock.now(), due_at=None, failed_at=None)
     marks = Bookmark.objects.followed().filter(source__in=read, job__next_slot=F("source__ahead_of"))
-    changes = Changes()
+    changes, read_ids = Changes(), set(read.values_list("pk", flat=True))
     for brief in planning.scheduled().filter(pk__in=marks.values("job")):
         with faults.isolated(brief.pk, faults.Step.RUN):
             if (now := clock.now()) < brief.next_slot and not brief.zone_trouble and slots.will_run(brief):
-                own = list(coverage.followed(brief).filter(source__in=read))
+                own = [mark for mark in coverage.followed(brief) if mark.source_id in read_ids]
                 JudgingPass(Occasion(brief, now), None, connectors).make(own, changes)
 
 

@@ -1,6 +1,6 @@
 """Collecting from the ledger all that an edition needs. No network, so a preview can do it and roll back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -14,11 +14,12 @@ from briefs.compose.layout import Note
 from briefs.compose.sections import ORDER, Section
 from briefs.compose.warnings import Notices, Unconfirmed, Uncovered
 from briefs.connectors import Connectors
+from briefs.models import Post
 from briefs.pipeline import coverage, judging, successors
 from briefs.pipeline.candidates import Changes
 from briefs.pipeline.coverage import Shortfall
 from briefs.verdicts import USUAL_WEIGHT, Amendment, Occasion
-from ledger import bookmarks
+from ledger import bookmarks, prepared
 from ledger.models import Bookmark, Effect, Entry, Gap, Run
 from reconciliation.models import Review
 
@@ -65,9 +66,7 @@ def gather(
     whole = [mark for mark, short in shortfalls.items() if not short]
     successors.retire_replaced(occasion.brief, whole)
     shown = [mark for mark, short in shortfalls.items() if not coverage.is_barred(short)]
-    owed = Entry.objects.filter(Q(carried=0) | Q(bookmark__in=whole), bookmark__in=shown, state=Entry.State.OWED)
-    owed = owed.filter(item__is_erased=False)  # the others wait for their text to be read again
-    stories, unlisted = _stories(owed.exclude(section=Section.NOTE), shown, occasion.rules.max_lines)
+    stories, unlisted = _stories(shown, whole, occasion.rules.max_lines)
     notes = dismissals.urgent_notes(shown, connectors) + [
         note
         for kind in dict.fromkeys(mark.source.kind for mark in shown)
@@ -124,8 +123,16 @@ def _decide(
     ]
 
 
-def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -> tuple[list[Story], int]:
+def _owed(shown_ids: Collection[int], whole_ids: Collection[int]) -> QuerySet[Entry]:
+    """Those that can have a line now. An erased item waits for its text to be read again."""
+    owed = Entry.objects.filter(Q(carried=0) | Q(bookmark__in=whole_ids), bookmark__in=shown_ids)
+    return owed.filter(state=Entry.State.OWED, item__is_erased=False).exclude(section=Section.NOTE)
+
+
+def _stories(shown: Sequence[Bookmark], whole: Sequence[Bookmark], max_lines: int) -> tuple[list[Story], int]:
     """The lines with a claim to a place, and how many others there are. A backlog is counted, not loaded."""
+    marks = {mark.pk: mark for mark in shown}
+    owed = _owed(list(marks), [mark.pk for mark in whole])
     was_told = Case(When(carried=0, then=0), default=1)
     grouped = owed.values("bookmark", "topic", "section").annotate(was_told=Min(was_told), oldest=Min("since"))
     grouped = grouped.annotate(heaviest=Max(Coalesce("weight", USUAL_WEIGHT)))
@@ -143,7 +150,6 @@ def _stories(owed: QuerySet[Entry], shown: Sequence[Bookmark], max_lines: int) -
     if not chosen:
         return [], 0
     unlisted = 0 if is_all else owed.values("bookmark", "topic").distinct().count() - len(chosen)
-    marks = {mark.pk: mark for mark in shown}
     for entry in owed.filter(topic__in={line for _, line in chosen}).select_related("item"):
         entry.bookmark = marks[entry.bookmark_id]
         chosen.get((entry.bookmark_id, entry.topic), []).append(entry)
@@ -160,9 +166,13 @@ def _story(entries: list[Entry]) -> Story:
 
 
 def _open_gaps(occasion: Occasion) -> list[tuple[Gap, int]]:
-    reviews = Review.objects.open().filter(job=occasion.brief, kind=Review.Kind.COVERAGE_GAP)
-    loaded = reviews.prefetch_related("gap__follow", "gap__bookmark__source")  # mostly there are none
-    return [(review.gap, review.pk) for review in loaded if review.gap]
+    return [(review.gap, review.pk) for review in _gap_reviews(occasion.brief.pk) if review.gap]
+
+
+@prepared.query
+def _gap_reviews(brief_id: int) -> QuerySet[Review]:
+    reviews = Review.objects.open().filter(job=brief_id, kind=Review.Kind.COVERAGE_GAP)
+    return reviews.prefetch_related("gap__follow", "gap__bookmark__source")  # mostly there are none
 
 
 def _uncovered(gap: Gap, review_id: int) -> Uncovered:
@@ -186,9 +196,14 @@ def _gapless(shortfalls: Mapping[Bookmark, Shortfall | None], open_gaps: Sequenc
 
 
 def _unconfirmed(occasion: Occasion) -> list[Unconfirmed]:
-    in_doubt = occasion.brief.posts.filter(state__in=[Effect.State.UNCERTAIN, Effect.State.SENDING])
     found = []
-    for effect in in_doubt.only("job", "edition").prefetch_related("edition__run").order_by("pk"):
+    for effect in _in_doubt(occasion.brief.pk):
         review = effect.reviews.filter(closed_at=None).first()
         found.append(Unconfirmed(effect.edition.run.moment, links.review(review.pk) if review else ""))
     return found
+
+
+@prepared.query
+def _in_doubt(brief_id: int) -> QuerySet[Post]:
+    posts = Post.objects.filter(job=brief_id, state__in=[Effect.State.UNCERTAIN, Effect.State.SENDING])
+    return posts.only("job", "edition").prefetch_related("edition__run").order_by("pk")

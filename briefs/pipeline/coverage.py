@@ -9,6 +9,7 @@ from briefs import audience
 from briefs.connectors import Connectors
 from briefs.models import Brief
 from briefs.pipeline.reading import Want
+from ledger import prepared
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Gap
 from ledger.transactions import locked
@@ -27,8 +28,17 @@ class Shortfall:
     trouble: Trouble
 
 
-def followed(brief: Brief) -> QuerySet[Bookmark]:
-    return brief.bookmarks.followed().select_related("source", "follow").order_by("follow__position", "source__name")
+def followed(brief: Brief) -> list[Bookmark]:
+    marks = _followed(brief.pk)
+    for mark in marks:
+        mark.job = brief
+    return marks
+
+
+@prepared.query
+def _followed(brief_id: int) -> QuerySet[Bookmark]:
+    marks = Bookmark.objects.followed().filter(job=brief_id).select_related("source", "follow")
+    return marks.order_by("follow__position", "source__name")
 
 
 def shortfall(bookmark: Bookmark, want: Want, now: datetime, brief: Brief, connectors: Connectors) -> Shortfall | None:

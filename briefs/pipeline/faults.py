@@ -6,9 +6,11 @@ from contextlib import contextmanager
 
 from django.db import DataError, IntegrityError
 from django.db import Error as DatabaseError
+from django.db.models import QuerySet
 
 from briefs.connectors import installed, kind_of, missing_connector
 from briefs.models import Brief, Fault
+from ledger import prepared
 from ledger.errors import Refused, Trouble
 from ledger.models import Follow
 from ledger.transactions import writing
@@ -40,9 +42,14 @@ def record(brief_id: int, step: Step, error: Exception) -> None:
 
 
 def clear(brief_id: int, *steps: Step) -> None:
-    if (mended := Fault.objects.filter(job=brief_id, step__in=steps)).exists():
+    if mended := _recorded(brief_id, steps):
         with writing():
-            mended.delete()
+            Fault.objects.filter(pk__in=mended).delete()
+
+
+@prepared.query
+def _recorded(brief_id: int, steps: Sequence[Step]) -> QuerySet[Fault, int]:
+    return Fault.objects.filter(job=brief_id, step__in=steps).values_list("pk", flat=True)
 
 
 def of(briefs: Sequence[Brief]) -> dict[int, str]:

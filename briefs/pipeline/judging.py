@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime, time
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from briefs import snoozes, still_open
 from briefs.compose import sections
@@ -18,7 +18,7 @@ from briefs.pipeline.candidates import Changes
 from briefs.pipeline.erased import Erased
 from briefs.pipeline.transitions import Judge
 from briefs.verdicts import Amendment, Candidate, Earned, Occasion, Verdict
-from ledger import bulk, entries
+from ledger import bulk, entries, prepared
 from ledger.entries import NewEntry
 from ledger.errors import Trouble
 from ledger.models import Bookmark, Entry, Gap, Item, Run
@@ -26,7 +26,7 @@ from ledger.transactions import locked
 from reconciliation import gaps
 
 BATCH = 4000  # items in one transaction
-OR_TERMS = 100  # SQLite limits an expression's depth
+UNION_TERMS = 100  # SQLite limits their number
 
 
 class Judged(NamedTuple):
@@ -104,14 +104,7 @@ class JudgingPass:
         So are owed ones that have lost their text.
         """
         by_id = {mark.pk: mark for mark in marks}
-        due = Entry.objects.filter(bookmark__in=self.whole, look_again__lte=self.occasion.now)
-        due = due.exclude(state=Entry.State.OWED, run=self.run)
-        owed = Entry.objects.filter(bookmark__in=by_id, state=Entry.State.OWED)
-        in_doubt = owed.filter(Q(effect__isnull=False) | Q(item__is_erased=True))
-        spent = still_open.no_longer_carried(self.whole, self.occasion.now)
-        put_away = snoozes.urgent(self.whole)
-        first, *others = (rows.values_list("bookmark", "item") for rows in (due, in_doubt, spent, put_away))
-        pairs = set(first.union(*others, all=True))
+        pairs = set(_to_look_at_again(by_id, self.whole, self.run.pk if self.run else None, self.occasion.now))
         for mark in with_new_rules:
             pairs.update(mark.entries.filter(state=Entry.State.OWED).values_list("bookmark", "item"))
             if mark.pk in self.whole:
@@ -156,8 +149,8 @@ class JudgingPass:
 
     def _record(self, work: Sequence[Judged]) -> dict[int, Place]:
         marks = [mark.pk for mark, _, _ in work]
-        places, latest, moved_over = self._places(marks), _latest_entries(work), defaultdict(list)
-        for gap in Gap.objects.filter(bookmark__in=marks, kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF):
+        places, latest, moved_over = _places(marks), _latest_entries(work), defaultdict(list)
+        for gap in _moved_over(marks):
             moved_over[gap.bookmark_id].append(gap)
         new_entries, replaced, still_hidden, looks = defaultdict(list), [], [], []
         forgotten_until = lookup.forgotten_until(self.brief_id)
@@ -188,13 +181,9 @@ class JudgingPass:
         bulk.update(Entry, ["look_again", "counted"], looks)
         return places
 
-    def _places(self, bookmark_ids: Collection[int]) -> dict[int, Place]:
-        rows = Bookmark.objects.filter(pk__in=bookmark_ids).values_list("pk", *Place._fields)
-        return {pk: Place(*place) for pk, *place in rows}
-
     def _move_on(self, digests: dict[int, str]) -> None:
         with locked(self.brief_id):
-            places = self._places(self.whole)
+            places = _places(self.whole)
             unmoved = [m for m in self.whole.values() if places[m.pk][:2] == (m.decided_through, m.rejudge)]
             gaps.cover(unmoved, self.occasion.now)
             moved_on = ((through(mark), False, digests[mark.pk], mark.pk) for mark in unmoved)
@@ -206,6 +195,32 @@ class JudgingPass:
         return blake2b(json.dumps(rules, sort_keys=True).encode(), digest_size=12).hexdigest()
 
 
+@prepared.query
+def _to_look_at_again(
+    mark_ids: Collection[int], whole_ids: Collection[int], run_id: int | None, now: datetime
+) -> QuerySet[Entry, tuple[int, int]]:
+    due = Entry.objects.filter(bookmark__in=whole_ids, look_again__lte=now).exclude(state=Entry.State.OWED, run=run_id)
+    owed = Entry.objects.filter(bookmark__in=mark_ids, state=Entry.State.OWED)
+    in_doubt = owed.filter(Q(effect__isnull=False) | Q(item__is_erased=True))
+    spent, put_away = still_open.no_longer_carried(whole_ids, now), snoozes.urgent(whole_ids)
+    first, *others = (rows.values_list("bookmark", "item") for rows in (due, in_doubt, spent, put_away))
+    return first.union(*others, all=True)
+
+
+@prepared.query
+def _moved_over(mark_ids: Collection[int]) -> QuerySet[Gap]:
+    return Gap.objects.filter(bookmark__in=mark_ids, kind=Gap.Kind.MOVED, state=Gap.State.WRITTEN_OFF)
+
+
+@prepared.query
+def _place_rows(mark_ids: Collection[int]) -> QuerySet[Bookmark, tuple[Any, ...]]:
+    return Bookmark.objects.filter(pk__in=mark_ids).values_list("pk", *Place._fields)
+
+
+def _places(mark_ids: Collection[int]) -> dict[int, Place]:
+    return {pk: Place(*place) for pk, *place in _place_rows(mark_ids)}
+
+
 def through(mark: Bookmark) -> datetime:
     """How far a whole read lets a bookmark go. A person may have moved it further."""
     return max(mark.decided_through, mark.source.cursor or mark.decided_through)
@@ -215,11 +230,12 @@ def _latest_entries(work: Sequence[Judged]) -> dict[int, Entry]:
     """By item id. Each bookmark is asked for its own items only: two lists would be searched in every pairing."""
     wanted = [(mark.pk, *bulk.among("item_id", [item.id for item in batch])) for mark, batch, _ in work if batch]
     latest = {}
-    for at in range(0, len(wanted), OR_TERMS):
-        terms = wanted[at : at + OR_TERMS]
-        where = " OR ".join(f"(is_latest AND bookmark_id = %s AND {condition})" for _, condition, _ in terms)
-        params = [value for pk, _, listed in terms for value in (pk, listed)]
-        for entry in Entry.objects.raw(f"SELECT * FROM {Entry._meta.db_table} WHERE {where}", params):
+    for at in range(0, len(wanted), UNION_TERMS):
+        terms = wanted[at : at + UNION_TERMS]
+        own = f"SELECT * FROM {Entry._meta.db_table} WHERE is_latest = %s AND bookmark_id = %s"  # as its index has it
+        sql = " UNION ALL ".join(f"{own} AND {condition}" for _, condition, _ in terms)
+        params = [value for pk, _, listed in terms for value in (True, pk, listed)]
+        for entry in Entry.objects.raw(sql, params):
             latest[entry.item_id] = entry
     return latest
 

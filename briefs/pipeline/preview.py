@@ -89,7 +89,7 @@ def preview(brief: Brief) -> Preview:
 
     with locked(brief.pk):
         _open(brief, follows, resolved)
-        marks = list(coverage.followed(brief))
+        marks = coverage.followed(brief)
         transaction.set_rollback(True)
     wants = {mark.source_id: Want(asked_at, asked_at, backfill=mark.rejudge) for mark in marks}
     with writing():

@@ -141,17 +141,17 @@ def _plan_reads(
     for run, own in needs.items():
         if any(early[pk].ahead_of for pk in own.keys() & early.keys()):
             ahead.adopt_entries(run)
-        if ids := [pk for pk in own.keys() & early.keys() if own[pk].missing(early[pk], now) == Read.Purpose.TOP_UP]:
-            read_ahead = coverage.followed(run.job.brief).filter(source__in=ids)
+        if ids := {pk for pk in own.keys() & early.keys() if own[pk].missing(early[pk], now) == Read.Purpose.TOP_UP}:
+            read_ahead = [mark for mark in coverage.followed(run.job.brief) if mark.source_id in ids]
             with _isolated(run, failed):
-                JudgingPass(Occasion(run.job.brief, now), run, connectors).make(list(read_ahead), changes)
+                JudgingPass(Occasion(run.job.brief, now), run, connectors).make(read_ahead, changes)
     return {run: own for run, own in needs.items() if run.pk not in failed}
 
 
 def _finish(run: Run, connectors: Connectors, changes: Changes) -> None:
     """Steps 3 to 6, once the run's sources have answered or its patience has run out."""
     brief = Brief.objects.get(pk=run.job_id)
-    marks = list(coverage.followed(brief))
+    marks = coverage.followed(brief)
     if successors.any_lookup_due(marks, run.started_at):
         _take_up_at(run, clock.now())
         return

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
+
+from django.db.models import QuerySet
 
 from briefs.connectors.slack.client import Client, incomplete
 from briefs.connectors.slack.errors import SlackTrouble
 from briefs.models import Listing
-from ledger import clock
+from ledger import clock, prepared
 from ledger.errors import Trouble
 from ledger.transactions import writing
 
@@ -24,7 +26,7 @@ def whole(client: Client, method: str, key: str, keep: Callable[[Rows], Rows] = 
     """
     same_each_time = {name: value for name, value in params.items() if name != "latest"}
     name, now = json.dumps([method, same_each_time], sort_keys=True), clock.now()
-    saved = Listing.objects.filter(name=name, started_at__range=(now - RESUMED_WITHIN, now)).first()
+    saved = next(iter(_begun_between(name, now - RESUMED_WITHIN, now)), None)
     listing = saved or Listing(name=name, started_at=now)
     try:
         _read_on(listing, client, method, key, keep, params)
@@ -40,6 +42,11 @@ def whole(client: Client, method: str, key: str, keep: Callable[[Rows], Rows] = 
     if saved:
         _forget(saved)
     return list(listing.rows)
+
+
+@prepared.query
+def _begun_between(name: str, start: datetime, end: datetime) -> QuerySet[Listing]:
+    return Listing.objects.filter(name=name, started_at__gte=start, started_at__lte=end)
 
 
 def _read_on(

@@ -80,7 +80,7 @@ def test_batches_pass_over_numbers_that_edits_have_left_empty(daybook, slack, mo
 
 
 def test_edits_in_more_sources_than_one_query_names_are_not_news(daybook, slack, monkeypatch):
-    monkeypatch.setattr(judging, "OR_TERMS", 2)
+    monkeypatch.setattr(judging, "UNION_TERMS", 2)
     channels = [slack.add_channel(f"c{n}") for n in range(5)]
     said = [slack.say(channel, "worth telling", ago=HOUR) for channel in channels]
     daybook.follow_all(*channels)
