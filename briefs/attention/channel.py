@@ -93,6 +93,12 @@ class Channel:
         return last - first >= BUSY and addressed >= max(4, (last - first) / 12)
 
 
+def has_a_crowd(messages: Sequence[Message]) -> bool:
+    """`messages` are a channel's, oldest first."""
+    channel = Channel([message for message in messages if not message.thread])
+    return any(channel.is_crowded(at) for at, message in enumerate(channel.messages) if message.mentions)
+
+
 def _after(places: list[int], at: int, most: int) -> list[int]:
     start = bisect_right(places, at)
     return places[start : start + most]

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from briefs.attention import bot_alerts, crowds, matters, turns
+from briefs.attention import bot_alerts, crowds, matters, turns, typed_names
 from briefs.attention.channel import HOUR, MINUTE, Channel
 from briefs.attention.cues import cues_of, stands_out, subjects_of
 from briefs.attention.messages import Conversation, Kind, Message, Verdict
@@ -16,6 +17,7 @@ NEXT = 6  # messages after it that may answer it without naming its author
 EMERGENCY_NEXT = 400
 OPENING = 30  # characters: an answer shows itself at once
 _FOR_ITSELF = re.compile(r"\b(me|my|our|us)\b", re.I)  # whoever asks for something of their own is not asking back
+_COMMAND = re.compile(r"!\w")
 _ANY_EMERGENCY = subjects_of(
     "sev0 sev1 sev2 incident outage down customers users everyone investigating resolved fixed production update"
 )
@@ -54,13 +56,22 @@ def conversations(messages: Iterable[Message], setting: Setting) -> Iterator[Con
     for message in messages:
         if message.thread:
             threads[message.thread].append(message)
-        else:
-            (bots if message.is_bot and not message.text.startswith("@") else people).append(message)
+        elif not message.is_bot or message.text.startswith("@"):
+            people.append(message)
+        elif not _obeys_a_command(message, people):
+            bots.append(message)
     yield from _Talk(Channel(people), threads, setting).conversations()
     yield from _alerts(bots, threads, setting)
     for replies in threads.values():  # under a message that raised nothing
         if conversation := _raised_in_thread(replies, setting):
             yield conversation
+
+
+def _obeys_a_command(message: Message, earlier: list[Message]) -> bool:
+    """What a bot says right after "!something" is its answer, and no alert."""
+    if message.urgent_word:
+        return False
+    return any(message.at - one.at <= MINUTE and _COMMAND.match(one.text) for one in earlier[-3:])
 
 
 def _judged(first: Message, kind: Kind, replies: list[Message], setting: Setting) -> Conversation:
@@ -172,11 +183,15 @@ class _Talk:
         is_on_subject = any(channel.shared(other, at) > 2 for other in near)
         return is_on_subject or (is_talk and (is_reply or message.id not in self.threads))
 
+    @cached_property
+    def _crowd(self) -> Channel:
+        return Channel(typed_names.as_mentions(self.messages))
+
     def _in_a_crowd(self, at: int, kind: Kind) -> Conversation:
         first = self.messages[at]
         verdict = turns.verdict(first, kind, [])
-        if verdict.is_open and not crowds.is_left_alone(self.channel, at):
-            verdict = replace(verdict, is_open=False, reason=crowds.why_not(self.channel, at))
+        if verdict.is_open and not crowds.is_left_alone(self._crowd, at):
+            verdict = replace(verdict, is_open=False, reason=crowds.why_not(self._crowd, at))
         return Conversation(first, [], verdict)
 
     def _answers(self, at: int) -> list[int]:

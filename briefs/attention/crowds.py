@@ -14,9 +14,10 @@ from briefs.attention.channel import MINUTE, Channel
 from briefs.attention.cues import EDGE, cues_of, word_set, words_of
 
 WEIGHTS = Path(__file__).with_name("crowds.json")
-LIKELY, LIKELY_WITHOUT_A_MARK = 0.27, 0.8
+LIKELY, LIKELY_WITHOUT_A_MARK = 0.3, 0.9
 _NAMES_SOMEONE = re.compile(r"[^\s:,]{2,20}[:,] ")
 _GOES_ON = word_set("and but so or ok okay oh well also then like yes yeah no hmm right now because")
+_REACTS = word_set("ok okay k oh ah yes yeah yep no nope thanks thank thx ty cool hmm lol right well")
 _OWN_CUES = frozenset({"mark", "request", "question", "trouble", "greeting", "thanks", "joke", "answer", "bump"})
 
 
@@ -34,7 +35,7 @@ def why_not(channel: Channel, at: int) -> str:
 
 
 def features(channel: Channel, at: int) -> set[str]:
-    groups = (_wording, _before, _after, _others, _partners, _new_words)
+    groups = (_wording, _before, _after, _others, _partners, _new_words, _unnamed_replies)
     return {"always"}.union(*(group(channel, at) for group in groups))
 
 
@@ -63,6 +64,11 @@ def _before(channel: Channel, at: int) -> Iterator[str]:
         earlier, is_bare = channel.messages[own[-1]], len(channel.subjects(own[-1])) < 2
         yield f"its author {'said little' if is_bare else 'spoke'} {_minutes(channel, own[-1], at)} before"
         yield f"its author had spoken {_band(len(own), (2, 5))} times"
+        yield f"its author spoke {_band(at - own[-1], (2, 4, 8, 40))} messages before"
+        if all(len(channel.subjects(other)) < 2 for other in own):
+            yield "its author had said nothing of substance"
+        if addressed and addressed[0] > own[-1]:
+            yield f"its author was spoken to {_band(at - addressed[0], (4, 10))} messages before, and had not replied"
         if channel.seconds(own[-1], at) < 10 * MINUTE:
             length = _band(len(channel.subjects(own[-1])), (1, 6))
             yield f"its author said {length} subject words {_band(at - own[-1], (2, 4, 10))} messages before"
@@ -78,6 +84,8 @@ def _before(channel: Channel, at: int) -> Iterator[str]:
             yield "its author had just said thanks"
     if _within_an_hour(channel, at, addressed):
         yield f"its author was addressed {_minutes(channel, addressed[0], at)} before"
+        if any(channel.shared(other, at) for other in channel.addressed_before(at, 2)):
+            yield "takes up words that were addressed to its author"
 
 
 def _after(channel: Channel, at: int) -> Iterator[str]:
@@ -117,6 +125,11 @@ def _first_address(channel: Channel, at: int, address: int, between: list[int]) 
     yield f"its author speaks {_band(len(between), (1, 2, 4))} times before being addressed"
     if asked := [other for other in between if "mark" in cues_of(channel.messages[other].text)]:
         yield f"its author first asks {'again' if channel.shared(at, asked[-1]) else 'something else'}"
+    if between:
+        last = between[-1]
+        what = "its subject" if channel.shared(at, last) else "little" if len(channel.subjects(last)) < 3 else "another"
+        when = "at once" if channel.seconds(at, last) < 2 * MINUTE else "later"
+        yield f"before being addressed, its author speaks of {what} {when}"
     if any(channel.messages[other].mentions for other in between):
         yield "its author first talks to somebody"
     if any(channel.shared(other, address) > channel.shared(at, address) for other in between):
@@ -135,6 +148,8 @@ def _partners(channel: Channel, at: int) -> Iterator[str]:
         yield "its author's partner soon speaks to nobody by name"
     if any(messages[one].author in partners for one in channel.addressed_after(at, 1)):
         yield "its author is next addressed by a partner"
+    if any(messages[one].author not in partners and one < at + 25 for one in channel.addressed_after(at, 4)):
+        yield f"its author, who has {'a' if partners else 'no'} partner, is soon addressed by somebody new"
     turn = next((one for one in channel.own_after(at, 4) if messages[one].mentions), None)
     if turn is None or channel.seconds(at, turn) > 15 * MINUTE:
         return
@@ -185,6 +200,24 @@ def _others(channel: Channel, at: int) -> Iterator[str]:
                     yield f"{who} soon says what reads as an answer"
                 elif is_regular:
                     yield "a regular soon speaks to nobody by name"
+
+
+def _unnamed_replies(channel: Channel, at: int) -> Iterator[str]:
+    """A reply that names nobody shows in whose words it uses, and in how the asker takes it."""
+    messages, author = channel.messages, channel.messages[at].author
+    for other in range(at + 1, min(at + 13, len(messages))):
+        message = messages[other]
+        if message.author == author or message.mentions or channel.seconds(at, other) > 6 * MINUTE:
+            continue
+        rivals = (one for one in range(max(other - 12, 0), other) if messages[one].author != author)
+        if (shared := channel.shared(at, other)) and all(channel.shared(one, other) < shared for one in rivals):
+            yield "a message to nobody fits it better than any other"
+        if other < at + 4 and (words := set(words_of(message.text))).isdisjoint(("i", "my", "im", "anyone")):
+            yield "somebody soon speaks of " + ("a thing" if words.isdisjoint(("you", "your", "u")) else "“you”")
+    for other in channel.own_after(at, 1):
+        is_unnamed = other > at + 1 and not messages[other].mentions and channel.seconds(at, other) < 10 * MINUTE
+        if is_unnamed and words_of(messages[other].text)[1] in _REACTS:
+            yield "its author next reacts to somebody"
 
 
 def _following(channel: Channel, at: int) -> int:

@@ -18,6 +18,7 @@ class Message(NamedTuple):
     mentions: tuple[str, ...] = ()
     reactions: tuple[str, ...] = ()  # by name
     urgent_word: str = ""  # one of a team's own that it has
+    name: str = ""  # its author's, where it is known and people may type it
 
 
 class Kind(StrEnum):

@@ -82,6 +82,7 @@ def _row(raw: dict[str, Any]) -> Row:
         is_form=user.startswith("workflow:"),
         mentions=tuple(_MENTION.findall(text)),
         reactions=tuple(str(reaction["name"]) for reaction in raw.get("reactions") or ()),
+        name=user,
     )
     label = None if raw.get("label") is None else bool(raw["label"])
     return Row(message, str(raw["channel"]), label, bool(raw.get("urgent")), str(raw.get("same_as") or ""))

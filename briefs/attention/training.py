@@ -12,13 +12,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from briefs.attention import crowds, matters
+from briefs.attention import crowds, matters, typed_names
 from briefs.attention.channel import Channel
 from briefs.attention.cues import cues_of
 from briefs.attention.messages import Message
 
-ROUNDS, RATE, PENALTY = 200, 0.5, 2.0
+ROUNDS, RATE, PENALTY = 200, 0.5, 12.0
 _LINE = re.compile(r"\[(\d\d):(\d\d)\] <([^>]+)> (.*)")
+_BOT = re.compile(r"ubot+u|FloodBot\w*")
 _NICK = re.compile(r"([^\s:,]+)[:,] ?(.*)")
 
 
@@ -32,7 +33,8 @@ def read_log(path: Path) -> list[Message]:
         text, mentions = line[4], tuple[str, ...]()
         if (start := _NICK.match(text)) and (nick := start[1]) in nicks:
             text, mentions = f"@{nick} {start[2]}", (nick,)
-        messages.append(Message(str(number), minutes * 60, line[3], text, mentions=mentions))
+        is_bot = bool(_BOT.fullmatch(line[3]))
+        messages.append(Message(str(number), minutes * 60, line[3], text, "", is_bot, mentions=mentions, name=line[3]))
     return messages
 
 
@@ -50,10 +52,19 @@ def left_alone(path: Path, messages: list[Message]) -> dict[str, bool]:
 
 def examples(folder: Path) -> Iterator[tuple[set[str], bool]]:
     for log in sorted(folder.glob("*.ascii.txt")):
-        channel = Channel(messages := read_log(log))
-        labels = left_alone(log.with_name(log.name.replace("ascii", "annotation")), messages)
-        for at, message in enumerate(messages):
-            if message.id in labels and ("mark" in (cues := cues_of(message.text)) or matters.kind_of(message, cues)):
+        yield from examples_in(log)
+
+
+def examples_in(log: Path) -> Iterator[tuple[set[str], bool]]:
+    """The rules may or may not know people's names, so each message is an example both ways."""
+    messages = read_log(log)
+    labels = left_alone(log.with_name(log.name.replace("ascii", "annotation")), messages)
+    people = [message for message in messages if not message.is_bot or message.mentions]
+    for channel in (Channel(people), Channel(typed_names.as_mentions(people))):
+        for at, message in enumerate(people):
+            if message.id not in labels or message.is_bot:
+                continue
+            if "mark" in (cues := cues_of(message.text)) or matters.kind_of(message, cues):
                 yield crowds.features(channel, at), labels[message.id]
 
 

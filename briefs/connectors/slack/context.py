@@ -3,9 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
+from briefs.attention.channel import has_a_crowd
 from briefs.attention.cues import HEAD, shortened
 from briefs.attention.messages import Message
-from briefs.connectors.slack import markup
+from briefs.connectors.slack import markup, names
 from briefs.connectors.slack.timestamps import from_ts
 from briefs.pipeline import candidates
 from briefs.rules import Words
@@ -36,6 +37,14 @@ def _neighbours(firsts: list[str], source_id: int, loaded: list[int]) -> Iterato
         if len(page) < PAGE:
             return
         at = max(at + 1, bisect_right(firsts, page[-AFTER].remote_id))
+
+
+def with_names(said: tuple[Message, ...]) -> tuple[Message, ...]:
+    """Only in a crowd do the rules look for typed names. They get those that are stored, so judging calls nobody."""
+    if not has_a_crowd(said):
+        return said
+    known = names.cached({message.author for message in said})
+    return tuple(message._replace(name=known.get(message.author, "")) for message in said)
 
 
 def messages(items: Iterable[Candidate], urgent: Words) -> Iterator[Message]:

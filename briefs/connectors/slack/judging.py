@@ -69,7 +69,7 @@ class Judging:
         self.has_words = bool(occasion.watch or occasion.mute)
 
         self.items = items = context.around(batch, bookmark.source_id)
-        said = tuple(context.messages(items, occasion.urgent))
+        said = context.with_names(tuple(context.messages(items, occasion.urgent)))
         setting = Setting(is_for_small_talk(bookmark.source.name), all_ask=self.include == "questions")
         self.conversations = shared.among(said, setting)
 

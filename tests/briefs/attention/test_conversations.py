@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from briefs.attention import crowds, cues, matters, scoring, training
+from briefs.attention import crowds, cues, matters, scoring, training, typed_names
 from briefs.attention.conversations import Setting, conversations, is_for_small_talk
 from briefs.attention.messages import Kind, Message
 
@@ -188,6 +188,23 @@ def test_in_a_crowd_only_the_question_that_nobody_joins_is_open():
         "p2: @p1 that one?",
     ]
     assert [verdict.ask.author for verdict in still_open(chat(*talk, *asked, *answer, *talk, minutes=0.5))] == ["ada"]
+
+
+@pytest.mark.parametrize(("name", "is_open"), [("Ada Lovelace", False), ("", True)])
+def test_in_a_crowd_a_typed_name_addresses_the_asker(name, is_open):
+    talk = [f"p{n % 6}: @p{(n + 1) % 6} try the other cable" for n in range(20)]
+    said = chat(*talk, "U1: How do I mount an encrypted disk at boot?", "p1: crypttab, ada", *talk, minutes=0.5)
+    assert bool(still_open([one._replace(name=name) if one.author == "U1" else one for one in said])) is is_open
+
+
+def test_name_that_is_an_ordinary_word_addresses_nobody():
+    said = chat(*["ada: it will rain"] * 5, "will: hello", "ben: it will stop, Ada")
+    assert typed_names.as_mentions([one._replace(name=one.author) for one in said])[-1].mentions == ("ada",)
+
+
+def test_bots_answer_to_a_command_is_no_alert():
+    answer = "bot: If the install failed, read the guide"
+    assert [len(still_open(chat(first, answer, minutes=0.5))) for first in ("ada: !install", "ada: hello")] == [0, 1]
 
 
 def test_in_a_rush_a_remark_is_passed_over_and_a_question_or_an_emergency_is_not():
