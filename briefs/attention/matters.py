@@ -239,7 +239,7 @@ def is_english(text: str) -> bool:
 
 
 def asking_sentence(text: str, most: int) -> str:
-    """A text of over `most` characters, from the sentence that earned its line."""
+    """A text of over `most` characters, from the sentence that earned its line, with a sentence on each line."""
     if len(text) <= most or not (sentences := sentences_of(text)):
         return text
     scores = [_quote_points(cues_of(one)) - 3 * _is_bare(one) for one in sentences]
@@ -249,7 +249,7 @@ def asking_sentence(text: str, most: int) -> str:
         at = troubled[0]  # "could someone look?" does not say at what
     elif at and _is_bare(sentences[at]) and len(sentences[at - 1]) + len(sentences[at]) < most:
         at -= 1
-    return " ".join(sentences[at:])
+    return "\n".join(sentences[at:])
 
 
 def _is_bare(sentence: str) -> bool:

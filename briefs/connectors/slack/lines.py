@@ -87,7 +87,7 @@ def _from_watch_word(words: str, watch: Words) -> str:
     if watch.find(words[: QUOTE - 20]):
         return words
     sentences = re.split(r"(?<=[.!?])\s+|\n", words)
-    return " ".join(next((sentences[n : n + 5] for n, one in enumerate(sentences) if watch.find(one)), sentences))
+    return "\n".join(next((sentences[n : n + 5] for n, one in enumerate(sentences) if watch.find(one)), sentences))
 
 
 def _start(lead: Entry, starts: Mapping[tuple[int, str], Item], known: Mapping[str, str]) -> list[Span]:
@@ -122,7 +122,7 @@ def _asking(item: Item, known: Mapping[str, str], most: int) -> str:
 
 
 def _in_quotes(text: str, most: int) -> str:
-    words = excerpt(text[:ENOUGH], most)
+    words = excerpt(markup.on_one_line(text[:ENOUGH]), most)
     return f"“{words}”" if words else "(no text)"
 
 

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 _TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
 _BARE_URL = re.compile(r"https?://[^\s<>]+")
 _MENTION = re.compile(r"<(?:@|!subteam\^)(\w+)[|>]")
 _EMPHASIS = re.compile(r"(?<![\w*~])([*_~])(?=\S)([^*_~\n]{1,500})(?<=\S)\1(?![\w*~])")
 _NAMED = re.compile(r"<(?:@([UW]\w+)|#([CG]\w+)|!subteam\^(S\w+))\|?>|<@([UW]\w+)\|")
+_STOPS = tuple(".,:;!?…-–—。，：！？؟")
+_WRAPPED_AT = range(60, 81)  # characters: mail programs break an email's sentences there
 
 
 def prose(text: str) -> str:
@@ -62,6 +65,16 @@ def shown(text: str, names: Mapping[str, str]) -> str:
         return label or re.sub(r"^(https?://(www\.)?|mailto:)", "", target)
 
     return _unescape(_EMPHASIS.sub(r"\2", _TOKEN.sub(replace, text).replace("`", "")))
+
+
+def on_one_line(text: str) -> str:
+    """A dash marks the end of a line that has no punctuation there, such as a subject, a heading or a form's field."""
+    lines = [line for part in text.splitlines() if (line := part.strip())]
+    pieces = lines[:1]
+    for number, (line, following) in enumerate(pairwise(lines)):
+        is_wrapped = number > 0 and len(line) in _WRAPPED_AT and following[0].islower()
+        pieces += [following] if is_wrapped or line.endswith(_STOPS) or following[0] in "•-–—" else ["—", following]
+    return " ".join(pieces)
 
 
 def _unescape(text: str) -> str:

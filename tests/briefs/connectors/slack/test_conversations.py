@@ -2,6 +2,7 @@
 
 import pytest
 
+from briefs.connectors.slack import markup
 from ledger.models import Entry
 from tests.driver import DAY, HOUR, MINUTE
 
@@ -175,3 +176,26 @@ def test_neighbours_are_found_when_a_catch_up_parts_them(slack, support, team, a
     slack.say(support, "Who has the key?", asker, ago=5 * HOUR)
     team()
     assert [words in slack.posts[0].words for words in ("runbook", "the key")] == [False, True]
+
+
+@pytest.mark.parametrize("rest", ["", " It covers the shop and the blog." * 5])
+def test_quote_keeps_a_subject_or_a_heading_apart_from_its_body(slack, support, team, ana, rest):
+    slack.send_email(support, "Can you renew the certificate", f"It runs out soon.{rest}", ago=9 * HOUR)
+    slack.submit_form(support, "Ask IT", ana, "I need a second screen", ago=6 * HOUR)
+    team()
+    assert "“Can you renew the certificate — It runs out soon." in slack.posts[0].words
+    assert "“Request from @Ana — I need a second screen”" in slack.posts[0].words
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("Team: Sales\nNeed: a laptop", "Team: Sales — Need: a laptop"),
+        ("Hello,\n\nWho has the key?\nThanks", "Hello, Who has the key? Thanks"),
+        ("Missing\n• cups", "Missing • cups"),
+        (f"Renewal\n{'word ' * 14}\nend", f"Renewal — {'word ' * 14}end"),
+        (" \n", ""),
+    ],
+)
+def test_line_break_is_marked_only_where_nothing_else_shows_it(text, quote):
+    assert markup.on_one_line(text) == quote
