@@ -42,8 +42,10 @@ _STRIKING = frozenset(
 )
 _STRIKING_START = frozenset(b"please pls plz can could how who where what why does".split())
 _IN_CONTEXT = word_set("request question lack done did recovered severe persists fault failed warning exposed cheer")
+_IN_CONTEXT |= word_set("unmet trouble")
 _NEGATIONS = word_set("not no never isnt arent wasnt hasnt havent didnt doesnt dont wont cant nothing nobody")
 _CONDITIONS = word_set("if once until till unless whether when will hopefully get needs need to")
+_NO_THING = word_set("i we you he she it that this which there ^ if just really and but")
 _IF = word_set("if unless whether would avoid prevent")
 _FILLER = word_set(
     "the and for that this with you are was have has not but can could would should will what when where which who how "
@@ -151,6 +153,9 @@ def _in_context(cue: str, words: list[str], at: int) -> str:
     before = words[max(at - 6, 0) : at + (words[at] == EDGE)]
     while EDGE in before:
         before = before[before.index(EDGE) + 1 :]
+    if cue in ("trouble", "unmet"):
+        is_supposed = "if" in before and "you" in before  # "if you can't open it"
+        return "" if is_supposed or (cue == "unmet" and words[at - 1] in _NO_THING) else cue
     if cue in ("done", "did", "recovered"):
         after = words[at + 1 : at + 8]
         if not _NEGATIONS.isdisjoint(before[-3:]):

@@ -10,20 +10,22 @@ from briefs.attention.messages import Kind, Message
 ASKING_POINTS = {"request": 4, "mark": 3, "question": 3, "trouble": 3, "fault": 2, "stake": 1, "pressing": 1}
 ASKING_POINTS |= {"joke": -1, "done": -1, "news": -3, "rhetorical": -6}
 STATING_POINTS = {"trouble": 3, "fault": 2, "lack": 2, "contrast": 1, "stake": 1, "deadline": 1, "pressing": 1}
-STATING_POINTS |= {"wide": 1, "sensitive": 1, "strangers": 1, "duty": 1, "fraud": 2}
-STATING_POINTS |= {"joke": -2, "cheer": -1, "aside": -2, "past": -1, "news": -2, "rhetorical": -3}
+STATING_POINTS |= {"wide": 1, "sensitive": 1, "strangers": 1, "duty": 1, "fraud": 2, "unmet": 1}
+STATING_POINTS |= {"joke": -2, "cheer": -1, "aside": -2, "news": -2, "rhetorical": -3}
 ENOUGH = 3
 SECONDED = 2
 REMARK, EXPLAINED, LONG = 40, 100, 140  # characters: people explain a problem at more length than they make a remark
 ESSAY = 600  # and past this, a text that asks nothing is an announcement or an explanation
 WEIGHTS = {
     "severe": 30,
+    "danger": 30,
     "wide": 12,
     "pressing": 12,
     "trouble": 10,
     "sensitive": 8,
     "deadline": 8,
     "halted": 8,
+    "standstill": 8,
     "fraud": 8,
     "growing": 6,
     "vital": 4,
@@ -38,14 +40,17 @@ WEIGHTS = {
     "social": -6,
 }
 _RAISING = word_set("request mark question trouble fault lack deadline decision severe exposed strangers")
-_RAISING |= word_set("sensitive halted amiss fraud")
+_RAISING |= word_set("sensitive halted amiss fraud unmet danger standstill")
 # An emergency that nobody calls one. A statement needs one cue from each group of a row.
 _CALM_EMERGENCIES = [
     [word_set(group) for group in row]
     for row in (
+        ("danger",),
         ("sensitive", "exposed"),
+        ("money", "amiss", "sensitive strangers"),
+        ("standstill", "growing"),
         ("sees", "strangers", "stake vital exposed"),
-        ("sees", "sensitive", "wide"),
+        ("sees", "sensitive", "wide strangers"),
         ("halted", "wide"),
         ("halted", "vital", "growing pressing stake lack"),
         ("fault", "lack", "vital", "growing", "pressing"),
@@ -85,11 +90,17 @@ def kind_of(message: Message, cues: Cues, is_social: bool = False, is_seconded: 
         return Kind.DEADLINE
     if is_social and (cues.isdisjoint(("trouble", "deadline")) or "social" in cues or "aside" in cues):
         return None
-    if points(message, cues) + SECONDED * is_seconded < ENOUGH:
+    from_replies = SECONDED + _is_bare_fact(message.text, cues) if is_seconded else 0
+    if points(message, cues) + from_replies < ENOUGH:
         return None
     if "trouble" in cues or not asks(cues):
         return Kind.TROUBLE
     return Kind.REQUEST if "request" in cues else Kind.QUESTION
+
+
+def _is_bare_fact(text: str, cues: Cues) -> bool:
+    """A short statement with no sign either way, so that only its replies can tell what it is."""
+    return len(text) < LONG and "://" not in text and cues.isdisjoint(_UNTROUBLED - {"answer"} | _SETTLING)
 
 
 def points(message: Message, cues: Cues) -> int:
@@ -99,7 +110,7 @@ def points(message: Message, cues: Cues) -> int:
         is_announcement = "news" in cues and len(text) > ESSAY
         if "invites" in cues and (is_announcement or not {"question", "mark"} <= cues):
             total -= 3
-        if "mark" not in cues and len(text) > 2 * LONG and _BROADCAST.search(text):
+        if "mark" not in cues and _BROADCAST.search(text) and (len(text) > 2 * LONG or not asks(cues)):
             total -= 2
     if "social" in cues:
         total -= 7 if _WORK.isdisjoint(cues) and len(text) < LONG else 1
@@ -112,6 +123,8 @@ def _asking_points(text: str, cues: Cues) -> int:
     total = sum(ASKING_POINTS.get(cue, 0) for cue in cues)
     if "mark" in cues and "question" in cues:
         total -= 2  # both say the same
+    if cues.isdisjoint(("mark", "request", "trouble")) and "cheer" in cues and len(text) > 2 * LONG:
+        total -= 3  # a long and happy text has a question's words by chance
     if "rhetorical" in cues and any(_asks_in_earnest(cues_of(sentence)) for sentence in sentences_of(text)):
         total += 6  # "How are you? Could you..."
     if "news" in cues:
@@ -132,6 +145,10 @@ def _stating_points(message: Message, cues: Cues) -> int:
     if len(text) > EXPLAINED and cues.isdisjoint(("trouble", "fault")) and not is_english(text):
         return 0
     total = sum(STATING_POINTS.get(cue, 0) for cue in cues) + ("eyes" in message.reactions) - ("://" in text)
+    total -= "past" in cues and not cues.isdisjoint(("severe", "trouble", "fault"))
+    total += 2 * ("greeting" in cues and ("```" in text or "eyes" in message.reactions))  # how a user brings a problem
+    if "trouble" not in cues:
+        total -= 2 * text.rstrip().endswith("!")
     if len(text) > ESSAY:
         total -= 2 * ("trouble" not in cues)
     else:
@@ -142,12 +159,14 @@ def _stating_points(message: Message, cues: Cues) -> int:
         len(message.mentions) > 1 or "thanks" in cues or text.count("\n") > 2
     ):
         total -= 2  # what is long and names no fault is then an introduction, thanks or instructions
+    elif cues.isdisjoint(("trouble", "fault", "lack", "contrast")) and "://" in text:
+        total -= 2  # a link that is shared
     if total < 1:
         return total
     opening = cues_of(text[: 2 * REMARK])
     total -= 2 * (not opening.isdisjoint(("news", "cheer", "thanks")) or ("thanks" in cues and bool(message.mentions)))
     is_own_work = "own" in cues_of(text[:REMARK]) or ("promise" in cues and "fault" not in cues)
-    total -= 2 * (is_own_work and "trouble" not in cues)
+    total -= 3 * (is_own_work and "trouble" not in cues)
     return total - 5 * _ends_well(text, cues)
 
 
@@ -181,10 +200,10 @@ def is_emergency(cues: Cues) -> bool:
     if "severe" in cues:
         is_going_on = "persists" in cues or "pressing" in cues
         is_idle = "joke" in cues or ("social" in cues and "trouble" not in cues)
-        if (is_idle or not cues.isdisjoint(("past", "done", "minor"))) and not is_going_on:
+        if (is_idle or not cues.isdisjoint(("past", "topic", "done", "minor"))) and not is_going_on:
             return False
         return "mark" not in cues or not cues.isdisjoint(("trouble", "wide", "pressing", "sensitive", "request"))
-    if not cues.isdisjoint(("past", "minor", "joke")) or ("done" in cues and "persists" not in cues):
+    if not cues.isdisjoint(("past", "topic", "minor", "joke")) or ("done" in cues and "persists" not in cues):
         return False
     if "sees" in cues and "strangers" in cues and not cues.isdisjoint(("wide", "sensitive", "pressing", "trouble")):
         return "question" not in cues
@@ -201,6 +220,10 @@ def _is_calm_emergency(text: str, cues: Cues) -> bool:
         return False
     if "news" in cues and cues.isdisjoint(("pressing", "fault", "halted", "exposed")):
         return False
+    if "cheer" in cues and cues.isdisjoint(("trouble", "lack", "halted", "exposed", "amiss", "danger")):
+        return False  # good figures climb too
+    if "danger" in cues and not cues.isdisjoint(("social", "topic")):
+        return False  # "got injured at football"
     return any(not any(map(cues.isdisjoint, row)) for row in _CALM_EMERGENCIES)
 
 

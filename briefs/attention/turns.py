@@ -3,10 +3,11 @@
     From             A reply by          That                               To
     any              anyone              says it is done, or withdraws it   closed
     any              the asker           asks more, or says it persists     open
-    open             another person      echoes, bumps or refers it on      open
-    any but closed   another person      promises                           open
+    open             another person      echoes, declines or refers it on   open
+    any but closed   another person      promises, or is at work on it      open
     any but closed   another person      asks something back                the asker's turn
     open             another person      says anything else                 answered
+    the asker's turn a third person      says anything else                 answered
     the asker's turn the asker           gives what was asked for           open
 
 An emergency and a deadline are not settled by being answered: only an end closes them.
@@ -28,6 +29,10 @@ _DONE_REACTION = re.compile(
 _NO_WORD = re.compile(r":[\w+-]{1,40}:|@\S+|(?<=http)s?://\S+")
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,4}|\w[\w'’]*")
 _ENDS_IT = re.compile(r"\b(done|handled|(hot)?fix)\b", re.I)
+_TROUBLESHOOTS = re.compile(r"^(which\b.*\?|(did|have) you (try|tried|check)|try\b|since when|how long has)", re.I)
+_YES_OR_NO = re.compile(r"(yes|yep|no|nope)[,.!] +(?!i\b|will\b)\w", re.I)
+_UNDER_WAY = re.compile(r"(?!\w*thing|missing|using|working)[a-z]{2,}ing (the|a|an|it|this|them|now)\b", re.I)
+_EXCLAIMS = re.compile(r"(oh|wow|ugh|argh|omg|damn|hmm*|yeah|that['’]?s (a|so|not|really)|what a|not again)\b\D*$", re.I)
 _NOT_DONE = re.compile(r"(?<![a-z])(not|un|almost)[-_]")
 
 
@@ -58,18 +63,17 @@ def is_ticked(message: Message) -> bool:
 
 def is_seconded(replies: Sequence[Message]) -> bool:
     """Whether the first replies treat a message as a matter that waits."""
-    return any(
-        cues_of(reply.text) & {"echo", "bump", "persists", "promise", "done", "unable"}
-        for reply in replies[:3]
-        if len(reply.text) < 80
-    )
+    short = [reply for reply in replies[:3] if len(reply.text) < 80]
+    if any(cues_of(one.text) & {"echo", "bump", "persists", "promise", "done", "unable", "referral"} for one in short):
+        return True
+    return any(_TROUBLESHOOTS.search(one.text) for one in short)
 
 
 def verdict(ask: Message, kind: Kind, replies: Sequence[Message]) -> Verdict:
     """`replies` are those after `ask`, oldest first."""
     state = State.GOING_ON if kind is Kind.EMERGENCY else State.UNANSWERED
     asker = ask.mentions[0] if ask.is_form and ask.mentions else ask.author
-    turn, cues_so_far = ask, cues_of(ask.text)
+    turn, cues_so_far, speaker = ask, cues_of(ask.text), asker
     for reply in replies:
         cues, before = cues_of(reply.text), state
         if reply.is_bot:
@@ -81,7 +85,8 @@ def verdict(ask: Message, kind: Kind, replies: Sequence[Message]) -> Verdict:
             if state is State.UNANSWERED and _answers_itself(ask, kind, reply, cues):
                 state = State.WITHDRAWN
         elif kind is not Kind.DEADLINE:
-            state = _after_other(state, cues, reply, asker, kind)
+            state = _after_other(state, cues, reply, asker, kind, goes_on=reply.author == speaker)
+        speaker = reply.author
         if state in _OPEN and is_ticked(reply):
             state = State.TICKED
         if state in _OPEN and before not in _OPEN:
@@ -132,7 +137,8 @@ def _after_asker(state: State, cues: Cues, reply: Message, kind: Kind) -> State:
             else state is State.FOLLOWED_UP and _words(reply.text) < 12
         )
         return State.WITHDRAWN if is_settled or is_own_doing or is_grateful else state
-    if "persists" in cues and ("trouble" in cues or "promise" not in cues):
+    is_content = "thanks" in cues and cues.isdisjoint(("fault", "lack", "contrast"))  # "the same thing, thanks"
+    if "persists" in cues and ("trouble" in cues or not (is_content or "promise" in cues)):
         return State.REOPENED
     if is_asking and "rhetorical" not in cues and "social" not in cues:
         return State.FOLLOWED_UP
@@ -148,7 +154,8 @@ def _after_asker(state: State, cues: Cues, reply: Message, kind: Kind) -> State:
     if is_bad_news and cues.isdisjoint(("thanks", "joke", "aside", "harmless")) and state is not State.WITHDRAWN:
         return State.REOPENED
     if state is State.WAITING:
-        is_only_thanks = "thanks" in cues and "did" not in cues and _words(reply.text) < BRIEF
+        is_brief = _words(reply.text) < BRIEF or "cheer" in cues
+        is_only_thanks = "thanks" in cues and "did" not in cues and is_brief
         return State.WAITING if is_only_thanks else State.FOLLOWED_UP
     if state is State.ANSWERED and "did" in cues and "thanks" not in cues and _words(reply.text) < 4:
         return State.FOLLOWED_UP
@@ -168,7 +175,8 @@ def _answers_itself(ask: Message, kind: Kind, reply: Message, cues: Cues) -> boo
     )
 
 
-def _after_other(state: State, cues: Cues, reply: Message, asker: str, kind: Kind) -> State:
+def _after_other(state: State, cues: Cues, reply: Message, asker: str, kind: Kind, goes_on: bool) -> State:
+    """`goes_on`: the reply before it has the same author."""
     length = _words(reply.text)
     if (
         kind is not Kind.QUESTION
@@ -183,21 +191,30 @@ def _after_other(state: State, cues: Cues, reply: Message, asker: str, kind: Kin
         return state
     if _is_empty(reply, cues, length, asker):
         return State.ECHOED if state is State.UNANSWERED else state
+    if kind is not Kind.QUESTION and length < 8 and cues.isdisjoint(("mark", "promise")):
+        if _UNDER_WAY.match(reply.text):
+            return state if state is State.ANSWERED else State.PROMISED
+        is_refusal = "lack" in cues and "answer" not in cues  # one person's "can't, sorry" leaves it to the others
+        if is_refusal or (kind is Kind.TROUBLE and _EXCLAIMS.match(reply.text)):
+            return State.ECHOED if state is State.UNANSWERED else state
+    if kind is Kind.QUESTION and _YES_OR_NO.match(reply.text) and "mark" not in cues:
+        return State.ANSWERED  # whatever it goes on to promise
     if "promise" in cues and "mark" not in cues and length < 2 * BRIEF:
         return state if state is State.ANSWERED else State.PROMISED
     if "mark" in cues or "request" in cues:
-        return State.WAITING if _asks_back(reply.text) else State.ANSWERED
+        return State.WAITING if _asks_back(reply.text) and "rhetorical" not in cues else State.ANSWERED
     is_more_trouble = "trouble" in cues or "pressing" in cues or ("lack" in cues and length < 10)
     if kind in (Kind.TROUBLE, Kind.ALERT) and is_more_trouble and length < BRIEF and "answer" not in cues:
         return State.ECHOED if state is State.UNANSWERED else state  # "nothing here either"
-    return state if state is State.WAITING else State.ANSWERED
+    return state if state is State.WAITING and goes_on else State.ANSWERED
 
 
 def _is_empty(reply: Message, cues: Cues, length: int, asker: str) -> bool:
     """It adds a voice or a name, and no answer."""
     if length >= BRIEF + 10 * ("echo" in cues):
         return False
-    if any(name != asker for name in reply.mentions) and (length < 3 or matters.asks(cues) or "referral" in cues):
+    is_passed_on = "referral" in cues or (reply.text.startswith("@") and asker not in reply.mentions and length < 8)
+    if any(name != asker for name in reply.mentions) and (length < 3 or matters.asks(cues) or is_passed_on):
         return True
     if "echo" in cues or "bump" in cues:
         return "promise" not in cues and length <= (12 if "answer" in cues else BRIEF)

@@ -48,6 +48,19 @@ def still_open(messages, **setting):
         ("we're down to the last box of gloves", Kind.TROUBLE),
         ("can finance check the Dalton contract", Kind.REQUEST),
         ("Self assessments are due by the 10th", Kind.DEADLINE),
+        ("there's a smell of smoke in the loading bay", Kind.EMERGENCY),
+        ("we haven't sold anything since 9", Kind.EMERGENCY),
+        ("the newsletter has exposed customer addresses", Kind.EMERGENCY),
+        ("the volume knob is broken right now", Kind.TROUBLE),
+        ("I can't find her invoice", Kind.TROUBLE),
+        ("the florist hasn't replied about the delivery", Kind.TROUBLE),
+        ("Can someone move the camera? Can't see anyone", Kind.TROUBLE),
+        ("looking for a volunteer to lock up", Kind.REQUEST),
+        ("Our newsletter covers ransomware this time", None),
+        ("Sam got injured at football", None),
+        ("Signups doubled this morning and climbing, love it", None),
+        ("The wiki moves today, so don't worry if you can't open it", None),
+        ("New openings are on the careers page, please share with your friends", None),
         ("Good morning! How was everyone's weekend?", None),
         ("Invoices for the annual plans went out, no bounces.", None),
         ("Picked 900 orders today with 0 errors", None),
@@ -84,6 +97,9 @@ def test_message_raises_the_matter_that_its_words_do(text, kind):
         ["> ben: raised it", "> ada: it is still failing"],
         ["> ben: which project?", "> ada: the billing one"],
         ["> ben: it is not fixed yet"],
+        ["> ben: can't today, sorry, at a client"],
+        ["> ben: raising it now"],
+        ["> ben: @cyd that's your area"],
         ["ben: Congratulations to the sales team"],
     ],
 )
@@ -106,6 +122,25 @@ def test_request_stays_open_while_it_is_not_the_askers_turn(after):
 )
 def test_request_is_closed_by_an_answer_a_question_back_or_its_asker(after):
     assert still_open(chat(ASK, *after)) == []
+
+
+@pytest.mark.parametrize(("reply", "is_open"), [("oh for heaven's sake", True), ("swapped the cable", False)])
+def test_exclamation_does_not_settle_trouble(reply, is_open):
+    assert bool(still_open(chat("ada: the scanner is broken", f"> ben: {reply}"))) is is_open
+
+
+def test_plain_statement_is_trouble_once_somebody_troubleshoots_it():
+    said = chat("ada: the oven is at 90 degrees", "> ben: did you try the dial?", "> ada: it is on max")
+    assert (len(still_open(said)), still_open(said[:1])) == (1, [])
+
+
+def test_yes_or_no_answers_a_question_whatever_it_goes_on_to_promise():
+    assert still_open(chat("ada: Is parking free?", "> ben: No, two pounds. I'll add it to the guide")) == []
+
+
+def test_answer_from_a_third_person_ends_a_wait_for_details():
+    said = chat(ASK, "> ben: which project?", "> cyd: there is a spare pool under settings", "> ada: that suits us")
+    assert still_open(said) == []
 
 
 @pytest.mark.parametrize(
