@@ -32,7 +32,9 @@ _ENDS_IT = re.compile(r"\b(done|handled|(hot)?fix)\b", re.I)
 _TROUBLESHOOTS = re.compile(r"^(which\b.*\?|(did|have) you (try|tried|check)|try\b|since when|how long has)", re.I)
 _YES_OR_NO = re.compile(r"(yes|yep|no|nope)[,.!] +(?!i\b|will\b)\w", re.I)
 _UNDER_WAY = re.compile(r"(?!\w*thing|missing|using|working)[a-z]{2,}ing (the|a|an|it|this|them|now)\b", re.I)
-_EXCLAIMS = re.compile(r"(oh|wow|ugh|argh|omg|damn|hmm*|yeah|that['’]?s (a|so|not|really)|what a|not again)\b\D*$", re.I)
+_EXCLAIMS = re.compile(
+    r"(oh|wow|ugh|argh|omg|damn|hmm*|yeah|that['’]?s (a|so|not|really)|what a|not again)\b\D*$", re.I
+)
 _NOT_DONE = re.compile(r"(?<![a-z])(not|un|almost)[-_]")
 
 

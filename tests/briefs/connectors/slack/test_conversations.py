@@ -2,7 +2,7 @@
 
 import pytest
 
-from briefs.connectors.slack import markup
+from briefs.connectors.slack import markup, names
 from ledger.models import Entry
 from tests.driver import DAY, HOUR, MINUTE
 
@@ -199,3 +199,23 @@ def test_quote_keeps_a_subject_or_a_heading_apart_from_its_body(slack, support, 
 )
 def test_line_break_is_marked_only_where_nothing_else_shows_it(text, quote):
     assert markup.on_one_line(text) == quote
+
+
+def say_in_a_crowd(slack, channel, *said):
+    """Each of `said` is a person and a text."""
+    crowd = [slack.add_person(f"person{n}") for n in range(6)]
+    talk = [(crowd[n % 6], f"<@{crowd[(n + 1) % 6]}> try the other cable") for n in range(20)]
+    for n, (person, text) in enumerate([*talk, *said, *talk]):
+        slack.say(channel, text, person, ago=9 * HOUR - 30 * n)
+
+
+def test_typed_name_answers_a_known_person_in_a_crowd(slack, support, team, ana):
+    names.remember(names.KIND, ana, "Ana", is_person=True)
+    ben, cyd = slack.add_person("Bert"), slack.add_person("Cyril")
+    asked = [
+        (ben, "Which package has the scanner driver for Epson?"),
+        (ana, "How do I mount an encrypted disk at boot?"),
+    ]
+    say_in_a_crowd(slack, support, *asked, (cyd, "crypttab, ana"))
+    team()
+    assert (showings(slack, "scanner driver"), showings(slack, "encrypted disk")) == ([True], [False])
