@@ -61,6 +61,10 @@ class Channel:
     def seconds(self, one: int, other: int) -> float:
         return abs(self.messages[one].at - self.messages[other].at)
 
+    def following(self, at: int, seconds: float) -> int:
+        """How many messages come within so long after it."""
+        return bisect_right(self._times, self.messages[at].at + seconds) - at - 1
+
     def subjects(self, at: int) -> frozenset[str]:
         if at not in self._subjects:
             self._subjects[at] = subjects_of(self.messages[at].text)

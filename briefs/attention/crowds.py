@@ -6,6 +6,7 @@ This is a logistic regression. training.py makes its weights, which are in crowd
 import json
 import math
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -22,9 +23,12 @@ _OWN_CUES = frozenset({"mark", "request", "question", "trouble", "greeting", "th
 
 
 def is_left_alone(channel: Channel, at: int) -> bool:
-    weights = _weights()
+    weights, message = _weights(), channel.messages[at]
+    has_mark = "mark" in cues_of(message.text)
+    if not has_mark and (message.mentions or any(other < at + 10 for other in channel.addressed_after(at, 1))):
+        return False  # it would hardly reach the higher bar, and the features are costly
     odds = math.exp(sum(weights.get(feature, 0.0) for feature in features(channel, at)))
-    return odds / (1 + odds) >= (LIKELY if "mark" in cues_of(channel.messages[at].text) else LIKELY_WITHOUT_A_MARK)
+    return odds / (1 + odds) >= (LIKELY if has_mark else LIKELY_WITHOUT_A_MARK)
 
 
 def why_not(channel: Channel, at: int) -> str:
@@ -179,7 +183,7 @@ def _new_words(channel: Channel, at: int) -> Iterator[str]:
 
 def _others(channel: Channel, at: int) -> Iterator[str]:
     author = channel.messages[at].author
-    yield f"{_band(_following(channel, at), (3, 10, 25))} messages follow"
+    yield f"{_band(channel.following(at, 5 * MINUTE), (3, 10, 25))} messages follow"
     for other in range(max(at - 8, 0), min(at + 13, len(channel.messages))):
         message = channel.messages[other]
         if message.author == author or channel.seconds(at, other) > 6 * MINUTE:
@@ -220,11 +224,6 @@ def _unnamed_replies(channel: Channel, at: int) -> Iterator[str]:
             yield "its author next reacts to somebody"
 
 
-def _following(channel: Channel, at: int) -> int:
-    """How many messages come in the next five minutes, up to forty."""
-    return sum(message.at - channel.messages[at].at <= 5 * MINUTE for message in channel.messages[at + 1 : at + 41])
-
-
 def _within_an_hour(channel: Channel, at: int, places: list[int]) -> list[int]:
     return [other for other in places if channel.seconds(at, other) < 60 * MINUTE]
 
@@ -234,7 +233,8 @@ def _minutes(channel: Channel, one: int, other: int) -> str:
 
 
 def _band(value: float, limits: tuple[float, ...]) -> str:
-    return next((f"under {limit}" for limit in limits if value < limit), f"{limits[-1]} or more")
+    at = bisect_right(limits, value)
+    return f"under {limits[at]}" if at < len(limits) else f"{limits[-1]} or more"
 
 
 @cache
