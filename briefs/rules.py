@@ -95,7 +95,7 @@ class Words:
     def __init__(self, phrases: Iterable[str]) -> None:
         folded = [words for phrase in phrases if (words := _fold(phrase).split())]
         self._firsts = {words[0] for words in folded}
-        self._pattern = re.compile("|".join(map(_whole, folded)))
+        self.pattern = re.compile("|".join(map(_whole, folded)))
 
     def __bool__(self) -> bool:
         return bool(self._firsts)
@@ -104,7 +104,7 @@ class Words:
         text = _fold(text) if self._firsts else ""
         for first in self._firsts:
             if first in text:  # far quicker than the pattern, and seldom so
-                match = self._pattern.search(text)
+                match = self.pattern.search(text)
                 return match[0] if match else None
         return None
 

@@ -95,7 +95,8 @@ def _run_with_library(name: str, options: list[str]) -> None:
 
 def _run_with_django(name: str) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = f"daybook.settings.{'base' if name in JOB_COMMANDS else 'site'}"
-    gc.set_threshold(50_000)  # imports and pages of messages make many objects, and next to no cycles
+    gc.set_threshold(50_000)  # pages of messages make many objects, and next to no cycles
+    gc.disable()  # and imports make only what lasts
     if name == "run":
         _share_one_heap()
     import django
@@ -117,6 +118,8 @@ def _run_with_django(name: str) -> None:
 
         guess = "".join(f" Did you mean {close}?" for close in get_close_matches(name, COMMANDS, n=1))
         _stop(f"There is no command {name!r}.{guess or ' See daybook --help.'}", WRONG_USAGE)
+    gc.freeze()
+    gc.enable()
     execute_from_command_line()
 
 

@@ -1,6 +1,7 @@
 """Reading one message: which of the cues in cues.txt it has. The time is linear in the text's length."""
 
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -183,6 +184,12 @@ def subjects_of(text: str) -> frozenset[str]:
 def sentences_of(text: str) -> list[str]:
     text = _CODE.sub(lambda code: " " if code[0].startswith("```") else code[0], text)
     return [sentence for part in _SENTENCE.split(shortened(text)) if (sentence := part.strip())]
+
+
+@cache
+def load() -> None:
+    """Read cues.txt in the background, which costs nothing while a request is under way."""
+    threading.Thread(target=_index).start()
 
 
 @cache

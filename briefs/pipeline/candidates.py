@@ -34,7 +34,7 @@ class Changes:
         where a LIMIT would let PostgreSQL sort all the rest each time. The last span is left open at its end, since an
         item that changes again meanwhile moves there.
         """
-        newest = _newest_change(source_id)
+        newest = newest_change(source_id)
         if newest - change <= min(SHARED_ITEMS, limit):
             return [item for item in self._shared(source_id, change, newest) if item.at >= start or item.is_open], None
         end = change + limit if change + limit < newest else None
@@ -47,7 +47,7 @@ def _all_after(source_id: int, change: int, as_of_change: int) -> list[Candidate
     return _load("source_id = %s AND change > %s ORDER BY change", [source_id, change])
 
 
-def _newest_change(source_id: int) -> int:
+def newest_change(source_id: int) -> int:
     return int(select(f"SELECT changes FROM {Source._meta.db_table} WHERE id = %s", source_id)[0][0])
 
 

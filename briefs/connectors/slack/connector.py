@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from django.db.models import Q
 
+from briefs.attention import cues
 from briefs.compose.layout import Note
 from briefs.compose.rows import Row, Span
 from briefs.config.values import Flag, Text
@@ -93,6 +94,7 @@ class Slack(SourceConnector, DestinationConnector):
             return trouble
 
     def read(self, windows: Sequence[Window], deadline: float) -> None:
+        cues.load()
         for window in windows:
             window.found_archived(self._workspace.channel(window.source.remote_id).is_archived)
             Scan(self._client, self._workspace, self._names, window, deadline).run()

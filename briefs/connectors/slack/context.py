@@ -11,6 +11,7 @@ from briefs.connectors.slack.timestamps import from_ts
 from briefs.pipeline import candidates
 from briefs.rules import Words
 from briefs.verdicts import Candidate
+from ledger.items import State
 
 BEFORE = 30  # messages, to tell a channel's pace and what a message may be answering
 AFTER = 400  # messages, among which an answer or a recovery is looked for
@@ -47,7 +48,15 @@ def with_names(said: tuple[Message, ...]) -> tuple[Message, ...]:
     return tuple(message._replace(name=known.get(message.author, "")) for message in said)
 
 
-def messages(items: Iterable[Candidate], urgent: Words) -> Iterator[Message]:
+def people_in_a_crowd(page: Sequence[State]) -> set[str]:
+    """Whose names `with_names` will want, so that a read can fetch them beforehand."""
+    if not any(state.text.startswith("<@") for state in page):
+        return set()
+    said = sorted(messages(page, Words(())), key=lambda message: message.at)
+    return {message.author for message in said if not message.is_bot} if has_a_crowd(said) else set()
+
+
+def messages(items: Iterable[Candidate | State], urgent: Words) -> Iterator[Message]:
     """What people and bots said, without notices, Daybook's own posts and what is deleted or erased."""
     has_words = bool(urgent)
     for item in items:

@@ -5,10 +5,10 @@ A conversation's line belongs to the message with which it last became open, so 
 
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import lru_cache
+from typing import NamedTuple
 
 from briefs.attention import matters
 from briefs.attention.conversations import Setting, conversations, is_for_small_talk
@@ -17,6 +17,8 @@ from briefs.attention.messages import Conversation, Kind, Message
 from briefs.compose.sections import Section
 from briefs.compose.text import counted
 from briefs.connectors.slack import context, groups, markup
+from briefs.pipeline import candidates
+from briefs.rules import Words
 from briefs.verdicts import FINDING, USUAL_WEIGHT, WATCHED_WEIGHT, Candidate, Carry, Earned, Occasion, Skipped, Verdict
 from ledger.models import Bookmark
 
@@ -40,23 +42,39 @@ BELONGS = Skipped("it belongs to the conversation of an earlier message")
 MOVED_ON = Skipped("a later reply stands for its conversation")
 
 
+class Surroundings(NamedTuple):
+    items: Sequence[Candidate]  # a batch, with its neighbours and its threads
+    mentions: Sequence[Message]  # those that mention anybody
+    conversations: Mapping[str, Conversation]  # by the id of each of their messages
+
+
 class Conversations:
     """Briefs that are judged together mostly see the same messages of a channel, and share its conversations."""
 
     def __init__(self) -> None:
-        self._shared = lru_cache(SHARED_CHANNELS)(_by_message)
+        self._shared: dict[Hashable, Surroundings] = {}
         self._lock = threading.Lock()  # or each thread would work out the same ones at once
 
-    def among(self, said: tuple[Message, ...], setting: Setting) -> Mapping[str, Conversation]:
-        """By the id of each of their messages."""
-        if len(said) > SHARED_MESSAGES:
-            return _by_message(said, setting)
+    def around(self, batch: Sequence[Candidate], source_id: int, urgent: Words, setting: Setting) -> Surroundings:
+        if len(batch) > SHARED_MESSAGES:
+            return _surroundings(batch, source_id, urgent, setting)
+        changes = candidates.newest_change(source_id), *((item.id, item.change, item.is_erased) for item in batch)
+        key = source_id, changes, urgent.pattern, setting
         with self._lock:
-            return self._shared(said, setting)
+            if not (found := self._shared.get(key)):
+                found = _surroundings(batch, source_id, urgent, setting)
+                if len(found.items) <= SHARED_MESSAGES:
+                    self._shared[key] = found
+                if len(self._shared) > SHARED_CHANNELS:
+                    del self._shared[next(iter(self._shared))]
+        return found
 
 
-def _by_message(said: Sequence[Message], setting: Setting) -> Mapping[str, Conversation]:
-    return {message.id: one for one in conversations(said, setting) for message in (one.first, *one.replies)}
+def _surroundings(batch: Sequence[Candidate], source_id: int, urgent: Words, setting: Setting) -> Surroundings:
+    items = context.around(batch, source_id)
+    said = context.with_names(tuple(context.messages(items, urgent)))
+    by_message = {message.id: one for one in conversations(said, setting) for message in (one.first, *one.replies)}
+    return Surroundings(items, [message for message in said if message.mentions], by_message)
 
 
 class Judging:
@@ -68,21 +86,17 @@ class Judging:
         self.wants_matters = self.include == "questions" or (self.include == "attention" and not occasion.rules.reader)
         self.has_words = bool(occasion.watch or occasion.mute)
 
-        self.items = items = context.around(batch, bookmark.source_id)
-        said = context.with_names(tuple(context.messages(items, occasion.urgent)))
         setting = Setting(is_for_small_talk(bookmark.source.name), all_ask=self.include == "questions")
-        self.conversations = shared.among(said, setting)
+        self.items, mentions, self.conversations = shared.around(batch, bookmark.source_id, occasion.urgent, setting)
 
         self.readers_names, self.unlisted = {self.reader} - {""}, set[str]()
         if self.reader and (named := {group for item in batch for group in groups.mentioned(item.text)}):
             listed = groups.cached()
             self.readers_names.update(name for name, group in listed.items() if self.reader in group.members)
             self.unlisted = named - listed.keys()
-        self.mentions = {
-            one.id: one for one in said if one.mentions and not self.readers_names.isdisjoint(one.mentions)
-        }
+        self.mentions = {one.id: one for one in mentions if not self.readers_names.isdisjoint(one.mentions)}
         self.reader_last_at: dict[str, str] = defaultdict(str)  # by thread
-        for item in items if self.mentions else ():
+        for item in self.items if self.mentions else ():
             if self.reader in (item.data.get("user"), *item.data.get("reactors", ())):
                 self.reader_last_at[item.thread or item.remote_id] = item.remote_id
 

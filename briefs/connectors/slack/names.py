@@ -34,6 +34,26 @@ def remember(kind: str, remote_id: str, name: str, *, is_person: bool = False) -
             Name.objects.update_or_create(kind=kind, remote_id=remote_id, defaults=facts)
 
 
+def _stale(ids: set[str]) -> list[str]:
+    fresh = Name.objects.filter(kind=KIND, remote_id__in=ids, fetched_at__gt=clock.now() - FRESH_FOR)
+    return sorted(ids - set(fresh.values_list("remote_id", flat=True)))
+
+
+def _store(found: dict[str, Name]) -> None:
+    if not found:
+        return
+    now = clock.now()
+    for remote_id, row in found.items():
+        row.kind, row.remote_id, row.name, row.fetched_at = KIND, remote_id, storable(row.name), now
+    with writing():
+        Name.objects.bulk_create(
+            [found[one] for one in sorted(found)],
+            update_conflicts=True,
+            unique_fields=["kind", "remote_id"],
+            update_fields=["name", "is_person", "fetched_at"],
+        )
+
+
 def _text(row: object, key: str) -> str:
     value = row.get(key) if isinstance(row, dict) else None
     return value if isinstance(value, str) else ""
@@ -64,37 +84,32 @@ class Names:
             Name.objects.filter(kind=KIND, remote_id__in=ids, is_person=True).values_list("remote_id", flat=True)
         )
 
+    def learn_listed(self, ids: Collection[str]) -> None:
+        """The names of many people, as far as one listing has them. Composing then needs no listing of its own."""
+        with self._lock:
+            _store(self._listed(_stale(set(ids) - self._tried)))
+
     def _freshen(self, ids: Collection[str]) -> None:
         with self._lock:
             if not (untried := set(ids) - self._tried):
                 return
             self._tried |= untried
-            now = clock.now()
-            fresh = Name.objects.filter(kind=KIND, remote_id__in=untried, fetched_at__gt=now - FRESH_FOR)
-            stale = sorted(untried - set(fresh.values_list("remote_id", flat=True)))
+            stale = _stale(untried)
             users, channels, teams = ([one for one in stale if one[0] in first] for first in ("UW", "CG", "S"))
-            found = (
-                self._users(users) | self._each("conversations.info", self._channel, channels) | self._handles(teams)
-            )
-            for remote_id, row in found.items():
-                row.kind, row.remote_id, row.name, row.fetched_at = KIND, remote_id, storable(row.name), now
-            if found:
-                with writing():
-                    Name.objects.bulk_create(
-                        [found[one] for one in sorted(found)],
-                        update_conflicts=True,
-                        unique_fields=["kind", "remote_id"],
-                        update_fields=["name", "is_person", "fetched_at"],
-                    )
+            found = self._users(users) | self._each("conversations.info", self._channel, channels)
+            _store(found | self._handles(teams))
 
     def _users(self, ids: list[str]) -> dict[str, Name]:
+        listed = self._listed(ids)
+        return listed | self._each("users.info", self._one_user, [one for one in ids if one not in listed])
+
+    def _listed(self, ids: list[str]) -> dict[str, Name]:
         if self._everyone is None and len(ids) >= WORTH_A_LISTING:
             self._everyone = {}
             with suppress(Trouble):  # one page: in a larger workspace the rest are asked for one by one
                 members = self._client.call("users.list", limit=999).listed("members")
                 self._everyone = {user["id"]: user for user in members if has_id(user)}
-        listed = {one: _user(self._everyone[one]) for one in ids if self._everyone and one in self._everyone}
-        return listed | self._each("users.info", self._one_user, [one for one in ids if one not in listed])
+        return {one: _user(self._everyone[one]) for one in ids if self._everyone and one in self._everyone}
 
     def _handles(self, ids: list[str]) -> dict[str, Name]:
         if not ids:

@@ -11,7 +11,7 @@ from itertools import takewhile
 from operator import itemgetter
 from typing import Any
 
-from briefs.connectors.slack import messages, retention
+from briefs.connectors.slack import context, messages, retention
 from briefs.connectors.slack.client import AT_ONCE, HISTORY, REPLIES, Answer, Client, incomplete
 from briefs.connectors.slack.names import Names
 from briefs.connectors.slack.threads import Thread, Threads
@@ -183,6 +183,8 @@ class Scan:
         """Store all that was fetched, and only then raise what went wrong with a thread."""
         states = [*states, *(state for thread in threads for state in thread.states)]
         messages.credit_people(states, self.names)
+        if crowd := context.people_in_a_crowd([state for state in states if state.at >= self.window.read.since]):
+            self.names.learn_listed(crowd)
         reparsed = messages.only_reparsed(states, self.window.items, self.window.source.cursor or BEFORE_SLACK)
         self.window.store(states, asdict(self.progress), known, reparsed)
         if trouble := next((thread.trouble for thread in threads if thread.trouble), None):

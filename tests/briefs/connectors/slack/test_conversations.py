@@ -2,7 +2,7 @@
 
 import pytest
 
-from briefs.connectors.slack import markup, names
+from briefs.connectors.slack import markup
 from ledger.models import Entry
 from tests.driver import DAY, HOUR, MINUTE
 
@@ -209,8 +209,7 @@ def say_in_a_crowd(slack, channel, *said):
         slack.say(channel, text, person, ago=9 * HOUR - 30 * n)
 
 
-def test_typed_name_answers_a_known_person_in_a_crowd(slack, support, team, ana):
-    names.remember(names.KIND, ana, "Ana", is_person=True)
+def test_typed_name_answers_a_person_in_a_crowd(slack, support, team, ana):
     ben, cyd = slack.add_person("Bert"), slack.add_person("Cyril")
     asked = [
         (ben, "Which package has the scanner driver for Epson?"),
