@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -51,6 +52,20 @@ def storable(text: str) -> str:
     return text if text.isascii() and "\x00" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
+def _encoded(data: dict[str, Any]) -> str:
+    """Most items have one string, such as their author, and so the same JSON as many others."""
+    if len(data) == 1:
+        [(key, value)] = data.items()
+        if type(value) is str:
+            return _encode_pair(key, value)
+    return _encode(data)
+
+
+@lru_cache(maxsize=1024)
+def _encode_pair(key: str, value: str) -> str:
+    return _encode({key: value})
+
+
 def _fingerprint(is_open: bool, encoded: str, text: str) -> str:
     return blake2b(f"{is_open}{encoded}{text}".encode(), digest_size=12).hexdigest()
 
@@ -67,7 +82,7 @@ def as_rows(states: Iterable[State], known: Mapping[str, str]) -> list[tuple[obj
     """The work of storing that needs no transaction."""
     rows: dict[str, tuple[object, ...]] = {}
     for remote_id, at, text, data, thread, is_open, is_erased in states:
-        text, encoded = storable(text), storable(_encode(data))
+        text, encoded = storable(text), storable(_encoded(data))
         if "\\u0000" in encoded:
             encoded = _ESCAPED_NUL.sub("\\1\ufffd", encoded)
         fingerprint = _fingerprint(is_open, encoded, text)

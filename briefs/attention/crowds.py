@@ -15,7 +15,7 @@ from briefs.attention.channel import MINUTE, Channel
 from briefs.attention.cues import EDGE, cues_of, word_set, words_of
 
 WEIGHTS = Path(__file__).with_name("crowds.json")
-LIKELY, LIKELY_WITHOUT_A_MARK = 0.27, 0.9
+LIKELY, LIKELY_WITHOUT_A_MARK = 0.25, 0.9
 _NAMES_SOMEONE = re.compile(r"[^\s:,]{2,20}[:,] ")
 _GOES_ON = word_set("and but so or ok okay oh well also then like yes yeah no hmm right now because")
 _REACTS = word_set("ok okay k oh ah yes yeah yep no nope thanks thank thx ty cool hmm lol right well")

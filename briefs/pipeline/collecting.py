@@ -150,7 +150,8 @@ def _stories(shown: Sequence[Bookmark], whole: Sequence[Bookmark], max_lines: in
     if not chosen:
         return [], 0
     unlisted = 0 if is_all else owed.values("bookmark", "topic").distinct().count() - len(chosen)
-    for entry in owed.filter(topic__in={line for _, line in chosen}).select_related("item"):
+    unused = ("pin", "created_at", "scheduled_at")  # a time is slow to load
+    for entry in owed.filter(topic__in={line for _, line in chosen}).select_related("item").defer(*unused):
         entry.bookmark = marks[entry.bookmark_id]
         chosen.get((entry.bookmark_id, entry.topic), []).append(entry)
     return [_story(entries) for entries in chosen.values() if entries], unlisted
