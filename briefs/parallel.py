@@ -1,6 +1,7 @@
 """Threads, for work that mostly waits on the network."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
@@ -42,8 +43,10 @@ def each[T, R](work: Callable[[T], R], things: Sequence[T], threads: int = THREA
         try:
             running = [pool.submit(copy_context().run, drain) for _ in range(count)]
             while (waiting := len(queue)) and (room := most - len(running)):
+                worked = time.process_time()
                 wait(running, STUCK_SECONDS)
-                if len(queue) == waiting:
+                is_busy = time.process_time() - worked > STUCK_SECONDS / 2  # then more threads would only take memory
+                if len(queue) == waiting and not is_busy:
                     running += [pool.submit(copy_context().run, drain) for _ in range(min(threads, room))]
             for thread in running:
                 thread.result()

@@ -33,6 +33,8 @@ BEFORE_SLACK = datetime(2012, 1, 1, tzinfo=UTC)
 
 Purpose = Read.Purpose
 
+_under_way: set[Scan] = set()
+
 
 @dataclass
 class Progress:
@@ -89,6 +91,13 @@ class Scan:
         return min([since, *(at - timedelta(microseconds=1) for at in awaited)])
 
     def run(self) -> None:
+        _under_way.add(self)
+        try:
+            self._scan()
+        finally:
+            _under_way.remove(self)
+
+    def _scan(self) -> None:
         pages = 0
         while not self.progress.scanned:
             self._page()
@@ -133,9 +142,12 @@ class Scan:
         return [messages.state_of(raw, self.me) for raw in found], answer.has_more
 
     def _goes_straight_on(self, page: list[dict[str, Any]]) -> bool:
-        """Whether to ask for the next page while this one is stored. Threads may end the step, and waste that call."""
-        is_worth_it = len(page) > PAGE / 2 and self.purpose != Purpose.SWEEP and not self._is_late()
-        return is_worth_it and not any("latest_reply" in raw for raw in page)
+        """Whether to ask for the next page while this one is stored.
+
+        Threads may end the step, and waste that call. Beside other scans it would cost memory and gain no time.
+        """
+        is_worth_it = len(page) > PAGE / 2 and len(_under_way) == 1 and self.purpose != Purpose.SWEEP
+        return is_worth_it and not self._is_late() and not any("latest_reply" in raw for raw in page)
 
     def _span(self, oldest: str, latest: str, limit: int = PAGE) -> dict[str, Any]:
         return {"channel": self.window.source.remote_id, "oldest": oldest, "latest": latest, "limit": limit}

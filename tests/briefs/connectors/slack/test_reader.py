@@ -303,3 +303,21 @@ def test_one_odd_message_stops_no_other(daybook, slack, support, odd):
     assert daybook.run() == 0
     assert slack.times_posted("plain") == 1
     assert Item.objects.count() == 2
+
+
+@pytest.mark.parametrize("mishap", [None, "pause", "outage"])
+def test_page_that_is_fetched_ahead_costs_no_call_and_loses_nothing(daybook, slack, support, monkeypatch, mishap):
+    monkeypatch.setattr(reader, "PAGE", 4)
+    stamps = [slack.say(support, f"item {n:02}", ago=(n + 1) * MINUTE) for n in range(14)]
+    slack.page_cap = 4
+    if mishap == "pause":
+        slack.on("conversations.history", history_of(support), skip=2).rate_limit(3600)
+    elif mishap:
+        slack.on("conversations.history", history_of(support), skip=2, times=2).html(503)
+    daybook.follow_all(support, max_lines=20)
+    daybook.run()
+    assert Item.objects.count() == (8 if mishap else 14)
+    bounds = [call.args["latest"] for call in slack.calls("conversations.history") if history_of(support)(call)]
+    assert bounds[1:] == [stamps[3], stamps[7], *{None: [stamps[11]], "pause": [], "outage": [stamps[7]]}[mishap]]
+    daybook.run_tomorrow()
+    assert [slack.times_posted(f"item {n:02}") for n in range(14)] == [1] * 14
