@@ -1,4 +1,4 @@
-"""Times the site and the commands on a million items, 100 briefs and two years of editions. Linux only.
+"""Times the site and the commands on a million items, a million effects and two years of editions. Linux only.
 
     python -m tests.benchmarks.scale [--database-url URL] [--keep FOLDER] [--rounds N] [PART...]
 
@@ -92,6 +92,10 @@ def fill(site, briefs):
         site.apply(briefs)
         site.daybook("run")
         site.python("-m", "tests.benchmarks.scale_filler")
+        code = {"slug": "code", "team": "team0", "sources": ["github:acme/*"], "destination": "slack:#code"}
+        site.apply([code])
+        site.daybook("run", "code")
+        site.python("-c", "from tests.benchmarks import scale_filler; scale_filler.beyond_slack()")
         mark.touch()
         print(f"filled in {time.perf_counter() - began:.0f} s", flush=True)
 
@@ -235,6 +239,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Slack(latency=LATENCY) as slack, GitHub() as github:
         bench = Bench(Path(folder), slack, github)
         briefs = hundred_briefs(bench)
+        slack.add_channel("code")
+        bench.add_pulls(20, 1000)
         kept = Site(bench, (options.keep or bench.folder).absolute() / ("postgresql" if url else "sqlite"), url)
         fill(kept, briefs)
         if parts == ["fill"]:

@@ -22,9 +22,11 @@ from django.db.models import F
 from briefs.compose import rows
 from briefs.connectors import Connectors
 from briefs.models import Brief, Edition, Post
+from daybook.config import jobs
 from ledger import clock
 from ledger.bulk import time_parameter
 from ledger.models import (
+    MACHINE,
     Attempt,
     Bookmark,
     Copy,
@@ -42,6 +44,7 @@ from ledger.models import (
 )
 from reconciliation import reviews
 from reconciliation.models import Review
+from tests.benchmarks import effects
 
 DAYS, ITEMS_A_DAY, DAYS_WITH_TEXT = 730, 7, 90
 LAST, STEP = DAYS - 1, 10_000  # more ids than any table needs for a day
@@ -58,7 +61,7 @@ def insert(model, tables, **columns):
     """The columns are SQL. Those left out get their defaults."""
     for field in model._meta.local_concrete_fields:
         if field.column not in columns and not field.null:
-            default = field.get_default()
+            default = field.db_default if field.has_db_default() else field.get_default()
             columns[field.column] = f"'{default}'" if isinstance(default, str | dict | list) else str(default)
     names, values = ", ".join(f'"{name}"' for name in columns), ", ".join(columns.values())
     order = columns[model._meta.pk.column]
@@ -176,7 +179,7 @@ def audit_trail(start, member):
     gaps = f"{EACH_EDITION}, ledger_bookmark k WHERE k.id = {first} AND (d.n + b.id) % 20 = 0"
     closed = {"opened_at": "d.at", "closed_at": "d.at", "closed_by_id": str(member.pk), "reason": "'Nothing there.'"}
     closed |= {"id": EDITION_ID, "cause": "'Slack did not answer'"}
-    span = {"follow_id": "k.follow_id", "bookmark_id": "k.id", "start": "d.at", "end": "d.at"}
+    span = {"job_id": "b.id", "follow_id": "k.follow_id", "bookmark_id": "k.id", "start": "d.at", "end": "d.at"}
     insert(Gap, gaps, **closed, **span, kind="'unreadable'", state="'written_off'")
     about = {"job_id": "b.id", "gap_id": EDITION_ID, "subject": f"'gap ' || ({EDITION_ID})"}
     insert(Review, gaps, **closed, **about, kind="'coverage_gap'", resolution="'unrecoverable'")
@@ -213,6 +216,25 @@ def open_troubles(slot):
         reviews.open_for_gap(
             Gap.objects.create(job=mark.job, follow=mark.follow, bookmark=mark, kind=Gap.Kind.UNREADABLE, **span)
         )
+
+
+def beyond_slack():
+    """Each open pull request gets 80 that were closed before it, and a job gets a million effects."""
+    pulls = "ledger_item i, copies c, ledger_source s WHERE s.id = i.source_id AND s.kind = 'github'"
+    same = {name: f"i.{name}" for name in ("source_id", "text", "data", "fingerprint")}
+    closed = {"id": f"{DAYS * ITEMS_A_DAY * STEP} + i.id % {STEP} + (c.n + 1) * {STEP}", "at": "c.at", "change": "0"}
+    with transaction.atomic():
+        days = [(n, time_parameter(clock.now() - timedelta(days=n + 1))) for n in range(80)]
+        scratch("copies", "n integer, at {time}", days)
+        insert(Item, pulls, **same, **closed, remote_id="i.remote_id || '-' || c.n")
+        for statement in connection.ops.sequence_reset_sql(no_style(), [Item]):
+            sql(statement)
+    job = jobs.save(jobs.JobSpec(slug="invoices", team="team0"), MACHINE)
+    effects.mail(job.slug, "earlier", 20)
+    effects.fill(job, 1_000_000)
+    effects.mail(job.slug, "orders", 20)
+    if connection.vendor == "postgresql":
+        sql("VACUUM ANALYZE")
 
 
 def main():

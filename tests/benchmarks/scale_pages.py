@@ -26,7 +26,7 @@ from daybook.models import Request
 from daybook.web.admin.tables import TABLES
 from daybook.workers import page_tasks
 from ledger import access, clock
-from ledger.models import Event
+from ledger.models import Effect, Event, Job
 from reconciliation.models import Review
 
 FRAGMENT = " (htmx)"
@@ -62,23 +62,40 @@ def lists(brief):
     return [f"/{name}/?{query}".rstrip("?") for name in queries for query in queries[name]]
 
 
+def pull_request_pages():
+    code = Brief.objects.get(slug="code")
+    source = code.bookmarks.earliest("pk").source
+    link = f"{source.url}/pull/{source.items.earliest('pk').data['number']}"
+    paths = ["/briefs/code/", "/briefs/code/open/", f"/briefs/code/why/?link={link}"]
+    return [*paths, f"/editions/{code.editions.latest('pk').pk}/"]
+
+
+def job_pages(user):
+    job, home = Job.objects.get(slug="invoices"), "/jobs/invoices/"
+    effect = Effect.objects.get(key="old/500000")
+    paths = [home, f"{home}?key=absent", f"{home}effects/{effect.pk}/", f"/audit/?brief={job}"]
+    return paths + [f"{home}bookmarks/{job.cursors.earliest('pk').pk}/"] * user.is_superuser
+
+
 def site_pages(user):
     """The brief is their first, which for all but the newcomer has 50 sources."""
-    brief = access.visible_briefs(user).earliest("pk")
+    brief = access.visible(Brief.objects.all(), user).earliest("pk")
     item, home = brief.bookmarks.earliest("pk").source.items.earliest("at"), f"/briefs/{brief}/"
     link = f"{item.source.url}/p{item.remote_id.replace('.', '')}"
     if user.username == "newcomer":  # what differs for them is how far a list must look for its rows
         return lists(brief)
     paths = ["/", home, f"{home}sources/", f"{home}sources/{FRAGMENT}", f"{home}preview/", f"{home}why/?link={link}"]
     paths += ["/?page=2", "/why/", "/accounts/password/", *lists(brief)]
+    paths += [f"{home}open/", f"{home}snoozes/", "/accounts/", "/my-brief/", *pull_request_pages(), *job_pages(user)]
     paths += [f"/editions/{edition.pk}/" for edition in (brief.editions.earliest("pk"), brief.editions.latest("pk"))]
-    reviews = Review.objects.filter(job__in=access.visible_briefs(user))
+    reviews = Review.objects.filter(job__in=access.visible(Job.objects.all(), user))
     gaps = reviews.open().filter(kind=Review.Kind.COVERAGE_GAP)
     paths += [f"/reviews/{one.pk}/" for one in (reviews.first(), reviews.open().first(), gaps.first()) if one]
     if gaps:
         paths.append("/reviews/together/?" + "&".join(f"id={review.pk}" for review in gaps))
     if user.is_superuser:
         paths += ["/new-brief/", f"{home}edit/", f"/schedule/?schedule=30+8+*+*+1-5&timezone=UTC{FRAGMENT}", "/setup/"]
+        paths.append("/own-briefs/")
         paths += [f"{home}preview/{answered('preview', brief, user)}/", f"/setup/{answered('doctor', None, user)}/"]
     return paths
 
