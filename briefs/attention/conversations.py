@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from briefs.attention import bot_alerts, crowds, matters, turns, typed_names
-from briefs.attention.channel import HOUR, MINUTE, Channel
+from briefs.attention.channel import BUSY, HOUR, MINUTE, Channel, has_a_crowd
 from briefs.attention.cues import cues_of, stands_out, subjects_of
 from briefs.attention.messages import Conversation, Kind, Message, Verdict
 
@@ -68,10 +68,11 @@ def conversations(messages: Iterable[Message], setting: Setting) -> Iterator[Con
 
 
 def _obeys_a_command(message: Message, earlier: list[Message]) -> bool:
-    """What a bot says right after "!something" is its answer, and no alert."""
-    if message.urgent_word:
+    """In a crowd, people call a help bot with "!topic". Its answer may speak of failures, and is no alert."""
+    if not any(message.at - one.at <= MINUTE and _COMMAND.match(one.text) for one in earlier[-3:]):
         return False
-    return any(message.at - one.at <= MINUTE and _COMMAND.match(one.text) for one in earlier[-3:])
+    is_alarm = bool(message.urgent_word) or "severe" in cues_of(message.text)
+    return not is_alarm and has_a_crowd(earlier[-2 * BUSY :])
 
 
 def _judged(first: Message, kind: Kind, replies: list[Message], setting: Setting) -> Conversation:

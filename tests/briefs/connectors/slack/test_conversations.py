@@ -218,3 +218,11 @@ def test_typed_name_answers_a_person_in_a_crowd(slack, support, team, ana):
     say_in_a_crowd(slack, support, *asked, (cyd, "crypttab, ana"))
     team()
     assert (showings(slack, "scanner driver"), showings(slack, "encrypted disk")) == ([True], [False])
+
+
+@pytest.mark.parametrize("alert", ["[FIRING:1] checkout is down for all customers, SEV1", "Deploy of checkout failed"])
+def test_alert_right_after_a_command_is_still_an_alert(slack, support, team, ana, alert):
+    slack.say(support, "!deploy api production", ana, ago=6 * HOUR)
+    slack.say_as_bot(support, alert, ago=6 * HOUR - 40)
+    team()
+    assert showings(slack, "checkout") == [True]
