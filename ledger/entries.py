@@ -73,6 +73,9 @@ def release(effect: Effect) -> None:
         heir = Entry.objects.get(bookmark=old.bookmark_id, item=old.item_id, is_latest=True)
         if old.pin and heir.state in (State.OWED, State.HELD):
             Entry.objects.filter(pk=heir.pk).update(pin=min(old.pin, heir.pin or old.pin), carried=0)
+        elif old.pin and heir.state == State.SKIPPED and not heir.snoozed:
+            # It passed for told when it lost its text. Judged again as untold, it is read again or becomes a gap.
+            Entry.objects.filter(pk=heir.pk, item__is_erased=True).update(carried=0, look_again=clock.now())
     held.filter(is_latest=False).update(state=State.SKIPPED, pin=None, reason="a later entry took its place")
     held.update(state=State.OWED)
 

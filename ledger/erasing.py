@@ -12,6 +12,7 @@ from ledger.models import Bookmark, Effect, Entry, Event, Item, Job, Read, Sourc
 from ledger.transactions import locked, writing
 
 BATCH = 2000
+CHECKPOINT_WAIT_MS = 100
 READS_KEPT = timedelta(days=90)
 
 
@@ -73,7 +74,13 @@ def clear_journal() -> None:
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             if cursor.execute("PRAGMA journal_mode").fetchone() == ("wal",):
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                # It keeps writers out while it waits for readers, such as a backup. So leave it to the next time.
+                [(patience,)] = cursor.execute("PRAGMA busy_timeout").fetchall()
+                cursor.execute(f"PRAGMA busy_timeout={CHECKPOINT_WAIT_MS}")
+                try:
+                    cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                finally:
+                    cursor.execute(f"PRAGMA busy_timeout={patience}")
             else:
                 cursor.execute("PRAGMA journal_mode=DELETE")
                 cursor.execute("PRAGMA journal_mode=PERSIST")

@@ -1,4 +1,6 @@
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ from django.db import connection
 
 from briefs.models import Post
 from daybook.workers import housekeeping
+from ledger import erasing
 from ledger.models import Entry, Event, Gap, Item, Source
 from tests.driver import DAY, HOUR, MONDAY
 
@@ -220,3 +223,33 @@ def test_open_pull_request_keeps_its_title_only_while_somebody_reads_it(daybook,
     daybook.apply(**brief)
     assert daybook.run_tomorrow() == 0
     assert "Feed the narwhal" in slack.posts[-1].words
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="about SQLite's locks")
+def test_clearing_the_journal_does_not_wait_for_a_reader(daybook, support):
+    def pragma(name):
+        return connection.cursor().execute(f"PRAGMA {name}").fetchone()[0]
+
+    if pragma("journal_mode") != "wal":
+        pytest.skip("this SQLite has no safe write-ahead log")
+    patience, seen = pragma("busy_timeout"), []
+    with closing(sqlite3.connect(connection.settings_dict["NAME"], autocommit=False)) as reader:
+        reader.execute("SELECT * FROM ledger_job").fetchall()
+        daybook.follow_all(support)
+        connection.connection.set_trace_callback(seen.append)
+        erasing.clear_journal()
+        connection.connection.set_trace_callback(None)
+    assert seen[seen.index("PRAGMA wal_checkpoint(TRUNCATE)") - 1] == "PRAGMA busy_timeout=100"
+    assert pragma("busy_timeout") == patience
+
+
+def test_question_whose_answer_was_erased_is_not_told_as_unanswered(daybook, slack, support):
+    ana, bo = slack.add_person("ana"), slack.add_person("bo")
+    asked = slack.say(support, "Where is the staging password kept?", ana, ago=6 * HOUR)
+    slack.say(support, "It is in the vault.", bo, ago=5 * HOUR, thread_ts=asked)
+    daybook.apply(sources=["slack:#support"])
+    for _ in range(5):
+        daybook.run_tomorrow()
+        slack.say(support, "+1", slack.add_person("cy"), thread_ts=asked)
+    assert Item.objects.filter(thread=asked, is_erased=True).exists()
+    assert slack.times_posted("staging password") == 0

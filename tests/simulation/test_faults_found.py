@@ -4,11 +4,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from briefs.connectors import Connectors
 from briefs.models import Post
-from briefs.pipeline import coverage
+from briefs.pipeline import between_runs, coverage
 from daybook.database import backups
 from daybook.workers import agenda
-from ledger.models import Bookmark, Gap, Item
+from ledger.models import Bookmark, Gap, Item, Source
 from reconciliation import decisions
 from reconciliation.models import Review
 from tests.crashes.scenes import Scene
@@ -254,3 +255,19 @@ def test_erased_items_of_a_deleted_channel_become_a_gap_that_a_person_can_end(sc
     people.clear_queue(scene)
     tomorrow(scene)
     assert not Review.objects.open().exists()
+
+
+def test_channel_is_known_to_be_private_though_the_identity_cannot_be_had(scene):
+    scene.begin(lines=0)
+    scene.work()
+    scene.wait(DAY - HOUR)
+    said = talk.say(scene, "#one")
+    scene.wait(MINUTE)
+    between_runs.refresh([Source.objects.get().pk], Connectors())
+    assert Item.objects.filter(text__contains=said.token).exists()
+    scene.slack.channel("one").is_private = True
+    scene.slack.on("auth.test", times=2).html(503)
+    scene.wait(HOUR)
+    scene.work()
+    assert Source.objects.get().is_private
+    assert not any(said.token in post.words for post in scene.slack.posts)

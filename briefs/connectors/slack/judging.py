@@ -20,6 +20,7 @@ from briefs.connectors.slack import context, groups, markup
 from briefs.pipeline import candidates
 from briefs.rules import Words
 from briefs.verdicts import FINDING, USUAL_WEIGHT, WATCHED_WEIGHT, Candidate, Carry, Earned, Occasion, Skipped, Verdict
+from ledger.items import DELETED
 from ledger.models import Bookmark
 
 SILENT_EMERGENCY = timedelta(days=14)  # after so long without a word, it is carried like any open matter
@@ -39,6 +40,7 @@ SEEN = Skipped("the reader has replied or reacted")
 IN_PASSING = Skipped("it mentions the reader, but asks nothing of them")
 SETTLED = Skipped("it mentions the reader, but has been settled")
 BELONGS = Skipped("it belongs to the conversation of an earlier message")
+ANSWER_ERASED = Skipped("it has a reply that is past the age limit, and may have settled it")
 MOVED_ON = Skipped("a later reply stands for its conversation")
 
 
@@ -46,6 +48,7 @@ class Surroundings(NamedTuple):
     items: Sequence[Candidate]  # a batch, with its neighbours and its threads
     mentions: Sequence[Message]  # those that mention anybody
     conversations: Mapping[str, Conversation]  # by the id of each of their messages
+    last_erased: Mapping[str, str]  # by thread, the last reply that has lost its text to the age limit
 
 
 class Conversations:
@@ -74,7 +77,8 @@ def _surroundings(batch: Sequence[Candidate], source_id: int, urgent: Words, set
     items = context.around(batch, source_id)
     said = context.with_names(tuple(context.messages(items, urgent)))
     by_message = {message.id: one for one in conversations(said, setting) for message in (one.first, *one.replies)}
-    return Surroundings(items, [message for message in said if message.mentions], by_message)
+    erased = {item.thread: item.remote_id for item in items if item.is_erased and DELETED not in item.data}
+    return Surroundings(items, [message for message in said if message.mentions], by_message, erased)
 
 
 class Judging:
@@ -87,7 +91,8 @@ class Judging:
         self.has_words = bool(occasion.watch or occasion.mute)
 
         setting = Setting(is_for_small_talk(bookmark.source.name), all_ask=self.include == "questions")
-        self.items, mentions, self.conversations = shared.around(batch, bookmark.source_id, occasion.urgent, setting)
+        surroundings = shared.around(batch, bookmark.source_id, occasion.urgent, setting)
+        self.items, mentions, self.conversations, self.last_erased = surroundings
 
         self.readers_names, self.unlisted = {self.reader} - {""}, set[str]()
         if self.reader and (named := {group for item in batch for group in groups.mentioned(item.text)}):
@@ -161,6 +166,8 @@ class Judging:
             return None if item.thread else BELONGS
         if not verdict.is_open:
             return Skipped(verdict.reason)
+        if self.last_erased.get(item.thread or item.remote_id, "") > verdict.turn.id:
+            return ANSWER_ERASED
         if self.has_words and (muted := self.occasion.mute.find(markup.prose(verdict.ask.text))):
             return Skipped(f"it has the muted words “{muted}”")
         hours = self.occasion.rules.wait_hours

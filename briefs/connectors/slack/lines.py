@@ -25,7 +25,7 @@ ALERT_MEMORY = timedelta(days=7)
 ALERT_GROUPS = 3
 ALERT_TEXT = 400  # of an alert, to find its name and its status in
 LAST_REPLIES = 20  # among which one that says something is looked for
-_NOT_SPEECH = {"notice": "(a notice)", "own": "(a post of Daybook’s)", "deleted": "(deleted)"}
+_CAPTIONS = {"notice": "(a notice)", "own": "(a post of Daybook’s)", "deleted": "(deleted)"}
 _CONVERSATIONS = (Section.URGENT, Section.UNANSWERED, Section.DEADLINE, Section.FIRING)
 
 
@@ -132,8 +132,8 @@ def link(item: Item, source: Source) -> str:
 
 
 def caption(item: Item) -> str:
-    if flag := next((flag for flag in _NOT_SPEECH if flag in item.data), None):
-        return _NOT_SPEECH[flag]
+    if flag := next((flag for flag in _CAPTIONS if flag in item.data), None):
+        return _CAPTIONS[flag]
     text = item.text[:ENOUGH]
     ids = markup.named_ids(text)
     return _quote(text, names.cached(ids) if ids else {}, QUOTE)

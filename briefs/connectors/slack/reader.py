@@ -52,6 +52,7 @@ class Scan:
     def __init__(self, client: Client, workspace: Workspace, names: Names, window: Window, deadline: float) -> None:
         self.client, self.names, self.window, self.deadline = client, names, window, deadline
         channel = workspace.channel(window.source.remote_id)
+        window.describe(channel.name, window.source.url, channel.is_private)  # even if the identity cannot be had
         window.describe(channel.name, workspace.channel_url(channel.id), channel.is_private)
         names.groups.prepare_for(window.source, workspace.identity.scopes)
         self.me, self.purpose = workspace.identity, window.read.purpose

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -119,7 +120,12 @@ class Workspace:
 
     def _joined(self) -> dict[str, Channel]:
         """The bot's channels. A caller that needs a channel needs the identity next, so both are fetched together."""
-        calls: list[Callable[[], Any]] = [lambda: self.identity, lambda: self._list("users.conversations", True)]
+
+        def identify() -> None:
+            with suppress(Trouble):  # whoever needs the identity hears of it. The listing says what has turned private
+                _ = self.identity
+
+        calls: list[Callable[[], Any]] = [identify, lambda: self._list("users.conversations", True)]
         channels: dict[str, Channel] = parallel.each(lambda call: call(), calls)[1]
         self._client.places.update((channel.id, channel.name) for channel in channels.values())
         return channels

@@ -215,3 +215,20 @@ def test_deleted_reply_from_before_the_first_read_is_not_kept(daybook, slack, su
         slack.delete(support, reply)
         daybook.run_tomorrow()
     assert not is_stored("hunter2")
+
+
+def test_question_that_vanished_while_its_only_post_was_in_doubt_is_a_gap_once_that_is_folded(daybook, slack, support):
+    slack.retention = 3 * DAY
+    slack.say(support, "Who can renew the certificate?", ago=6 * HOUR)
+    daybook.apply(sources=[{"from": "slack:#support", "retention_days": 3}], repost_approvals=0)
+    slack.on("chat.postMessage").hang_up()
+    daybook.run()
+    slack.on("chat.postMessage", times=None).error("restricted_action")
+    for _ in range(4):
+        daybook.run_tomorrow()
+    slack.heal()
+    [doubt] = daybook.reviews("uncertain_post")
+    decisions.retry(doubt, daybook.person("ada"), "it is not there", fold=True)
+    daybook.run_tomorrow()
+    assert slack.times_posted("certificate") == 0
+    assert Gap.objects.filter(kind="lost", state="open").count() == 1
