@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db.models import BigIntegerField, Count, Exists, F, OuterRef, Q, QuerySet, TextField
 from django.db.models.functions import Cast, Coalesce
+from django.db.models.lookups import Exact
 
 from briefs.models import Edition, Post
 from ledger.models import Attempt, Block, Bookmark, Copy, Cursor, Effect, Entry, Gap, Item, Job, Pin, Run, Source
@@ -83,18 +84,17 @@ def _unpinned_losses() -> Rows:
 
 
 def _cursors_with_other_readers() -> Rows:
-    reading = Block.objects.filter(cursor=OuterRef("pk"), state=Block.State.READING)
-    is_foreign = Exists(Block.objects.filter(pk=OuterRef("block")).exclude(cursor=OuterRef("pk")))
-    return Cursor.objects.filter(
-        is_foreign | Exists(reading.exclude(pk=OuterRef("block"))) | Q(Exists(reading), block=None)
-    )
+    """An earlier block may be reading too: one that crashed is closed only once it has long been silent."""
+    own = Block.objects.filter(cursor=OuterRef("pk"))
+    is_wrong = Exists(own.filter(pk__gt=OuterRef("block"))) | ~Exists(own.filter(pk=OuterRef("block")))
+    return Cursor.objects.filter(is_wrong, block__isnull=False)
 
 
 def _unapproved_second_attempts() -> Rows:
     maybe_applied = Attempt.objects.filter(outcome__in=_MAYBE_APPLIED)
-    earlier = maybe_applied.filter(
-        effect__job=OuterRef("effect__job"), effect__key=OuterRef("effect__key"), pk__lt=OuterRef("pk")
-    )
+    # Compared as text, or SQLite might go through all of the job's effects for each one.
+    same_job = Exact(Cast("effect__job", TextField()), Cast(OuterRef("effect__job"), TextField()))
+    earlier = maybe_applied.filter(same_job, effect__key=OuterRef("effect__key"), pk__lt=OuterRef("pk"))
     approval = RetryRequest.objects.filter(attempt=OuterRef("pk"), state=RetryRequest.State.USED)
     is_honoured = Q(started_at__lte=F("effect__idempotent_until"))  # the destination takes the key only once
     return maybe_applied.filter(Exists(earlier), ~Exists(approval)).exclude(is_honoured)
@@ -183,7 +183,7 @@ CHECKS: dict[str, dict[str, Callable[[], Rows]]] = {
         "no change number is past its source's counter": _numbered_past_the_counter,
         "every pin is its own job's, and no later than its cursor": _stray_pins,
         "every open lost span of a job pins its bookmark": _unpinned_losses,
-        "only a cursor's latest block is reading": _cursors_with_other_readers,
+        "only a cursor's latest block may move it": _cursors_with_other_readers,
     },
     "The machine never posts twice": {
         "a second attempt that may have been applied used an approval": _unapproved_second_attempts,

@@ -5,7 +5,7 @@ from django.db.models import F
 
 from briefs.models import Edition
 from daybook.reports.verify import CHECKS, verify
-from ledger.models import Attempt, Block, Bookmark, Copy, Effect, Entry, Pin, Run, Source
+from ledger.models import Attempt, Block, Bookmark, Copy, Cursor, Effect, Entry, Pin, Run, Source
 from reconciliation import decisions
 from reconciliation.models import RetryRequest, Review, Vote
 from tests.daybook.web.situations import Mailer
@@ -47,7 +47,7 @@ DAMAGE = {
 DAMAGE_TO_A_JOB = {
     "every pin is its own job's, and no later than its cursor": lambda: Pin.objects.update(move=99),
     "every open lost span of a job pins its bookmark": lambda: Pin.objects.filter(effect=None).delete(),
-    "only a cursor's latest block is reading": lambda: Block.objects.update(state="reading"),
+    "only a cursor's latest block may move it": lambda: Cursor.objects.update(block=Block.objects.earliest("pk")),
     "a second attempt that may have been applied used an approval": lambda: Effect.objects.update(
         idempotent_until=None
     ),
@@ -117,3 +117,11 @@ def test_a_move_past_the_cursor_is_no_damage(daybook, support):
     daybook.person("root", "admin")
     move = daybook("bookmark", "ops", "#support", "--to", "2027-06-07T12:00", "--as", "root", "--reason", "x", "--yes")
     assert (move.status, broken()) == (0, [])
+
+
+def test_a_crashed_read_that_a_later_one_overtook_is_no_damage(daybook):
+    mailer = Mailer()
+    mailer.run()
+    Block.objects.update(state="reading")
+    mailer.run(106)
+    assert (Block.objects.filter(state="reading").count(), broken()) == (1, [])
