@@ -21,7 +21,7 @@ from ledger.transactions import locked
 from reconciliation.effects import UNSENT
 from reconciliation.models import RetryRequest, Review
 
-ROWS_AT_ONCE = 5000  # no writer can commit while a statement reads
+ROWS_AT_ONCE = 5000  # without a write-ahead log, no writer can commit while a statement reads
 
 # Too large to copy. A rehearsal's only change to them is to ask for another read, which it would never see.
 _UNCHANGED = (Item, Read)

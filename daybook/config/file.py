@@ -137,7 +137,7 @@ def _document(text: str) -> dict[str, Any]:
         raise Invalid([("", message)]) from error
 
 
-def _contents[S](document: dict[str, Any]) -> Contents:
+def _contents(document: dict[str, Any]) -> Contents:
     top = schema.check(document, File)
     if not top.get("brief") and not top.get("job"):
         raise Invalid([("", "It has no brief and no job. Begin each one with a line that says [[brief]] or [[job]].")])
@@ -145,7 +145,7 @@ def _contents[S](document: dict[str, Any]) -> Contents:
     in_defaults = mistakes_in_defaults(defaults)
     mistakes, inherited = [(f"[defaults], {key}", why) for key, why in in_defaults], set(in_defaults)
 
-    def read(kind: str, parse: Callable[[dict[str, Any]], S], defaults: dict[str, Any]) -> Iterator[S]:
+    def read[S](kind: str, parse: Callable[[dict[str, Any]], S], defaults: dict[str, Any]) -> Iterator[S]:
         for position, own in enumerate(top.get(kind, []), 1):
             own_keys = {plain_key(key): value for key, value in own.items()}
             try:

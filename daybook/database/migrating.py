@@ -2,6 +2,8 @@
 
 import fcntl
 import pkgutil
+import random
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,17 +17,34 @@ from django.db import DEFAULT_DB_ALIAS, OperationalError, connection, connection
 from ledger.errors import Refused
 
 _LOCK_ID = 0x6461_7962
+CONNECT_TRIES = 20
+_OTHER_JOURNAL = (
+    "The database is locked. If a program with another version of SQLite has it open, give both the same Python, or "
+    "have a job use the HTTP API."
+)
 _OWN_APPS = {"ledger", "reconciliation", "briefs", "daybook"}
 
 
 def ensure() -> None:
-    try:
-        connection.ensure_connection()
-    except OperationalError as error:
-        raise Refused(f"The database cannot be reached: {' '.join(str(error).splitlines()[0].split())}.") from error
+    _connect()
     if not is_current(DEFAULT_DB_ALIAS):
         with _one_at_a_time():
             migrate(DEFAULT_DB_ALIAS)
+
+
+def _connect() -> None:
+    """SQLite does not wait its turn to change the kind of journal, as two processes do that start together."""
+    for tries_left in reversed(range(CONNECT_TRIES)):
+        try:
+            connection.ensure_connection()
+            return
+        except OperationalError as error:
+            cause = " ".join(str(error).splitlines()[0].split())
+            if cause != "database is locked":
+                raise Refused(f"The database cannot be reached: {cause}.") from error
+            if not tries_left:
+                raise Refused(_OTHER_JOURNAL) from error
+            time.sleep(random.uniform(0, 0.1))
 
 
 def migrate(alias: str) -> None:

@@ -81,6 +81,7 @@ def mailers(address: str) -> dict[str, Any]:
         "use_ssl": "EMAIL_USE_SSL",
     }
     options = {option: server.get(name) for option, name in names.items()}
+    options["port"] = options["port"] or (465 if options["use_ssl"] else 25)  # Django would take 587 for STARTTLS
     return {"default": {"BACKEND": "briefs.network.mail.Backend", "OPTIONS": options}}
 
 

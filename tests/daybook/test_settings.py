@@ -23,3 +23,8 @@ def test_a_database_password_that_leaves_the_host_alone_is_taken(monkeypatch, ty
     monkeypatch.setenv("ADDRESS", f"postgres://ana:{typed}@example.com/daybook?application_name=a@b")
     database = environment.postgresql("ADDRESS")
     assert (database["HOST"], database["PASSWORD"]) == ("example.com", meant)
+
+
+@pytest.mark.parametrize(("server", "port"), [("smtp+tls://a", 25), ("smtp+ssl://a", 465), ("smtp+tls://a:587", 587)])
+def test_a_mail_servers_port(server, port):
+    assert environment.mailers(server)["default"]["OPTIONS"]["port"] == port

@@ -202,7 +202,7 @@ class TeamForm(forms.ModelForm):  # type: ignore[type-arg]
 
 class TeamAdmin(Editable):
     form = TeamForm
-    list_display = ["slug", "members", "viewers", "its_briefs"]
+    list_display = ["slug", "members", "viewers", "its_jobs"]
     search_fields = ["slug"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Team]:
@@ -221,9 +221,9 @@ class TeamAdmin(Editable):
     def viewers(self, team: Team) -> str:
         return _people_of(team, Membership.Role.VIEWER)
 
-    @admin.display(description="briefs")
-    def its_briefs(self, team: Team) -> str:
-        return _links([(reverse("brief", args=[brief.slug]), brief) for brief in team.jobs.all()])
+    @admin.display(description="briefs and jobs")
+    def its_jobs(self, team: Team) -> str:
+        return _links([(reverse(job.kind, args=[job.slug]), job) for job in team.jobs.all()])
 
     def save_model(self, request: HttpRequest, obj: Team, form: Any, change: bool) -> None:
         obj.pk = people.team_called(obj.slug, actor(request)).pk

@@ -7,9 +7,10 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from daybook.config import jobs
 from daybook.web.admin import base
 from daybook.web.admin.tables import TABLES
-from ledger.models import Bookmark, Event, Item, Membership, Team
+from ledger.models import MACHINE, Bookmark, Event, Item, Membership, Team
 from tests.driver import HOUR
 
 NO_ROLES = {"memberships-TOTAL_FORMS": 0, "memberships-INITIAL_FORMS": 0}
@@ -161,3 +162,8 @@ def test_nobody_is_deleted_and_an_admin_cannot_lock_themselves_out(root):
     assert root.post(f"{page}delete/", {"post": "yes"}).status_code == 403
     root.post(f"{page}change/", {"initial-is_active": "True", "initial-is_superuser": "True"} | NO_ROLES)
     assert User.objects.filter(is_active=True, is_superuser=True).exists()
+
+
+def test_a_teams_page_links_each_job_to_its_own_kind_of_page(root):
+    job = jobs.save(jobs.JobSpec(slug="invoices", team="ops"), MACHINE)
+    assert 'href="/jobs/invoices/"' in root.get(f"{listing(Team)}{job.team_id}/change/").text
