@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db import connection
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, Min, OuterRef, Q, QuerySet, When
 
 from ledger import clock, items, windows
 from ledger.models import Bookmark, Effect, Entry, Event, Item, Job, Read, Source
@@ -30,9 +30,8 @@ def erase_text(before: datetime) -> None:
 def erase_payloads(before: datetime) -> None:
     """Of the offered effects that are settled, or whose job is archived. The digest stays, to notice a changed one."""
     stored = Effect.objects.filter(offered_at__lt=before, erased_at=None).exclude(digest="")
-    spent, last = stored.exclude(state__in=Effect.UNSETTLED, job__archived=False), 0
-    while batch := list(spent.filter(pk__gt=last).order_by("pk").values_list("pk", "job")[:BATCH]):
-        last = batch[-1][0]
+    spent = stored.exclude(state__in=Effect.UNSETTLED, job__archived=False)
+    while batch := list(spent.order_by("offered_at").values_list("pk", "job")[:BATCH]):
         for job in Job.objects.filter(pk__in={job_id for _, job_id in batch}):
             with locked(job.pk):
                 own = spent.filter(pk__in=[pk for pk, job_id in batch if job_id == job.pk])
@@ -102,9 +101,16 @@ def _erase(item_ids: list[int], source_ids: list[int], before: datetime) -> None
         # One that is being written waits for the next time: to wait here, holding the others, could deadlock.
         rows = Source.objects.select_for_update(no_key=True, skip_locked=True).filter(pk__in=source_ids)
         held = set(rows.values_list("pk", flat=True)) - _limits(before).keys()
-        live = list(windows.live_bookmarks().filter(source__in=held).values_list("pk", flat=True))
-        candidates = _with_text(before).filter(~_is_needed(before, live), pk__in=item_ids)
-        spent = {pk: source_id for pk, source_id in candidates.values_list("pk", "source") if source_id in held}
+        live = windows.live_bookmarks().filter(source__in=held).order_by("-seen_change")
+        marks = list(live.values_list("pk", "source", "seen_change"))
+        judged_through = {source_id: change for _, source_id, change in marks}  # by every live bookmark
+        candidates = _with_text(before).filter(~_is_needed(before, [pk for pk, _, _ in marks]), pk__in=item_ids)
+        spent = {
+            pk: source_id
+            for pk, source_id, change, is_open in candidates.values_list("pk", "source", "change", "is_open")
+            if source_id in held
+            if not (source_id in judged_through and (is_open or judged_through[source_id] < change))
+        }
         Item.objects.filter(pk__in=spent).update(text="", is_erased=True)
         counts = Counter(spent.values()).items()
         Event.record_each(Source, "text_erased", {pk: {"count": n, "before": before.isoformat()} for pk, n in counts})
@@ -114,10 +120,7 @@ def _is_needed(before: datetime, live: list[int]) -> Q:
     """As one condition, which PostgreSQL tests item by item. Several would be joins, which it can misjudge badly."""
     unsettled = Q(state__in=[Entry.State.OWED, Entry.State.HELD]) | Q(look_again__isnull=False)
     entries = Entry.objects.filter(unsettled, item=OuterRef("pk"), bookmark__in=live)
-    marks = Bookmark.objects.filter(source=OuterRef("source"), pk__in=live)
-    yet_to_judge = marks.filter(seen_change__lt=OuterRef("change"))
     # An item is judged, and shown, with the item that heads its thread.
-    children = Item.objects.filter(
-        source=OuterRef("source"), thread=OuterRef("remote_id"), thread__gt="", at__gte=before
-    )
-    return Q(Exists(entries)) | Q(Exists(yet_to_judge)) | Q(Exists(children)) | Q(Exists(marks), is_open=True)
+    children = Item.objects.filter(source=OuterRef("source"), thread=OuterRef("remote_id"), thread__gt="")
+    is_recent = Case(When(at__gte=before, then=True), default=False)  # so that the index of threads is taken
+    return Q(Exists(entries)) | Q(Exists(children.filter(is_recent)))

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from briefs import audience, still_open
 from briefs.advice import asking, limits, settings
@@ -239,7 +239,8 @@ def erase(brief: Brief | None = None) -> None:
     """A model's words go with the text that they came from, whether that was deleted or passed the age limit."""
     links = Advice.items.through.objects
     stored = Advice.objects.filter(brief=brief) if brief else Advice.objects.all()
-    for advice in stored.filter(pk__in=links.filter(item__text="").values("advice")).only("brief"):
+    # Asked of each advice in turn. As one list, SQLite would begin by going through every item.
+    for advice in stored.filter(Exists(links.filter(advice=OuterRef("pk"), item__text=""))).only("brief"):
         with writing():
             item_ids = list(links.filter(advice=advice).values_list("item", flat=True))
             entries = Entry.objects.filter(item__in=item_ids, bookmark__job=advice.brief_id)

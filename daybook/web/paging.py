@@ -60,8 +60,8 @@ def _url(request: HttpRequest, **mark: int) -> str:
     return f"{request.path}?{query.urlencode()}"
 
 
-def are_many[M: Model](rows: QuerySet[M]) -> bool:
-    return rows[MANY:].exists()
+def are_many[M: Model](rows: QuerySet[M], many: int | None = None) -> bool:
+    return rows[many or MANY :].exists()
 
 
 def narrowed[M: Model](rows: QuerySet[M], condition: Q) -> QuerySet[M]:

@@ -684,5 +684,13 @@ class Migration(migrations.Migration):
                 name="pin_has_one_subject",
             ),
         ),
+        migrations.AddIndex(
+            model_name="effect",
+            index=models.Index(
+                condition=models.Q(("erased_at", None), models.Q(("digest", ""), _negated=True)),
+                fields=["offered_at"],
+                name="stored_payloads",
+            ),
+        ),
         migrations.RunPython(put_effects_back),
     ]

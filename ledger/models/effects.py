@@ -128,6 +128,7 @@ class Effect(models.Model):
             models.Index(fields=["state", "job"], name="effects_by_state"),
             models.Index(fields=["key"], name="effects_by_key"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="dependent_effects"),
+            models.Index(fields=["offered_at"], condition=Q(erased_at=None) & ~Q(digest=""), name="stored_payloads"),
         ]
 
     def __str__(self) -> str:

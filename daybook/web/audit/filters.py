@@ -22,6 +22,7 @@ TOPICS = {
 }
 _ONLY_FOR = {"Editions": "brief", "Briefs": "brief", "Effects": "job", "Jobs": "job"}  # by topic, a kind of job
 ANY_PERSON = "*"
+MANY_VISIBLE = 15_000  # fewer are fetched by index, since another team's job may have put a million events before them
 
 
 def _of_jobs(job_ids: list[int]) -> Q:
@@ -77,4 +78,4 @@ class EventFilters(DayFilters):
         visible = _of_jobs(self.job_ids())  # it comes last, as the dearest to test
         if not asked["brief"]:
             visible |= _of_person(self.user)
-        return found.filter(unindexed(visible) if are_many(Event.objects.filter(visible)) else visible)
+        return found.filter(unindexed(visible) if are_many(Event.objects.filter(visible), MANY_VISIBLE) else visible)
