@@ -223,9 +223,9 @@ class Window:
 def live_bookmarks() -> QuerySet[Bookmark]:
     """Those that are being worked on. Only they keep text past the age limit."""
     unreadable = Gap.objects.filter(bookmark=OuterRef("pk"), state=Gap.State.OPEN, kind=Gap.Kind.UNREADABLE)
-    runs = Run.objects.filter(Q(slot=None) | Q(job__paused=False), job=OuterRef("job"), due_at__isnull=False)
+    runs = Run.objects.filter(Q(slot=None) | Q(job__paused=False), due_at__isnull=False)
     will_run = Q(job__paused=False) & ~Exists(unreadable)
-    return shown_bookmarks().filter(Exists(runs) | will_run, job__archived=False)
+    return shown_bookmarks().filter(will_run | Q(job__in=runs.values("job")), job__archived=False)
 
 
 @prepared.query

@@ -74,7 +74,7 @@ def explain(brief: Brief, link: str, user: User | None = None) -> Story:
     mark = brief.bookmarks.filter(source__in=sources).select_related("source", "follow", "job").first()
     if not mark:
         return Story(_with_standstill(_without_bookmark(brief, kind, target, sources), brief))
-    item = mark.source.items.filter(located.item).first()
+    item = next(iter(mark.source.items.filter(located.item)[:1]), None)  # sorted by id, PostgreSQL would try them all
     rows = mark.entries.filter(item=item).select_related(
         "decided_by", "effect__post__edition__run", "effect__decided_by"
     )

@@ -41,10 +41,10 @@ def spans_of_posts(effect_ids: Collection[int]) -> dict[int, list[Span]]:
 def latest(jobs: QuerySet[Job], since: datetime, most: int) -> list[WriteOff]:
     """Newest first. One that evidence or a move of the bookmark has undone is left out."""
     gaps = Gap.objects.filter(job__in=jobs, state=Gap.State.WRITTEN_OFF, closed_at__gte=since)
-    gaps = gaps.select_related("closed_by", "job", "follow", "cursor", "bookmark__source").order_by("-closed_at")
+    gaps = gaps.select_related("closed_by", "job").prefetch_related("follow", "cursor", "bookmark__source")
     found = [
         WriteOff(gap.closed_at, str(gap.closed_by), gap.reason, gap.job, [_span(gap)], None)
-        for gap in gaps[:most]
+        for gap in gaps.order_by("-closed_at")[:most]
         if gap.closed_at
     ]
     lost = Effect.objects.filter(job__in=jobs, state=Effect.State.UNRECOVERABLE)

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 SIZE = 50
 MANY = 2000  # past so many rows, a filter is quicker without its index
+FEW = 15_000  # up to so many rows are quick to fetch and sort, wherever they lie in their table
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,19 @@ class Page[M: Model]:
 
 
 def paged[M: Model](
-    request: HttpRequest, rows: QuerySet[M], *, size: int = SIZE, newest_first: bool = True, by: str = ""
+    request: HttpRequest,
+    rows: QuerySet[M],
+    *,
+    size: int = SIZE,
+    newest_first: bool = True,
+    by: str = "",
+    is_short: bool = False,
 ) -> Page[M]:
-    """In the order of their ids, or of the field `by` and then their ids."""
+    """In the order of their ids, or of the field `by` and then their ids. `is_short` is the answer of `are_few`."""
     after, before = (max(ids(request.GET.getlist(name)), default=0) for name in ("after", "before"))
     mark, descends = before or after, newest_first != bool(before)
-    found = list(onward(rows, mark, descends, by)[: size + 1])
+    rows = onward(rows, mark, descends, by)
+    found = list((sorted_apart(rows) if is_short else rows)[: size + 1])
     if not found:
         return Page([], newest_first, _url(request) if mark else "", "")
     has_more, found = len(found) > size, found[:size]
@@ -60,8 +68,17 @@ def _url(request: HttpRequest, **mark: int) -> str:
     return f"{request.path}?{query.urlencode()}"
 
 
-def are_many[M: Model](rows: QuerySet[M], many: int | None = None) -> bool:
-    return rows[many or MANY :].exists()
+def are_many[M: Model](rows: QuerySet[M]) -> bool:
+    return rows[MANY:].exists()
+
+
+def are_few[M: Model](rows: QuerySet[M]) -> bool:
+    return not rows.order_by()[FEW:].exists()
+
+
+def sorted_apart[M: Model](rows: QuerySet[M]) -> QuerySet[M]:
+    """For few rows. To spare a sort, PostgreSQL would walk its index of ids past a million other rows to find them."""
+    return rows.order_by(unindexed(Q(pk__gt=0)), *rows.query.order_by)
 
 
 def narrowed[M: Model](rows: QuerySet[M], condition: Q) -> QuerySet[M]:

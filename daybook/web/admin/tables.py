@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 from briefs import models as briefs
 from daybook.web.admin.base import ForAdmins
-from daybook.web.paging import ids, narrowed
+from daybook.web.paging import are_few, ids, narrowed, sorted_apart
 from ledger import models as ledger
 from ledger.items import storable
 from reconciliation import models as reconciliation
@@ -107,4 +107,5 @@ class ReadOnly(ForAdmins):
         found_by = self.table.found_by
         if not found_by:
             return queryset.none(), False
-        return queryset.filter(**{found_by: typed.lower() if found_by.endswith("slug") else typed}), False
+        found = queryset.filter(**{found_by: typed.lower() if found_by.endswith("slug") else typed})
+        return sorted_apart(found) if are_few(found) else found, False

@@ -7,7 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from daybook.web.filters import DayFilters, LongSelect
-from daybook.web.paging import are_many, narrowed, unindexed
+from daybook.web.paging import are_few, narrowed, unindexed
 from ledger import access
 from ledger.models import Bookmark, Door, Event, Job, Membership
 
@@ -22,7 +22,6 @@ TOPICS = {
 }
 _ONLY_FOR = {"Editions": "brief", "Briefs": "brief", "Effects": "job", "Jobs": "job"}  # by topic, a kind of job
 ANY_PERSON = "*"
-MANY_VISIBLE = 15_000  # fewer are fetched by index, since another team's job may have put a million events before them
 
 
 def _of_jobs(job_ids: list[int]) -> Q:
@@ -42,6 +41,7 @@ class EventFilters(DayFilters):
     about = forms.ChoiceField(required=False)
     who = forms.ChoiceField(required=False, widget=LongSelect)
     field_order = ["brief", "about", "who"]
+    is_short = False  # whether `events` found that this person may see only a few
 
     def __init__(self, data: Any, user: User) -> None:
         super().__init__(data, access.visible(Job.objects.all(), user))
@@ -78,4 +78,5 @@ class EventFilters(DayFilters):
         visible = _of_jobs(self.job_ids())  # it comes last, as the dearest to test
         if not asked["brief"]:
             visible |= _of_person(self.user)
-        return found.filter(unindexed(visible) if are_many(Event.objects.filter(visible), MANY_VISIBLE) else visible)
+        self.is_short = are_few(Event.objects.filter(visible))
+        return found.filter(visible if self.is_short else unindexed(visible))

@@ -12,7 +12,8 @@ from daybook.web.paging import paged
 
 def timeline(request: HttpRequest) -> HttpResponse:
     filters = EventFilters(request.GET, permissions.person(request))
-    page = paged(request, filters.events().prefetch_related("job"), by=filters.order)
+    events = filters.events().prefetch_related("job")
+    page = paged(request, events, by=filters.order, is_short=filters.is_short)
     return render(request, "audit/timeline.html", {"filters": filters, "page": page, "told": tell(page.rows)})
 
 

@@ -13,7 +13,7 @@ from daybook.reports import offline
 from daybook.web import history, permissions
 from daybook.web.editions import record
 from daybook.web.editions.listing import HistoryFilters, lines
-from daybook.web.paging import ids, paged
+from daybook.web.paging import are_few, ids, paged
 from ledger import access
 from ledger.errors import Refused
 from ledger.models import Entry
@@ -43,7 +43,8 @@ def edition(request: HttpRequest, pk: int) -> HttpResponse:
     effects = list(shown.posts.select_related("decided_by").order_by("part"))
     reviews = list(Review.objects.filter(effect__in=effects).select_related("job"))
     siblings = Edition.objects.filter(brief=shown.brief_id).values_list("pk", flat=True)
-    page = paged(request, record.left_out(shown, effects), size=20, newest_first=False)
+    left_out = record.left_out(shown, effects)
+    page = paged(request, left_out, size=20, newest_first=False, is_short=are_few(shown.run.entries.all()))
     clearance = Clearance(permissions.person(request), shown.brief)
     posts = [(effect, clearance.rows_of(effect)) for effect in effects]
     consultations = list(shown.run.consultations.order_by("pk")) if shown.rules.get("guidance") else []

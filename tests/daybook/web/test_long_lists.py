@@ -30,7 +30,7 @@ def test_a_filter_finds_the_same_rows_whether_they_are_few_or_many(daybook, slac
 
     few = rows()
     monkeypatch.setattr("daybook.web.paging.MANY", 0)
-    monkeypatch.setattr("daybook.web.audit.filters.MANY_VISIBLE", 0)
+    monkeypatch.setattr("daybook.web.paging.FEW", 0)
     assert few
     assert rows() == few
 
