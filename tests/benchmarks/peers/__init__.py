@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-import venv
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -11,6 +11,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 ENVIRONMENTS = HERE.parents[2] / ".cache" / "peers"
+READERS_PYTHON = "python3.11"  # the newest that Airbyte's source installs on
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,13 @@ PEERS = tuple(_PEERS)
 def command(name, *, url, token, channels, since: datetime, threads: bool, folder: Path) -> list[str]:
     """One whole process that prints the channels' messages since then. The first call installs the peer."""
     peer, start = _PEERS[name], f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    argv = [str(_python(peer.program, peer.packages)), "-I", str(HERE / f"run_{peer.program}.py"), url, *peer.verb]
+    argv = [
+        str(_python(peer.program, peer.packages, READERS_PYTHON)),
+        "-I",
+        str(HERE / f"run_{peer.program}.py"),
+        url,
+        *peer.verb,
+    ]
     folder.mkdir(parents=True, exist_ok=True)
     for option, content in zip(("config", "catalog"), peer.configure(token, channels, start, threads), strict=True):
         file = folder.resolve() / f"{name}-{option}.json"
@@ -96,14 +103,14 @@ def messages_read(name, stdout: bytes) -> int:
 
 def dbos_python() -> Path:
     """The first call installs it."""
-    return _python("dbos", ["dbos==3.9.0"])
+    return _python("dbos", ["dbos==3.9.0"], sys.executable)
 
 
-def _python(name, packages):
+def _python(name, packages, base):
     environment = ENVIRONMENTS / name
     python, receipt = environment / "bin" / "python", environment / "installed.json"
     if not receipt.exists() or json.loads(receipt.read_text()) != packages:
-        venv.create(environment, clear=True, symlinks=True, with_pip=True)
+        subprocess.run([base, "-m", "venv", "--clear", environment], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
         receipt.write_text(json.dumps(packages))
     return python
