@@ -106,6 +106,8 @@ def _nothing_told_twice(stage, made):
             earlier, last[post.slug, line.lead] = last.get((post.slug, line.lead)), post
             if not earlier or earlier.key == post.key or {earlier.key, post.key} & set(stage.record.folded):
                 continue
+            if stage.model and (post.slug, line.lead) in stage.record.orders.snoozes and "Urgent" in post.words:
+                continue  # a snoozed line that turns urgent is news again
             is_marked = "possibly sent before" in line.text and stage.record.forgotten
             sent = [one for one in requests(stage) if one.key in (earlier.key, post.key)]
             if not is_marked and not any(_forgotten_and_hidden(stage, *pair, made) for pair in pairwise(sent)):
@@ -136,8 +138,16 @@ def _unread_is_named(stage, made):
         latest = post.at + (post.place == "github")  # GitHub gives a comment's time in whole seconds
         for source, start, end in stage.record.outages:
             was_down = start < post.began and latest < end
-            if post.is_post and source in followed and was_down and source not in post.warnings:
+            is_silent = source not in post.warnings and not _successor_was_given_up(stage, post, source)
+            if post.is_post and source in followed and was_down and is_silent:
                 raise Broken(f"A quiet day: {post.key} does not say that {source} was unread.")
+
+
+def _successor_was_given_up(stage, post, source):
+    """A person closed the gap of a successor that was never followed. Out of sight, it is like no successor at all."""
+    gaps = [review.gap for review in stage.reviews if review.gap and review.job.slug == post.slug]
+    is_closed = any(gap.closed_by_id and not gap.bookmark_id and gap.source_name == source for gap in gaps)
+    return is_closed and f"{source}-old is archived" in post.words
 
 
 def _is_forgotten(stage, write):
