@@ -6,7 +6,7 @@ from itertools import pairwise
 from briefs.pipeline import between_runs
 from daybook.reports.verify import verify
 from ledger import clock
-from ledger.models import Bookmark, Effect, Read, Run
+from ledger.models import Bookmark, Effect, Gap, Read, Run
 from reconciliation.models import Review
 from tests.driver import DAY
 from tests.simulation import advice, judge_erasing, judge_leaks, judge_omissions
@@ -145,9 +145,8 @@ def _unread_is_named(stage, made):
 
 def _successor_was_given_up(stage, post, source):
     """A person closed the gap of a successor that was never followed. Out of sight, it is like no successor at all."""
-    gaps = [review.gap for review in stage.reviews if review.gap and review.job.slug == post.slug]
-    is_closed = any(gap.closed_by_id and not gap.bookmark_id and gap.source_name == source for gap in gaps)
-    return is_closed and f"{source}-old is archived" in post.words
+    gaps = Gap.objects.filter(job__slug=post.slug, follow__target=f"slack:{source}", bookmark=None)
+    return f"{source}-old is archived" in post.words and gaps.exclude(closed_by=None).exists()
 
 
 def _is_forgotten(stage, write):

@@ -23,8 +23,10 @@ def page(stage, name, slug, path, text):
         readers = record.readers[said.place].during(said.readable_from, stage.time)
         if None in readers or _is_shared(record, slug, record.setups[slug].latest, said):
             continue
-        destinations = {one.destination for one in record.setups[slug].during(said.readable_from, stage.time)}
-        if member_id not in destinations or not any(member_id in members for members in readers):
+        setups = record.setups[slug].during(said.readable_from, stage.time)
+        own = [one for one in setups if one.destination == member_id]
+        was_shared_with_them = any(_is_shared(record, slug, one, said) for one in own)  # it is in their own messages
+        if not (was_shared_with_them or (own and any(member_id in members for members in readers))):
             raise Broken(f"Shown: {path} gives {name} the text of {said.token}, from {said.source}.")
 
 
