@@ -32,6 +32,7 @@ bench: $(READY)
 	$(BIN)/python -m tests.benchmarks.scale
 	$(BIN)/python -m tests.benchmarks.waiting
 	$(BIN)/python -m tests.benchmarks.service
+	$(BIN)/python -m tests.benchmarks.allowance
 	$(BIN)/python -m tests.benchmarks.effects --dbos
 	$(BIN)/python -m tests.benchmarks.kills
 
