@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import connection
-from django.db.models import Model
+from django.db.models import DateTimeField, Model
 
 ROWS_PER_STATEMENT, ROWS_STEP = 100, 10
 
@@ -17,11 +17,13 @@ ROWS_PER_STATEMENT, ROWS_STEP = 100, 10
 def insert(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], on_conflict: str = "") -> None:
     names = ", ".join(map(connection.ops.quote_name, columns))
     is_sqlite = connection.vendor == "sqlite"
+    times = {field.attname for field in model._meta.concrete_fields if isinstance(field, DateTimeField)}
+    time_places = [place for place, column in enumerate(columns) if column in times]
     with connection.cursor() as cursor, connection.wrap_database_errors:
         # Django's cursor would take as long to rewrite the placeholders for SQLite as SQLite takes to store the rows.
         execute = connection.connection.execute if is_sqlite else cursor.execute
         for chunk in _chunks(iter(rows)):
-            source, values = _values(chunk) if is_sqlite else _select(model, columns, chunk)
+            source, values = _values(chunk, time_places) if is_sqlite else _select(model, columns, chunk)
             execute(f"INSERT INTO {model._meta.db_table} ({names}) {source} {on_conflict}", values)
 
 
@@ -32,9 +34,12 @@ def _chunks(rows: Iterator[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
         yield from filter(None, [chunk[:even], chunk[even:]])
 
 
-def _values(rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
-    row = f"({', '.join('?' * len(rows[0]))})"
-    return f"VALUES {', '.join([row] * len(rows))}", parameters(chain.from_iterable(rows))
+def _values(rows: Sequence[Sequence[Any]], time_places: Sequence[int]) -> tuple[str, list[Any]]:
+    width, cells = len(rows[0]), list(chain.from_iterable(rows))
+    for place in time_places:
+        cells[place::width] = parameters(cells[place::width])
+    row = f"({', '.join('?' * width)})"
+    return f"VALUES {', '.join([row] * len(rows))}", cells
 
 
 def _select(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:

@@ -88,7 +88,7 @@ class Judging:
         self.occasion, self.bookmark, self.include = occasion, bookmark, bookmark.follow.include
         self.reader = occasion.rules.reader.slack if occasion.rules.reader else ""
         self.wants_matters = self.include == "questions" or (self.include == "attention" and not occasion.rules.reader)
-        self.has_words = bool(occasion.watch or occasion.mute)
+        self.has_mutes, self.has_words = bool(occasion.mute), bool(occasion.watch or occasion.mute)
 
         setting = Setting(is_for_small_talk(bookmark.source.name), all_ask=self.include == "questions")
         surroundings = shared.around(batch, bookmark.source_id, occasion.urgent, setting)
@@ -119,7 +119,7 @@ class Judging:
         watched = None
         if self.has_words:
             prose = markup.prose(item.text)
-            if muted := occasion.mute.find(prose):
+            if self.has_mutes and (muted := occasion.mute.find(prose)):
                 return Skipped(f"it has the muted words “{muted}”")
             watched = occasion.watch.find(prose)
         mention = self.mentions.get(item.remote_id)
@@ -168,7 +168,7 @@ class Judging:
             return Skipped(verdict.reason)
         if self.last_erased.get(item.thread or item.remote_id, "") > verdict.turn.id:
             return ANSWER_ERASED
-        if self.has_words and (muted := self.occasion.mute.find(markup.prose(verdict.ask.text))):
+        if self.has_mutes and (muted := self.occasion.mute.find(markup.prose(verdict.ask.text))):
             return Skipped(f"it has the muted words “{muted}”")
         hours = self.occasion.rules.wait_hours
         if self.occasion.now < (ripe := item.at + timedelta(hours=hours)):

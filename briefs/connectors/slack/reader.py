@@ -196,7 +196,8 @@ class Scan:
         """Store all that was fetched, and only then raise what went wrong with a thread."""
         states = [*states, *(state for thread in threads for state in thread.states)]
         messages.credit_people(states, self.names)
-        if crowd := context.people_in_a_crowd([state for state in states if state.at >= self.window.read.since]):
+        since = self.window.read.since
+        if crowd := context.people_in_a_crowd([state for state in states if state.at >= since]):
             self.names.learn_listed(crowd)
         reparsed = messages.only_reparsed(states, self.window.items, self.window.source.cursor or BEFORE_SLACK)
         self.window.store(states, asdict(self.progress), known, reparsed)
