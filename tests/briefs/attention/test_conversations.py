@@ -237,9 +237,13 @@ def test_name_that_is_an_ordinary_word_addresses_nobody():
     assert typed_names.as_mentions([one._replace(name=one.author) for one in said])[-1].mentions == ("ada",)
 
 
-def test_bots_answer_to_a_command_is_no_alert():
-    answer = "bot: If the install failed, read the guide"
-    assert [len(still_open(chat(first, answer, minutes=0.5))) for first in ("ada: !install", "ada: hello")] == [0, 1]
+@pytest.mark.parametrize(
+    ("first", "others", "is_alert"), [("!install", 30, False), ("hello", 30, True), ("!install", 0, True)]
+)
+def test_only_in_a_crowd_is_a_bots_answer_to_a_command_no_alert(first, others, is_alert):
+    talk = [f"p{n % 6}: @p{(n + 1) % 6} try the other cable" for n in range(others)]
+    said = chat(*talk, f"ada: {first}", "bot: If the install failed, read the guide", minutes=0.5)
+    assert any(verdict.ask.is_bot for verdict in still_open(said)) is is_alert
 
 
 def test_in_a_rush_a_remark_is_passed_over_and_a_question_or_an_emergency_is_not():

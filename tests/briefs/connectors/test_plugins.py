@@ -57,7 +57,9 @@ def add_to_path(monkeypatch):
 
 
 @pytest.fixture
-def install(tmp_path, add_to_path):
+def install(tmp_path, add_to_path, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", True)  # or an edit within the same second would go unseen
+
     def write(code, entry="tracker = a_plugin:Plugin"):
         (tmp_path / "a_plugin-1.dist-info").mkdir(exist_ok=True)
         (tmp_path / "a_plugin-1.dist-info/entry_points.txt").write_text(f"[daybook.connectors]\n{entry}\n")
